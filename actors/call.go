@@ -1,0 +1,201 @@
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// deadlinePassed counts only if the deadline is still the one it was set for.
+type deadlinePassed struct{ timeout time.Duration }
+
+// call is the actor of one SQL call. Its machine decides, and it carries out
+// the decisions. Its mailbox is what orders a commit against a cancel.
+type call struct {
+	herd    *Herd
+	id      task.ID
+	request task.Call
+	machine *task.Machine
+	watch   *task.Watch
+	self    *actor.PID
+
+	// requestCtx is the context of the request that made the call, until the
+	// call is stored and so outlives it.
+	requestCtx context.Context
+	detach     func() bool
+
+	timeout         time.Duration
+	deadline, grace Timer
+	// witnessing ends with the call. told is closed when the witness has had its last news.
+	witnessing     context.Context
+	stopWitnessing context.CancelFunc
+	told           chan struct{}
+	leaving        bool
+}
+
+func newCall(ctx context.Context, h *Herd, request task.Call) *call {
+	c := &call{herd: h, id: task.NewID(), request: request, requestCtx: ctx}
+	c.machine = task.NewMachine(c.id, request)
+	c.watch = task.NewWatch(c.machine.Visible())
+	return c
+}
+
+// refuse answers a call that never gets an actor.
+func (c *call) refuse(reason task.Reason) {
+	c.machine.Step(time.Now(), task.Cancel{Reason: reason})
+	c.logEnd()
+	c.watch.Publish(c.machine.Visible())
+}
+
+func (c *call) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		c.start(ctx.Self())
+	case task.Admitted, task.Saved, task.Witnessed, task.CommitAsked:
+		// These can start the query or its commit, so a stop that has happened
+		// but whose message is still on its way is looked for first.
+		c.checkStillWanted()
+		c.step(message.(task.Event))
+	case task.Event:
+		c.step(message)
+	case deadlinePassed:
+		if message.timeout == c.timeout {
+			c.step(task.Cancel{Reason: task.Timeout})
+		}
+	case panicked:
+		c.step(task.Cancel{Reason: task.InternalError})
+	case *actor.Stopped:
+		c.cleanUp()
+	}
+}
+
+func (c *call) start(self *actor.PID) {
+	c.self = self
+	ctx := c.requestCtx
+	c.detach = context.AfterFunc(ctx, func() {
+		c.herd.send(c.herd.tasks, route{c.id, task.Cancel{Reason: task.ReasonOf(context.Cause(ctx))}})
+	})
+	if c.request.Background != nil {
+		c.step(*c.request.Background)
+	}
+	if c.request.Mistake != nil {
+		c.step(task.Rejected{Mistake: c.request.Mistake})
+	}
+	c.armDeadline()
+}
+
+func (c *call) checkStillWanted() {
+	switch {
+	case c.requestCtx != nil && c.requestCtx.Err() != nil:
+		c.step(task.Cancel{Reason: task.ReasonOf(context.Cause(c.requestCtx))})
+	case time.Since(c.request.Arrived) >= c.timeout:
+		c.step(task.Cancel{Reason: task.Timeout})
+	}
+}
+
+// armDeadline follows the record's timeout, which changes when a call becomes a task.
+func (c *call) armDeadline() {
+	if timeout := c.machine.Record().Timeout; timeout != c.timeout {
+		stop(c.deadline)
+		c.timeout = timeout
+		c.deadline = c.herd.sendAfter(time.Until(c.request.Arrived.Add(timeout)), c.self, deadlinePassed{timeout})
+	}
+}
+
+func (c *call) step(event task.Event) {
+	h := c.herd
+	actions := c.machine.Step(time.Now(), event)
+	stored := false
+	for _, action := range actions {
+		switch action {
+		case task.Run:
+			h.send(h.engine, run{id: c.id, query: c.request.Query, owner: c.self})
+		case task.Interrupt:
+			h.send(h.engine, interrupt{c.id})
+			c.grace = h.sendAfter(h.config.InterruptGrace, c.self, task.GraceExpired{})
+		case task.ReportStuck:
+			h.send(h.engine, stuck{c.id})
+		case task.TellWitness:
+			c.tellWitness(c.machine.Record().IfLost)
+		case task.Grant:
+			h.send(h.engine, grant{c.id})
+		case task.Save:
+			h.send(h.journal, save{record: c.machine.Record(), owner: c.self})
+		case task.Stored:
+			c.detach()
+			c.requestCtx, stored = nil, true
+			h.send(h.tasks, becameTask{c.id})
+		case task.Answer:
+			c.detach()
+			defer c.logEnd() // after the client has been told
+		case task.Release:
+			h.send(h.tasks, released{c.id})
+			if _, lost := event.(task.Lost); lost {
+				h.send(h.engine, withdraw{c.id})
+			}
+		}
+	}
+	c.watch.Publish(c.machine.Visible())
+	if stored {
+		c.watch.MarkStored()
+	}
+	if !c.machine.Over() {
+		c.armDeadline()
+	} else if !c.leaving {
+		c.leaving = true
+		h.send(h.tasks, over{c.id})
+	}
+}
+
+// tellWitness calls the witness off the actor, each piece of news after the last.
+func (c *call) tellWitness(effects task.Effects) {
+	if c.witnessing == nil {
+		c.witnessing, c.stopWitnessing = context.WithCancel(context.Background())
+	}
+	ctx, previous, told := c.witnessing, c.told, make(chan struct{})
+	c.told = told
+	go func() {
+		var answer any = panicked{}
+		defer func() {
+			if cause := recover(); cause != nil {
+				c.herd.log.Error("witness panicked", "task", c.id, "panic", cause, "stack", string(debug.Stack()))
+			}
+			close(told)
+			c.herd.system.Root.Send(c.self, answer)
+		}()
+		if previous != nil {
+			<-previous
+		}
+		c.request.Witness(ctx, effects)
+		answer = task.Witnessed{}
+	}()
+}
+
+func (c *call) cleanUp() {
+	c.detach()
+	stop(c.deadline, c.grace)
+	if c.stopWitnessing != nil {
+		c.stopWitnessing()
+	}
+}
+
+// logEnd writes the call's one log line. It leaves out the SQL and any error's
+// text, since either may hold data or secrets.
+func (c *call) logEnd() {
+	record := c.machine.Record()
+	reason := string(record.End.Reason)
+	switch {
+	case record.End.Mistake != nil:
+		reason = record.End.Mistake.Type
+	case reason == "":
+		reason = "completed"
+	}
+	c.herd.log.LogAttrs(context.Background(), slog.LevelInfo, "call ended",
+		slog.String("task", string(c.id)), slog.String("client", record.Client), slog.String("tool", record.Tool),
+		slog.Duration("duration", record.Elapsed()), slog.String("reason", reason), slog.String("outcome", string(record.End.Outcome)))
+}

@@ -1,0 +1,178 @@
+// Package actors is the supervision tree.
+//
+//	root                poison pill → drain → interrupt → kill    root.go
+//	├─ journal          group commit, expiry                      journal.go
+//	├─ engine           starts, watches and recycles DuckDB       engine.go, ladder.go, suspects.go
+//	├─ tasks            admits calls and routes cancels           supervisor.go
+//	│  └─ task/<id>     one call; sole owner of one connection    call.go
+//	└─ clients                                                    clients.go
+//	   └─ client/<n>
+//
+// No actor blocks. Slow work is done by a goroutine, a timer or the engine's
+// process, and comes back as a message. [Herd] is the way in from outside.
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Engine is a running DuckDB process. No method may block.
+type Engine interface {
+	Run(task.ID, task.Query)
+	Interrupt(task.ID)
+	Grant(task.ID)
+	Close()
+	Kill()
+	PID() int
+	RSS() int64
+}
+
+// Journal stores tasks. Its methods may block, and may be called concurrently.
+type Journal interface {
+	Save([]task.Record) []error
+	Expire(now time.Time) (next time.Time, err error)
+	Get(task.ID) (task.Record, error)
+	WithPrefix(prefix string, limit int) ([]task.ID, error)
+	List(task.Listing) (task.Page, error)
+}
+
+// Config is what a herd needs.
+type Config struct {
+	// StartEngine starts an engine that sends its reports to report, in order.
+	StartEngine func(readWrite bool, report func(task.EngineReport)) (Engine, error)
+	// ReadWrite opens the database for writing from the start. Otherwise it is
+	// opened again when the first call that may write comes.
+	ReadWrite bool
+	Journal   Journal
+	Log       *slog.Logger
+	// AfterFunc is the source of every timer. The default is [time.AfterFunc].
+	AfterFunc func(time.Duration, func()) Timer
+
+	MaxRunning, MaxQueued int
+	// MemoryCeiling is the resident size, in bytes, at which the engine is killed.
+	MemoryCeiling int64
+
+	InterruptGrace, RecycleWait, Drain time.Duration
+	// ReleaseAfter and IdleExit are off when zero.
+	ReleaseAfter, IdleExit time.Duration
+}
+
+// Timer is a function waiting to be called.
+type Timer interface{ Stop() bool }
+
+// Herd is a running tree. Its methods are safe for concurrent use.
+type Herd struct {
+	config Config
+	log    *slog.Logger
+	system *actor.ActorSystem
+
+	// Set before Start returns, and constant from then on.
+	root, journal, engine, tasks, clients *node
+	calls                                 sync.Map // task.ID → liveCall
+	peers                                 sync.Map // int → *peer
+	engineView                            engineView
+
+	opened   chan struct{}
+	draining chan struct{}
+	stopped  chan struct{}
+	// closing orders Submit against the tree's end, so that no call is lost in a
+	// dead mailbox.
+	closing sync.RWMutex
+	closed  bool
+}
+
+// Start starts the tree and its first engine, without waiting for the database.
+func Start(config Config) *Herd {
+	if config.AfterFunc == nil {
+		config.AfterFunc = func(d time.Duration, f func()) Timer { return time.AfterFunc(d, f) }
+	}
+	h := &Herd{
+		config: config, log: config.Log,
+		opened: make(chan struct{}), draining: make(chan struct{}), stopped: make(chan struct{}),
+		// protoactor's own log would print whole messages, SQL and all.
+		system: actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+			return slog.New(slog.DiscardHandler)
+		})),
+	}
+	started := make(chan struct{})
+	h.root = h.spawn(h.system.Root, "root", &root{herd: h, started: started}, drainOnPoison)
+	<-started
+	h.send(h.engine, begin{})
+	h.send(h.journal, begin{})
+	h.send(h.root, begin{})
+	return h
+}
+
+// begin tells an actor that the whole tree stands, so it may address any other.
+type begin struct{}
+
+// Opened is closed once the first attempt to open the database has ended.
+func (h *Herd) Opened() <-chan struct{} { return h.opened }
+
+// OpenError says why the database has never yet been opened, and whether
+// another program's lock is the cause. It is nil once an engine has run.
+func (h *Herd) OpenError() (locked bool, err error) {
+	view := h.engineView.get()
+	if view.everReady || view.openError == nil {
+		return false, nil
+	}
+	return view.locked, view.openError
+}
+
+// Submit queues a call. Until it becomes a stored task, ctx ending stops it,
+// for the [task.Reason] that is the context's cause.
+func (h *Herd) Submit(ctx context.Context, request task.Call) *task.Watch {
+	c := newCall(ctx, h, request)
+	h.closing.RLock()
+	defer h.closing.RUnlock()
+	if h.closed {
+		c.refuse(task.ServerShutdown)
+	} else {
+		h.send(h.tasks, submit{c})
+	}
+	return c.watch
+}
+
+// Keep makes a live call a stored task, without starting it again.
+func (h *Herd) Keep(id task.ID, keep task.Keep) { h.send(h.tasks, route{id, keep}) }
+
+// Shutdown sends the poison pill. It returns at once; wait on Stopped.
+func (h *Herd) Shutdown() { h.system.Root.Poison(h.root.pid) }
+
+// EndDrain cuts short the time that Shutdown gives running queries.
+func (h *Herd) EndDrain() { h.send(h.root, drainOver{}) }
+
+// Force is Shutdown without the drain or the grace. A commit is still awaited.
+func (h *Herd) Force() {
+	h.Shutdown()
+	h.send(h.root, drainOver{force: true})
+}
+
+// Draining is closed once the poison pill has arrived.
+func (h *Herd) Draining() <-chan struct{} { return h.draining }
+
+// Stopped is closed once every call is answered and the engine has exited.
+func (h *Herd) Stopped() <-chan struct{} { return h.stopped }
+
+func (h *Herd) send(to *node, message any) { h.system.Root.Send(to.pid, message) }
+
+// sendAfter sends a message later. It may still arrive after the timer is
+// stopped, so its receiver must check that it still applies.
+func (h *Herd) sendAfter(d time.Duration, to *actor.PID, message any) Timer {
+	return h.config.AfterFunc(d, func() { h.system.Root.Send(to, message) })
+}
+
+func stop(timers ...Timer) {
+	for _, timer := range timers {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+}

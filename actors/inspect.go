@@ -1,0 +1,146 @@
+package actors
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// liveCall is what can be seen of a call from outside its actor. Everything in
+// this file reads such snapshots, and so answers even when an actor is wedged.
+type liveCall struct {
+	node  *node
+	watch *task.Watch
+}
+
+func (h *Herd) liveCall(id task.ID) (liveCall, bool) {
+	live, ok := h.calls.Load(id)
+	if !ok {
+		return liveCall{}, false
+	}
+	return live.(liveCall), true
+}
+
+// Task returns a live call or a stored task, or [task.ErrNotFound].
+func (h *Herd) Task(id task.ID) (task.Record, error) {
+	if live, ok := h.liveCall(id); ok {
+		return live.watch.Record(), nil
+	}
+	return h.config.Journal.Get(id)
+}
+
+// Await returns a task once it has ended, or as it stands when ctx ends.
+func (h *Herd) Await(ctx context.Context, id task.ID) (task.Record, error) {
+	live, ok := h.liveCall(id)
+	if !ok {
+		return h.config.Journal.Get(id)
+	}
+	return await(ctx, live.watch), nil
+}
+
+func await(ctx context.Context, watch *task.Watch) task.Record {
+	select {
+	case <-watch.Ended():
+	case <-ctx.Done():
+	}
+	return watch.Record()
+}
+
+// Cancel has the supervisor stop a call or task, and returns what became of
+// it, which is not "cancelled" if it ended or was granted its commit first.
+func (h *Herd) Cancel(ctx context.Context, id task.ID) (task.Record, error) {
+	live, ok := h.liveCall(id)
+	if !ok {
+		return h.config.Journal.Get(id)
+	}
+	h.send(h.tasks, route{id, task.Cancel{Reason: task.Cancelled}})
+	return await(ctx, live.watch), nil
+}
+
+// List returns a page of stored tasks, with the latest news of those still live.
+func (h *Herd) List(listing task.Listing) (task.Page, error) {
+	page, err := h.config.Journal.List(listing)
+	for i, record := range page.Records {
+		if live, ok := h.liveCall(record.ID); ok {
+			page.Records[i] = live.watch.Record().Shown()
+		}
+	}
+	return page, err
+}
+
+// Resolve returns the one live call or stored task whose id starts with prefix.
+func (h *Herd) Resolve(prefix string) (task.ID, error) {
+	const shown = 5
+	ids, err := h.config.Journal.WithPrefix(prefix, shown)
+	for _, record := range h.Live() {
+		if strings.HasPrefix(string(record.ID), prefix) && !slices.Contains(ids, record.ID) {
+			ids = append(ids, record.ID)
+		}
+	}
+	switch {
+	case len(ids) == 1:
+		return ids[0], nil
+	case len(ids) > 1:
+		return "", fmt.Errorf("%q is ambiguous: more than one task starts with it, among them %s", prefix, ids[:min(len(ids), shown)])
+	case err != nil:
+		return "", err
+	}
+	return "", task.ErrNotFound
+}
+
+// Live returns the calls that have an actor, oldest first.
+func (h *Herd) Live() []task.Record {
+	var records []task.Record
+	h.calls.Range(func(_, live any) bool {
+		records = append(records, live.(liveCall).watch.Record())
+		return true
+	})
+	slices.SortFunc(records, func(a, b task.Record) int { return a.Created.Compare(b.Created) })
+	return records
+}
+
+// Clients counts the clients that are connected.
+func (h *Herd) Clients() int { return len(h.peerList()) }
+
+func (h *Herd) peerList() []*peer {
+	var peers []*peer
+	h.peers.Range(func(_, p any) bool {
+		peers = append(peers, p.(*peer))
+		return true
+	})
+	slices.SortFunc(peers, func(a, b *peer) int { return a.number - b.number })
+	return peers
+}
+
+// Tree returns the supervision tree as it stands.
+func (h *Herd) Tree() task.Node {
+	status := h.engineView.get()
+	engine := h.engine.describe()
+	engine.EngineNode = &task.EngineNode{Generation: status.generation, LastExit: status.lastExit}
+	if status.process != nil {
+		engine.PID, engine.RSSBytes = status.process.PID(), status.process.RSS()
+	}
+
+	var calls, peers []task.Node
+	for _, record := range h.Live() {
+		if live, ok := h.liveCall(record.ID); ok {
+			node := live.node.describe()
+			node.State = string(record.Phase)
+			node.CallNode = &task.CallNode{
+				ID: record.ID, Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, Progress: record.Progress,
+				ElapsedMS: time.Since(record.Created).Milliseconds(), DeadlineMS: record.Timeout.Milliseconds(),
+			}
+			calls = append(calls, node)
+		}
+	}
+	for _, p := range h.peerList() {
+		node := p.node.describe()
+		node.Peer = p.describe()
+		peers = append(peers, node)
+	}
+	return h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))
+}

@@ -1,0 +1,79 @@
+package actors
+
+import (
+	"fmt"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// node is an actor's address, and what can be seen of it from outside.
+type node struct {
+	name     string
+	pid      *actor.PID
+	mailbox  actor.Mailbox
+	state    atomic.Value // string
+	restarts atomic.Int64
+}
+
+// panicked tells an actor that it failed on its previous message.
+type panicked struct{}
+
+// keepState is every parent's strategy. A restart would forget which calls are
+// live, and would run a task's SQL twice, so a failed actor is resumed.
+var keepState = actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return actor.ResumeDirective })
+
+// spawn starts a child of parent.
+func (h *Herd) spawn(parent actor.SpawnerContext, name string, behaviour actor.Actor, middleware ...actor.ReceiverMiddleware) *node {
+	n := &node{name: name, mailbox: actor.Unbounded()()}
+	n.state.Store("running")
+	n.pid = parent.Spawn(actor.PropsFromProducer(
+		func() actor.Actor { return behaviour },
+		actor.WithMailbox(func() actor.Mailbox { return n.mailbox }),
+		actor.WithSupervisor(keepState),
+		actor.WithGuardian(guardianOf(parent)),
+		actor.WithReceiverMiddleware(append(middleware, h.reportPanics(n))...),
+	))
+	return n
+}
+
+// guardianOf supervises the root, which has no parent to do it.
+func guardianOf(parent actor.SpawnerContext) actor.SupervisorStrategy {
+	if parent.Self() == nil {
+		return keepState
+	}
+	return nil
+}
+
+// reportPanics logs a panic while its stack still exists, and passes it on to
+// the supervisor.
+func (h *Herd) reportPanics(n *node) actor.ReceiverMiddleware {
+	return func(next actor.ReceiverFunc) actor.ReceiverFunc {
+		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+			defer func() {
+				cause := recover()
+				if cause == nil {
+					return
+				}
+				n.restarts.Add(1)
+				h.log.Error("actor panicked", "actor", n.name, "message", fmt.Sprintf("%T", envelope.Message), "panic", cause, "stack", string(debug.Stack()))
+				if _, again := envelope.Message.(panicked); !again {
+					h.system.Root.Send(ctx.Self(), panicked{})
+				}
+				panic(cause)
+			}()
+			next(ctx, envelope)
+		}
+	}
+}
+
+func (n *node) describe(children ...task.Node) task.Node {
+	return task.Node{
+		Name: n.name, State: n.state.Load().(string),
+		Mailbox: n.mailbox.UserMessageCount(), Restarts: int(n.restarts.Load()),
+		Children: append([]task.Node{}, children...),
+	}
+}

@@ -1,0 +1,160 @@
+package actors
+
+import (
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// commitWait is how much longer a shutdown waits for a commit under way.
+	commitWait = 10 * time.Second
+	// journalWait is how long it then waits for ends that cannot be stored.
+	journalWait = time.Second
+)
+
+// The steps of a shutdown, in order.
+type (
+	poisonPill struct{}
+	// drainOver interrupts whatever still runs. With force it kills as well.
+	drainOver struct{ force bool }
+	// commitsOverdue kills the engine even under a commit.
+	commitsOverdue struct{}
+	// journalOverdue gives up on calls whose ends are not on disk.
+	journalOverdue struct{}
+	// tasksDrained says that every call has been answered and has left the engine.
+	tasksDrained struct{}
+	// engineStopped says that the last engine has exited.
+	engineStopped struct{}
+)
+
+// Messages that decide when a daemon has been idle for too long.
+type (
+	// busy says whether the supervisor has any call.
+	busy bool
+	// idleSince is due after IdleExit. It counts only if period has not changed.
+	idleSince struct{ period int }
+)
+
+// drainOnPoison turns the pill into a message. protoactor would stop the actor
+// on it at once, and its children with it.
+func drainOnPoison(next actor.ReceiverFunc) actor.ReceiverFunc {
+	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+		if _, isPill := envelope.Message.(*actor.PoisonPill); isPill {
+			envelope = actor.WrapEnvelope(poisonPill{})
+		}
+		next(ctx, envelope)
+	}
+}
+
+// root starts the tree and takes it down.
+type root struct {
+	herd    *Herd
+	started chan struct{}
+
+	draining bool
+	timers   []Timer
+
+	clients    int
+	busy       bool
+	idlePeriod int
+	idleTimer  Timer
+}
+
+func (r *root) Receive(ctx actor.Context) {
+	h := r.herd
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		h.journal = h.spawn(ctx, "journal", &journal{herd: h})
+		h.engine = h.spawn(ctx, "engine", newEngine(h))
+		h.tasks = h.spawn(ctx, "tasks", &supervisor{herd: h, calls: map[task.ID]*admission{}})
+		h.clients = h.spawn(ctx, "clients", &clients{herd: h})
+		close(r.started)
+
+	case begin:
+		r.watchIdleness(ctx)
+	case join:
+		r.join(ctx, message)
+	case leave:
+		r.clients--
+		h.send(h.clients, message)
+		r.watchIdleness(ctx)
+	case busy:
+		r.busy = bool(message)
+		r.watchIdleness(ctx)
+	case idleSince:
+		if message.period == r.idlePeriod {
+			r.drain(ctx, "idle")
+		}
+
+	case poisonPill:
+		r.drain(ctx, "poison pill")
+	case drainOver:
+		h.send(h.tasks, cancelAll{})
+		if message.force {
+			h.send(h.engine, message)
+		}
+	case commitsOverdue:
+		h.send(h.engine, message)
+		r.timers = append(r.timers, h.sendAfter(journalWait, ctx.Self(), journalOverdue{}))
+	case journalOverdue:
+		h.send(h.tasks, message)
+	case tasksDrained:
+		h.root.state.Store("stopping")
+		h.send(h.engine, stopEngine{})
+	case engineStopped:
+		ctx.Stop(ctx.Self())
+	case *actor.Stopped:
+		stop(r.timers...)
+		close(h.stopped)
+	}
+}
+
+func (r *root) drain(ctx actor.Context, why string) {
+	if r.draining {
+		return
+	}
+	h := r.herd
+	h.log.Info("shutting down", "cause", why)
+	r.draining = true
+	h.root.state.Store("draining")
+	stop(r.idleTimer)
+
+	// From here on Submit refuses by itself, and every earlier call is ahead of
+	// this message in the supervisor's mailbox.
+	h.closing.Lock()
+	h.closed = true
+	h.closing.Unlock()
+	h.send(h.tasks, refuseQueued{})
+	close(h.draining)
+
+	r.timers = []Timer{
+		h.sendAfter(h.config.Drain, ctx.Self(), drainOver{}),
+		h.sendAfter(h.config.Drain+h.config.InterruptGrace+commitWait, ctx.Self(), commitsOverdue{}),
+	}
+}
+
+// join is decided here, so that a client cannot slip in as the daemon goes idle.
+func (r *root) join(ctx actor.Context, message join) {
+	message.accepted <- !r.draining
+	if !r.draining {
+		r.clients++
+		r.herd.send(r.herd.clients, message)
+		r.watchIdleness(ctx)
+	}
+}
+
+func (r *root) watchIdleness(ctx actor.Context) {
+	stop(r.idleTimer)
+	r.idlePeriod++
+	wait := r.herd.config.IdleExit
+	if wait == 0 || r.draining || r.clients > 0 || r.busy {
+		return
+	}
+	if view := r.herd.engineView.get(); view.openError != nil && !view.everReady {
+		wait = 0 // make way for a daemon with settings that work
+	}
+	r.idleTimer = r.herd.sendAfter(wait, ctx.Self(), idleSince{r.idlePeriod})
+}

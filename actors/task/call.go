@@ -1,0 +1,88 @@
+package task
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+)
+
+// ID names a call. It holds 128 random bits, so it cannot be guessed.
+type ID string
+
+// NewID returns an ID that was never used before.
+func NewID() ID {
+	var bits [16]byte
+	_, _ = rand.Read(bits[:]) // documented never to fail
+	return ID(hex.EncodeToString(bits[:]))
+}
+
+// Access is what a query may change.
+type Access int
+
+// Each level includes those before it.
+const (
+	// ScratchOnly may write to herd_scratch and to nothing else.
+	ScratchOnly Access = iota
+	// ReadOnly may also write to the database if that is :memory:.
+	ReadOnly
+	// ReadWrite may write to any database and to files.
+	ReadWrite
+)
+
+// Query is what the engine needs to run a call.
+type Query struct {
+	SQL    string  `json:"sql"`
+	Params []Param `json:"params,omitempty"`
+	Access Access  `json:"access,omitempty"`
+	// Dir is the client's working directory, against which relative paths resolve.
+	Dir string `json:"dir,omitempty"`
+	// MaxRows and MaxChars cap the result. Zero is no cap.
+	MaxRows  int `json:"max_rows,omitempty"`
+	MaxChars int `json:"max_chars,omitempty"`
+	// PrepareOnly has DuckDB bind each statement and run none.
+	PrepareOnly bool `json:"prepare_only,omitempty"`
+}
+
+// Param is a value to bind. Positional parameters are named "1", "2" and so on.
+type Param struct {
+	Name  string          `json:"name"`
+	Value json.RawMessage `json:"value"`
+	// Type is the type of the value, or of its elements if it is an array.
+	Type ParamType `json:"type,omitempty"`
+}
+
+// ParamType says how to read a parameter's JSON. The zero value infers it.
+type ParamType string
+
+// Dates are spelled as [time.DateOnly], and timestamps as [time.RFC3339Nano].
+const (
+	String    ParamType = "string"
+	Integer   ParamType = "integer"
+	Number    ParamType = "number"
+	Boolean   ParamType = "boolean"
+	Date      ParamType = "date"
+	Timestamp ParamType = "timestamp"
+	UUID      ParamType = "uuid"
+)
+
+// Call is a query together with who asks for it, and for how long.
+type Call struct {
+	Query  Query
+	Tool   string
+	Client string
+	// Text asks that the result be shown as the text of its first cell.
+	Text bool
+	// Arrived is when the request was read. Timeout counts from then.
+	Arrived time.Time
+	Timeout time.Duration
+	// Background, if set, makes the call a stored task before it starts.
+	Background *Keep
+	// Mistake, if set, ends the call unrun. It serves a client that must be
+	// given a task even for wrong arguments.
+	Mistake *Mistake
+	// Witness, if set, is told what the outcome would be should the daemon die
+	// now. A commit waits for it to return.
+	Witness func(context.Context, Effects)
+}

@@ -1,0 +1,94 @@
+package task
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is something that happened to a call.
+type Event interface{ event() }
+
+// Events from the daemon.
+type (
+	// Admitted gives the call a slot.
+	Admitted struct{}
+	// Cancel asks the call to stop.
+	Cancel struct{ Reason Reason }
+	// Rejected ends a call whose arguments were wrong.
+	Rejected struct{ Mistake *Mistake }
+	// GraceExpired says that an interrupted query has had its time to stop.
+	GraceExpired struct{}
+	// Keep makes the call a stored task, with a task's deadline.
+	Keep struct{ TTL, Timeout time.Duration }
+	// Saved answers the [Save] action.
+	Saved struct{ Err error }
+	// Witnessed answers the [TellWitness] action.
+	Witnessed struct{}
+)
+
+// Events from the engine.
+type (
+	// Progressed carries DuckDB's estimate, in percent.
+	Progressed struct{ Percent float64 }
+	// Irrevocable says that the query is about to do what no rollback undoes,
+	// such as writing a file.
+	Irrevocable struct{}
+	// CommitAsked says that the query waits at the commit gate.
+	CommitAsked struct{}
+	// CommitDone says that a script has passed a COMMIT of its own, and goes on.
+	CommitDone struct{ Statements int }
+	// Finished says that the query is over and its connection free. With
+	// neither field set, it stopped on an interrupt.
+	Finished struct {
+		Result  json.RawMessage
+		Mistake *Mistake
+	}
+	// Lost says that the engine died under the query.
+	Lost struct {
+		// Reason is the cause of death, whoever is to blame.
+		Reason Reason
+		Detail string
+		// Final forbids another run: the query is to blame, or too often a suspect.
+		Final bool
+		// InCommit says that a grant had reached the engine.
+		InCommit bool
+	}
+)
+
+func (Admitted) event()     {}
+func (Cancel) event()       {}
+func (Rejected) event()     {}
+func (GraceExpired) event() {}
+func (Keep) event()         {}
+func (Saved) event()        {}
+func (Witnessed) event()    {}
+func (Progressed) event()   {}
+func (Irrevocable) event()  {}
+func (CommitAsked) event()  {}
+func (CommitDone) event()   {}
+func (Finished) event()     {}
+func (Lost) event()         {}
+
+// Action is something that the machine needs done.
+type Action int
+
+const (
+	// Run starts the query on the engine.
+	Run Action = iota
+	// Interrupt interrupts the query and starts its grace.
+	Interrupt
+	// ReportStuck has the engine recycled, as the grace ran out.
+	ReportStuck
+	// TellWitness tells the call's witness of the record's IfLost.
+	TellWitness
+	// Grant lets the engine commit.
+	Grant
+	// Save writes the record to the journal.
+	Save
+	// Stored says that the task is on disk, so its handle may be given out.
+	Stored
+	// Answer makes the end known.
+	Answer
+	// Release gives up the call's slot, or its place in the queue.
+	Release
+)

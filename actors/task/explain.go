@@ -1,0 +1,70 @@
+package task
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Explain says in words where a call stands, and after a stop what to do next.
+// For a stopped call it starts with the reason.
+func (r Record) Explain() string {
+	switch end := r.End; {
+	case end == nil && r.Phase == Queued:
+		return "queued: waiting for a free slot"
+	case end == nil && r.Phase == Running && r.Progress != nil:
+		return fmt.Sprintf("running: %.1f%% after %s", *r.Progress, r.Elapsed().Round(time.Second))
+	case end == nil && r.Phase == Running:
+		return fmt.Sprintf("running for %s; DuckDB has no estimate", r.Elapsed().Round(time.Second))
+	case end == nil && (r.Phase == AtGate || r.Phase == Committing):
+		return "committing"
+	case end == nil:
+		return "finishing: its end is being written to disk"
+	case end.Mistake != nil:
+		line, _, _ := strings.Cut(end.Mistake.Message, "\n")
+		return fmt.Sprintf("error: %.500s", line)
+	case end.Reason == "":
+		return "completed"
+	}
+	what, next := r.stopWords()
+	if r.End.Detail != "" {
+		what += " (" + r.End.Detail + ")"
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: %s. %s %s", r.End.Reason, what, r.End.Effects, next))
+}
+
+func (r Record) stopWords() (what, next string) {
+	switch r.End.Reason {
+	case Timeout:
+		return fmt.Sprintf("the request was stopped at its deadline of %s", r.Timeout),
+			"Narrow the query, raise timeout_ms, or run it with background: true."
+	case Cancelled:
+		return "the call was cancelled on request", ""
+	case ServerShutdown:
+		return "the server is shutting down, or the client's input has ended", "Send it again once the server is back."
+	case ServerRestart:
+		return "the daemon died while the call was under way", "The next call starts a new one."
+	case EngineCrashed:
+		return "DuckDB crashed while running this query", "It restarts by itself. Change the query before you send it again."
+	case MemoryLimit:
+		return "the query passed the memory ceiling, so DuckDB was restarted", "Avoid huge lists and strings, or raise --memory-limit."
+	case EngineRecycled:
+		return "DuckDB was restarted under this query, which was not safe to run again", "Check any file that it writes, then send what remains."
+	case Overloaded:
+		return "too many calls are running and waiting", "Try again shortly, with fewer at once."
+	}
+	return "duckherd failed on this call, and its log has the cause", "Send it again."
+}
+
+// String says what became of the writes, as a sentence.
+func (e Effects) String() string {
+	switch e.Outcome {
+	case Committed:
+		return "It committed."
+	case PartlyCommitted:
+		return fmt.Sprintf("Its first %d statements had committed; the rest was rolled back.", e.Statements)
+	case Unknown:
+		return "Its commit was under way, so look at the table to see whether it took effect."
+	}
+	return "No table was changed."
+}

@@ -1,0 +1,278 @@
+package task
+
+import "time"
+
+// storage is how far a call has come towards being a stored task.
+type storage int
+
+const (
+	plain   storage = iota // no one asked for a handle
+	storing                // the first save is under way
+	stored
+)
+
+// Machine decides what a call does next. It does no I/O and reads no clock.
+type Machine struct {
+	record Record
+
+	admitted    bool
+	irrevocable bool
+	committed   int    // statements that a script's own COMMITs made durable
+	lateStop    Reason // a stop that came during a commit, and waits for it
+
+	witnessed bool // the call has a witness
+	telling   int  // TellWitness actions not yet answered
+
+	storage      storage
+	background   bool          // the call must not start unless it is stored
+	plainTimeout time.Duration // the deadline to return to if storing fails
+	saving       bool          // one save at a time, so they cannot cross
+	unsaved      bool          // the record has news for the journal
+
+	answered bool
+	actions  []Action
+}
+
+// NewMachine returns the machine of a call that has just been queued. A
+// background call's first event must be its [Keep].
+func NewMachine(id ID, call Call) *Machine {
+	return &Machine{
+		witnessed:  call.Witness != nil,
+		background: call.Background != nil,
+		record: Record{
+			ID: id, Tool: call.Tool, Client: call.Client, SQL: call.Query.SQL, Text: call.Text,
+			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout,
+			Phase:   Queued,
+			IfLost:  Effects{Outcome: RolledBack},
+			History: []Moment{{At: call.Arrived, What: "queued"}},
+		},
+	}
+}
+
+// Record returns all that is known, including an end that is not yet on disk.
+func (m *Machine) Record() Record { return m.record }
+
+// Visible returns what clients may be told: the end appears only with [Answer].
+func (m *Machine) Visible() Record {
+	record := m.record
+	if !m.answered {
+		record.End = nil
+	}
+	return record
+}
+
+// Over reports whether the call has been answered and holds nothing any more.
+func (m *Machine) Over() bool { return m.answered && m.record.Phase == Done }
+
+// Step applies one event and returns the actions to take, in order. An event
+// that makes no sense in the present phase is ignored.
+func (m *Machine) Step(now time.Time, event Event) []Action {
+	m.actions = nil
+	switch e := event.(type) {
+	case Admitted:
+		m.admitted = true
+	case Cancel:
+		m.stop(now, e.Reason)
+	case Rejected:
+		if m.record.Phase == Queued {
+			m.abort(now, End{Mistake: e.Mistake})
+		}
+	case GraceExpired:
+		if m.record.Phase == Interrupting {
+			m.enter(Stuck, ReportStuck)
+		}
+	case Keep:
+		m.keep(e)
+	case Saved:
+		m.saved(now, e.Err)
+	case Witnessed:
+		m.telling = max(m.telling-1, 0)
+	case Progressed:
+		if m.record.Phase == Running {
+			m.record.Progress = &e.Percent
+		}
+	case Irrevocable:
+		m.irrevocable = true
+	case CommitAsked:
+		if m.record.Phase == Running {
+			m.enter(AtGate)
+			m.risk(Effects{Outcome: Unknown, Statements: m.committed})
+		}
+	case CommitDone:
+		m.commitDone(now, e.Statements)
+	case Finished:
+		m.finished(now, e)
+	case Lost:
+		m.lost(now, e)
+	}
+	m.advance(now)
+	return m.actions
+}
+
+// advance takes every step whose preconditions now hold.
+func (m *Machine) advance(now time.Time) {
+	if m.unsaved && !m.saving && m.storage != plain {
+		m.saving, m.unsaved = true, false
+		m.actions = append(m.actions, Save)
+	}
+	switch {
+	case m.record.End != nil:
+		if !m.answered && !m.saving {
+			m.answered = true
+			m.actions = append(m.actions, Answer)
+		}
+	case m.record.Phase == Queued && m.admitted && (!m.background || m.storage == stored):
+		m.record.note(now, "running")
+		m.enter(Running, Run)
+	case m.record.Phase == AtGate && !m.saving && m.telling == 0:
+		// Whoever would speak for a dead daemon now knows of the commit.
+		m.record.note(now, "commit granted")
+		m.enter(Committing, Grant)
+	}
+}
+
+func (m *Machine) enter(phase Phase, actions ...Action) {
+	m.record.Phase = phase
+	m.actions = append(m.actions, actions...)
+}
+
+// risk changes what the daemon's death would mean, and has that made known.
+func (m *Machine) risk(effects Effects) {
+	m.record.IfLost = effects
+	m.unsaved = true
+	if m.witnessed {
+		m.telling++
+		m.actions = append(m.actions, TellWitness)
+	}
+}
+
+// effects is the account of the writes while no commit is under way.
+func (m *Machine) effects() Effects {
+	if m.committed > 0 {
+		return Effects{Outcome: PartlyCommitted, Statements: m.committed}
+	}
+	return Effects{Outcome: RolledBack}
+}
+
+// end settles the answer. The first end stands.
+func (m *Machine) end(now time.Time, end End) {
+	if m.record.End != nil {
+		return
+	}
+	if end.Outcome == "" {
+		end.Effects = m.effects()
+	}
+	m.record.close(now, end)
+	m.unsaved = true
+}
+
+func (m *Machine) stop(now time.Time, reason Reason) {
+	if m.record.Phase != Committing {
+		m.abort(now, End{Reason: reason})
+	} else if m.lateStop == "" {
+		m.lateStop = reason
+		m.record.note(now, string(reason)+" waits for the commit")
+	}
+}
+
+// abort ends a call that is not committing, and takes back its query.
+func (m *Machine) abort(now time.Time, end End) {
+	m.end(now, end)
+	switch m.record.Phase {
+	case Queued:
+		m.enter(Done, Release)
+	case Running, AtGate:
+		m.enter(Interrupting, Interrupt)
+	}
+}
+
+func (m *Machine) keep(keep Keep) {
+	if m.storage != plain || m.record.End != nil {
+		return
+	}
+	m.storage, m.unsaved = storing, true
+	m.plainTimeout = m.record.Timeout
+	m.record.TTL, m.record.Timeout = keep.TTL, keep.Timeout
+}
+
+func (m *Machine) saved(now time.Time, err error) {
+	if !m.saving {
+		return
+	}
+	m.saving = false
+	switch {
+	case err == nil && m.storage == storing:
+		m.storage = stored
+		m.actions = append(m.actions, Stored)
+	case err == nil:
+	case m.storage == storing:
+		// No handle is out yet: a running call simply stays a plain call.
+		m.storage, m.record.Timeout = plain, m.plainTimeout
+		if m.background {
+			m.abort(now, journalFailure("The task was not started", err))
+		}
+	case m.record.Phase == AtGate:
+		m.abort(now, journalFailure("The write was rolled back", err))
+	default:
+		m.unsaved = true
+	}
+}
+
+func journalFailure(consequence string, err error) End {
+	return End{Mistake: &Mistake{
+		Type:    JournalError,
+		Message: consequence + ", because the task journal cannot be written: " + err.Error() + ". Plain calls still work.",
+	}}
+}
+
+func (m *Machine) commitDone(now time.Time, statements int) {
+	if m.record.Phase != Committing {
+		return
+	}
+	m.committed, m.irrevocable = statements, true
+	m.enter(Running)
+	m.risk(m.effects())
+	if m.lateStop != "" {
+		m.stop(now, m.lateStop)
+	}
+}
+
+func (m *Machine) onEngine() bool { return m.record.Phase != Queued && m.record.Phase != Done }
+
+func (m *Machine) finished(now time.Time, e Finished) {
+	if !m.onEngine() {
+		return
+	}
+	switch {
+	case e.Result != nil:
+		m.end(now, End{Result: e.Result, Effects: Effects{Outcome: Committed}})
+	case e.Mistake != nil:
+		m.end(now, End{Mistake: e.Mistake})
+	default: // an interrupt follows an end, which stands
+		m.end(now, End{Reason: InternalError})
+	}
+	m.enter(Done, Release)
+}
+
+func (m *Machine) lost(now time.Time, e Lost) {
+	switch {
+	case !m.onEngine():
+		return
+	case m.record.End != nil:
+	case e.InCommit:
+		m.end(now, End{Reason: e.Reason, Detail: e.Detail, Effects: m.record.IfLost})
+	case m.lateStop != "":
+		m.end(now, End{Reason: m.lateStop})
+	case e.Final || m.irrevocable:
+		m.end(now, End{Reason: e.Reason, Detail: e.Detail})
+	default:
+		if m.record.Phase != Running {
+			m.risk(m.effects())
+		}
+		m.record.Progress = nil
+		m.record.note(now, "running again on a new engine")
+		m.enter(Running, Run)
+		return
+	}
+	m.enter(Done, Release)
+}

@@ -1,0 +1,34 @@
+package task
+
+// Node is one actor of the supervision tree, as `tree --json` prints it.
+type Node struct {
+	Name     string `json:"name"`
+	State    string `json:"state"`
+	Mailbox  int    `json:"mailbox"`
+	Restarts int    `json:"restarts"`
+	*EngineNode
+	*CallNode
+	// Peer names the program behind a client/<n> node.
+	Peer     string `json:"peer,omitempty"`
+	Children []Node `json:"children"`
+}
+
+// EngineNode is what the engine's node adds.
+type EngineNode struct {
+	PID        int    `json:"pid"`
+	Generation int    `json:"generation"`
+	RSSBytes   int64  `json:"rss_bytes"`
+	LastExit   string `json:"last_exit"`
+}
+
+// CallNode is what a task/<id> node adds.
+type CallNode struct {
+	ID        ID     `json:"id"`
+	Client    string `json:"client"`
+	Tool      string `json:"tool"`
+	SQL       string `json:"sql"`
+	ElapsedMS int64  `json:"elapsed_ms"`
+	// DeadlineMS is counted from the call's arrival, as ElapsedMS is.
+	DeadlineMS int64    `json:"deadline_ms"`
+	Progress   *float64 `json:"progress"`
+}

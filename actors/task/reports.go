@@ -1,0 +1,32 @@
+package task
+
+// What an engine reports, in order: EngineReady unless it fails to open, any
+// number of EngineEvents, and always EngineExited.
+type (
+	// EngineReady says that the database is open.
+	EngineReady struct{}
+	// EngineEvent is an event of one query.
+	EngineEvent struct {
+		ID    ID
+		Event Event
+	}
+	// EngineExited says that the process is gone and its locks are free.
+	EngineExited struct {
+		// How is the exit status or signal, with the engine's last words if any.
+		How string
+		// Invalidated says that the engine left of its own accord after a fatal
+		// error, so that no query still running is to blame.
+		Invalidated bool
+		// OpenError is why the database did not open, if it did not.
+		OpenError *Mistake
+		// Locked says that OpenError is another program's lock, which may pass.
+		Locked bool
+	}
+)
+
+// EngineReport is one of [EngineReady], [EngineEvent] and [EngineExited].
+type EngineReport interface{ engineReport() }
+
+func (EngineReady) engineReport()  {}
+func (EngineEvent) engineReport()  {}
+func (EngineExited) engineReport() {}

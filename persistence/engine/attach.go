@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// attachKey starts the key of an ATTACH's change. The database's name follows.
+const attachKey = "database "
+
+// fileSchemes name a kind of database and are followed by a path.
+var fileSchemes = []string{"duckdb:", "ducklake:", "sqlite:"}
+
+// vetAttach places the file of ATTACH [OR REPLACE] [IF NOT EXISTS] [DATABASE]
+// path [AS alias] [(options)], and keeps it read-only for a read-only client.
+func (g *guard) vetAttach(v *vetted) error {
+	from := 1
+	for v.is(from, "or", "replace", "if", "not", "exists", "database") {
+		from++
+	}
+	to := v.after(from)
+	for to < len(v.tokens) && !v.is(to, "as") && !(v.is(to, "(") && v.endsValue(to-1)) {
+		to = v.after(to)
+	}
+	name, err := g.evaluate(v.statement, from, to)
+	if err != nil {
+		return err
+	}
+	alias, options := "", to
+	if v.is(to, "as") {
+		alias, options = v.name(to+1), to+2
+	}
+	if v.is(1, "or") {
+		if alias == "" {
+			return refuse("ATTACH OR REPLACE needs AS and the name of the database to replace.")
+		}
+		if err := g.mayDetach(alias); err != nil {
+			return err
+		}
+	}
+	v.change = &link.Change{Params: g.query.Params, IfAbsent: v.has("exists")}
+	if alias != "" {
+		v.change.Key = attachKey + alias
+	}
+	if name, err = g.placeAttachment(v, name, options); err != nil {
+		return err
+	}
+	v.replace(from, to, quoteLiteral(name))
+	if g.query.Access != task.ReadWrite {
+		if err := g.attachReadOnly(v, options); err != nil {
+			return err
+		}
+	}
+	v.change.SQL = v.sql()
+	return nil
+}
+
+// endsValue reports whether a parenthesis after the i-th token opens options,
+// and not a function's arguments.
+func (s statement) endsValue(i int) bool {
+	return s.is(i, ")", "?") || s.is(i-1, "$") || strings.ContainsAny(s.word(i), "'$")
+}
+
+func (g *guard) placeAttachment(v *vetted, name string, options int) (string, error) {
+	if name == "" || strings.HasPrefix(name, link.InMemory) {
+		// A file, so that its data outlives a killed engine as :memory: itself does.
+		v.change.File = filepath.Join(g.db.config.WorkDir, rand.Text(), memory+".duckdb")
+		if err := g.needsReadWrite("Attaching another in-memory database"); err != nil {
+			return "", err
+		}
+		return v.change.File, os.Mkdir(filepath.Dir(v.change.File), 0o700)
+	}
+	prefix, rest := "", name
+	for slices.Contains(fileSchemes, scheme.FindString(rest)) {
+		prefix, rest = prefix+scheme.FindString(rest), scheme.ReplaceAllString(rest, "")
+	}
+	kind := v.find(options+1, "type")
+	if (scheme.MatchString(rest) && !strings.HasPrefix(rest, "file:")) || (kind > 0 && !slices.Contains(fileSchemes, v.name(kind+1)+":")) {
+		return name, nil
+	}
+	path, _ := g.absolute(rest)
+	// The open database itself is left for DuckDB to refuse, or to let be.
+	if owner := g.db.protects(path); owner != "" && !slices.Contains(g.db.files.paths(), realPath(path)) {
+		return "", refuse("Attaching %s is refused, because it could destroy %s.", path, owner)
+	}
+	v.change.File = path
+	return prefix + path, nil
+}
+
+func (g *guard) attachReadOnly(v *vetted, options int) error {
+	if options >= len(v.tokens) {
+		v.tokens = append(v.tokens, token{gap: " ", text: "(READ_ONLY)"})
+		return nil
+	}
+	readOnly := false
+	for i := options; i < len(v.tokens); i++ {
+		switch strings.ReplaceAll(v.name(i), "_", "") {
+		case "readonly":
+			if readOnly = true; v.is(i+1, ",", ")") || (v.is(i+1, "true", "1") && v.is(i+2, ",", ")")) {
+				continue
+			}
+			fallthrough
+		case "readwrite":
+			return g.needsReadWrite("Attaching a database for writing")
+		}
+	}
+	if !readOnly {
+		v.tokens[options].text = "(READ_ONLY, "
+	}
+	return nil
+}
+
+// complete finds the name that DuckDB gave to a database attached without one.
+func (g *guard) complete(change *link.Change) error {
+	if change.Key != "" {
+		return nil
+	}
+	names, err := g.conn.texts("SELECT lower(database_name) FROM system.main.duckdb_databases() ORDER BY path IS NOT DISTINCT FROM $1 DESC, database_oid DESC",
+		varchar(realPath(change.File)))
+	if err != nil {
+		return err
+	}
+	change.Key = attachKey + names[0][0]
+	return nil
+}
+
+func (g *guard) vetDetach(v *vetted) error {
+	name := v.name(len(v.tokens) - 1)
+	v.change, v.irrevocable = &link.Change{Key: attachKey + name}, true
+	return g.mayDetach(name)
+}
+
+func (g *guard) mayDetach(name string) error {
+	if name == scratch || name == g.db.name {
+		return refuse("The database %s cannot be detached or replaced: every client of the daemon relies on it.", name)
+	}
+	writable, err := g.conn.texts("SELECT database_name FROM system.main.duckdb_databases() WHERE lower(database_name) = $1 AND NOT readonly", varchar(name))
+	if err != nil || len(writable) == 0 {
+		return err
+	}
+	return g.needsReadWrite("Detaching a database that others write")
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+	"unicode/utf8"
+)
+
+const (
+	clipMark = "…[clipped]"
+	// minClip is the shortest that a clipped cell gets. No number is that long.
+	minClip = 48
+	// fairShare is the least that a clipped row is given, however many follow.
+	fairShare = 500
+)
+
+// clipRow returns a row that does not fit with its longest cells cut short, or
+// nil if it is an ordinary row that simply comes too late. The room is shared
+// with the rows that follow, which are likely to be as long.
+func (res *result) clipRow(cells []encoder, row, left int) []byte {
+	room := res.room - warningRoom - len(cells) - 2
+	if res.query.MaxRows > 0 {
+		left = min(left, res.query.MaxRows-len(res.rows))
+	}
+	values := make([][]byte, len(cells))
+	overlong := len(res.rows) == 0
+	for i, encode := range cells {
+		out := output{limit: min(res.query.MaxChars*utf8.UTFMax, maxBytes/len(cells))}
+		encode(&out, row)
+		values[i] = out.json
+		overlong = overlong || utf8.RuneCount(out.json) > res.query.MaxChars/4
+	}
+	share := min(max(room/left, fairShare), room)
+	if !overlong || !clipToFit(values, share) || totalChars(values) > room {
+		return nil
+	}
+	return slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]"))
+}
+
+func totalChars(values [][]byte) int {
+	total := 0
+	for _, value := range values {
+		total += utf8.RuneCount(value)
+	}
+	return total
+}
+
+// clipToFit cuts the longest JSON values to one length, the greatest at which
+// all fit in room, and reports whether it cut any.
+func clipToFit(values [][]byte, room int) (clipped bool) {
+	if totalChars(values) <= room {
+		return false
+	}
+	sizes := make([]int, len(values))
+	for i, value := range values {
+		sizes[i] = utf8.RuneCount(value)
+	}
+	length := max(minClip, sort.Search(max(room, 0), func(length int) bool {
+		total := 0
+		for _, size := range sizes {
+			total += min(size, length+1)
+		}
+		return total > room
+	}))
+	for i, size := range sizes {
+		if size > length {
+			values[i], clipped = clip(values[i], length), true
+		}
+	}
+	return clipped
+}
+
+// clip cuts a JSON value to length characters. A list or object becomes a
+// string that holds the start of its JSON.
+func clip(value []byte, length int) []byte {
+	if value[0] != '"' {
+		value = appendQuoted(nil, value)
+	}
+	end := 1
+	for left := length - utf8.RuneCountInString(clipMark) - 2; end < len(value)-1; {
+		_, size := utf8.DecodeRune(value[end:])
+		chars := 1
+		if value[end] == '\\' {
+			if size = 2; value[end+1] == 'u' {
+				size = 6
+			}
+			chars = size
+		}
+		if left -= chars; left < 0 {
+			break
+		}
+		end += size
+	}
+	return slices.Concat(value[:end], []byte(clipMark+`"`))
+}

@@ -1,0 +1,228 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	bindings "github.com/duckdb/duckdb-go-bindings"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// guard decides what one call may run. Transactions keep it from tables (see
+// mode); the guard covers what they do not: files, settings and the instance.
+type guard struct {
+	db    *instance
+	conn  conn
+	query task.Query
+}
+
+// vetted is a statement that may run, rewritten where it had to be.
+type vetted struct {
+	statement
+	// copies counts the COPY … TO targets that were checked.
+	copies int
+	// irrevocable says that a rollback would not undo it.
+	irrevocable bool
+	// change is set if the next engine must repeat it.
+	change *link.Change
+}
+
+func refuse(format string, args ...any) error {
+	return &task.Mistake{Type: permissionError, Message: fmt.Sprintf(format, args...)}
+}
+
+func (g *guard) needsReadWrite(what string) error {
+	switch g.query.Access {
+	case task.ReadWrite:
+		return nil
+	case task.ScratchOnly:
+		return refuse("%s is refused because this tool is read-only. It needs `writes: true` in the tools file, and --read-write.", what)
+	}
+	return refuse("%s is refused because this client is read-only. Start duckherd with --read-write to allow it. Tables can always be kept in herd_scratch.", what)
+}
+
+// ownsDatabase reports whether the call may write to the daemon's database.
+func (g *guard) ownsDatabase() bool {
+	return g.query.Access == task.ReadWrite || (g.query.Access == task.ReadOnly && g.db.config.Database == link.InMemory)
+}
+
+// vet checks a statement before DuckDB binds it, as binding can already write.
+func (g *guard) vet(s statement) (vetted, error) {
+	v := vetted{statement: s.clone()}
+	if s.tokens == nil {
+		return v, nil
+	}
+	class := s.class()
+	if class == unknown || (s.body > 0 && class != read && class != write && class != copying) {
+		return v, s.unsupported()
+	}
+	if err := g.vetFunctions(s); err != nil {
+		return v, err
+	}
+	if err := g.placeFiles(&v); err != nil {
+		return v, err
+	}
+	var err error
+	switch class {
+	case setting, pragma:
+		err = g.vetSetting(&v)
+	case attach:
+		err = g.vetAttach(&v)
+	case detach:
+		err = g.vetDetach(&v)
+	case extension:
+		err = g.vetExtension(&v)
+	case secret:
+		err = g.vetSecret(&v)
+	case maintenance:
+		err = g.vetMaintenance(&v)
+	}
+	return v, err
+}
+
+func (s statement) unsupported() error {
+	opening := s.text(0, min(len(s.tokens), s.body+2))
+	if s.tokens == nil {
+		opening = strings.Fields(s.plain)[0]
+	}
+	return refuse("duckherd does not run this kind of statement (%.60s …), because it cannot supervise what it does.", opening)
+}
+
+func (g *guard) vetExtension(v *vetted) error {
+	if g.db.sandboxed() {
+		return refuse("Extensions cannot be installed or loaded under --allow-dir. Load them in --init-sql.")
+	}
+	v.change = g.instanceChange(v)
+	if v.verb() == "install" {
+		return g.needsReadWrite("INSTALL, which writes a file,")
+	}
+	return nil
+}
+
+func (g *guard) vetSecret(v *vetted) error {
+	v.change = g.instanceChange(v)
+	if v.change != nil && (v.verb() == "create" || v.has("temporary")) {
+		return nil
+	}
+	v.irrevocable = true
+	return g.needsReadWrite("Changing a secret that may be stored in a file (one that is not TEMPORARY)")
+}
+
+// instanceChange returns what repeats a statement about an extension or a
+// secret, or nil if its effect is on disk.
+func (g *guard) instanceChange(v *vetted) *link.Change {
+	switch {
+	case v.verb() == "install" || v.has("persistent") || v.find(0, "in") >= 0:
+		return nil
+	case v.verb() == "load":
+		return &link.Change{Key: v.sql(), SQL: v.sql(), IfAbsent: true}
+	}
+	name := v.object() + 1
+	for v.is(name, "if", "not", "exists") {
+		name++
+	}
+	key := v.name(name)
+	if key == "(" { // DuckDB names an unnamed secret after its type
+		key = "__default_" + v.name(v.find(name+1, "type")+1)
+	}
+	if v.verb() == "drop" {
+		return &link.Change{Key: "secret " + key}
+	}
+	return &link.Change{Key: "secret " + key, SQL: v.sql(), Params: g.query.Params, IfAbsent: v.has("exists")}
+}
+
+func (g *guard) vetMaintenance(v *vetted) error {
+	if v.is(0, "force") {
+		v.replace(0, 1, "") // it would hold up every other client's next transaction
+	}
+	if g.ownsDatabase() || v.name(1) == scratch {
+		return nil
+	}
+	return g.needsReadWrite(strings.ToUpper(v.verb()))
+}
+
+// kindsOf is what DuckDB's parser must make of each class of statement. A
+// statement that it reads otherwise than the policy did is refused.
+var kindsOf = map[class][]mapping.StatementType{
+	read:        dataKinds,
+	write:       dataKinds,
+	copying:     {mapping.StatementTypeCopy, mapping.StatementTypePragma, mapping.StatementTypeExplain, mapping.StatementTypePrepare, mapping.StatementTypeMulti},
+	export:      {mapping.StatementTypeExport},
+	importing:   {mapping.StatementTypePragma},
+	setting:     {mapping.StatementTypeSet, mapping.StatementTypeMulti},
+	pragma:      {mapping.StatementTypeSelect, mapping.StatementTypeSet, mapping.StatementTypePragma},
+	attach:      {mapping.StatementTypeAttach},
+	detach:      {mapping.StatementTypeDetach},
+	extension:   {mapping.StatementTypeLoad},
+	secret:      {mapping.StatementTypeCreate, mapping.StatementTypeDrop},
+	maintenance: {mapping.StatementTypeCall, mapping.StatementTypeVacuum, mapping.StatementTypeAnalyze},
+}
+
+var dataKinds = []mapping.StatementType{
+	mapping.StatementTypeSelect, mapping.StatementTypeCall, mapping.StatementTypeExplain,
+	mapping.StatementTypeInsert, mapping.StatementTypeUpdate, mapping.StatementTypeDelete, bindings.StatementTypeMergeInto,
+	mapping.StatementTypeCreate, mapping.StatementTypeAlter, mapping.StatementTypeDrop,
+	mapping.StatementTypePrepare, mapping.StatementTypeExecute,
+	mapping.StatementTypeMulti, // PIVOT, and some ALTERs
+}
+
+// prepare binds a vetted statement, and checks what only binding reveals.
+func (g *guard) prepare(v vetted) (_ prepared, err error) {
+	strangers := g.db.strangers.Load()
+	p, err := g.conn.prepare(v.sql())
+	if err != nil {
+		return prepared{}, err
+	}
+	defer func() {
+		if err != nil {
+			p.close()
+		}
+	}()
+	if !slices.Contains(kindsOf[v.class()], p.kind()) {
+		return prepared{}, v.unsupported()
+	}
+	if v.tokens == nil {
+		if err := p.usesAll(g.query.Params); err != nil {
+			return prepared{}, err
+		}
+	}
+	if err := p.bind(g.query.Params); err != nil {
+		return prepared{}, err
+	}
+	if g.db.strangerSince(strangers) || p.bindsLate() || v.mayHideWork() {
+		return p, g.vetPlan(v)
+	}
+	return p, nil
+}
+
+// prepareAll binds a script's statements without running any. It stops after
+// one that would have changed what later names mean.
+func (g *guard) prepareAll(statements []statement) error {
+	for _, s := range statements {
+		if s.class() == control {
+			continue
+		}
+		if s.class() == unknown {
+			return s.unsupported()
+		}
+		if err := g.vetFunctions(s); err != nil {
+			return err
+		}
+		if s.class() != read && s.class() != write && s.class() != copying {
+			return nil
+		}
+		p, err := g.conn.prepare(s.sql())
+		if err != nil {
+			return err
+		}
+		p.close()
+		if s.is(0, "create", "alter", "prepare") {
+			return nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,5 @@
+package engine
+
+import "golang.org/x/sys/unix"
+
+const setDescriptorLock = unix.F_OFD_SETLK

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// noRows is the result of a statement that has none, as DuckDB gives it.
+const noRows = `{"success":true,"columns":["Success"],"columnTypes":["BOOLEAN"],"rows":[],"rowCount":0}`
+
+const (
+	// closingRoom is kept for rowCount, and for the elapsedMs that the daemon adds.
+	closingRoom = len(`],"rowCount":1234567,"elapsedMs":12345678}`)
+	// warningRoom is kept for truncated and its warning, once they are needed.
+	warningRoom = 240
+	// maxBytes leaves room for the above within what the link carries.
+	maxBytes = link.MaxResult - 64<<10
+)
+
+var errTooLarge = &task.Mistake{Type: "ResultTooLarge",
+	Message: "The result is over 64 MiB. Write it to a file with COPY (…) TO 'result.parquet', or select less."}
+
+// result is a result object being written. Its whole text stays within the
+// cap on characters, and it is encoded here once for all its way to the client.
+type result struct {
+	output
+	query task.Query
+	// room is how many characters rows may still take, if there is no warning.
+	room int
+	// rows is where each row starts, and how much room there was before it.
+	rows []rowMark
+
+	clipped bool
+	// cutBy names the cap that left rows out.
+	cutBy string
+}
+
+type rowMark struct{ offset, room int }
+
+// encodeResult reads rows until they end or a cap is reached.
+func encodeResult(r *rows, query task.Query, c *caster, warnings []string) ([]byte, error) {
+	res := &result{query: query, room: math.MaxInt / 8}
+	types := res.writeColumns(r, c)
+	if query.MaxChars > 0 {
+		res.room = query.MaxChars - utf8.RuneCount(res.json) - closingRoom
+		for _, warning := range warnings {
+			res.room -= len(`,"warning":""`) + len(warning)
+		}
+	}
+	cells := make([]encoder, len(types))
+	for res.cutBy == "" && c.err == nil && r.next() {
+		for i, t := range types {
+			cells[i] = c.encoder(r.column(i), t, r.size)
+		}
+		for row := 0; row < r.size && res.cutBy == "" && c.err == nil; row++ {
+			if res.writeRow(cells, row, r.size-row); len(res.json) > maxBytes {
+				return nil, errTooLarge
+			}
+			if len(res.rows) == 1 { // the first row tells how much memory the chunk will take
+				res.json = slices.Grow(res.json, min((len(res.json)-res.rows[0].offset)*(r.size-1)*5/4, max(res.room, 0), 4<<20))
+			}
+		}
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return res.close(warnings), nil
+}
+
+func (res *result) writeColumns(r *rows, c *caster) []*dataType {
+	count := int(mapping.ColumnCount(&r.raw))
+	types, labels := make([]*dataType, count), make([][]byte, 2*count)
+	for i := range count {
+		t := mapping.ColumnLogicalType(&r.raw, mapping.IdxT(i))
+		types[i] = describe(t)
+		name := types[i].name()
+		if name == "" {
+			name = c.typeName(t)
+		}
+		mapping.DestroyLogicalType(&t)
+		labels[i] = appendQuoted(nil, []byte(mapping.ColumnName(&r.raw, mapping.IdxT(i))))
+		labels[count+i] = appendQuoted(nil, []byte(name))
+	}
+	if res.query.MaxChars > 0 { // an ENUM's type spells out every label
+		res.clipped = clipToFit(labels, max(res.query.MaxChars/2, 1000))
+	}
+	res.limit = maxBytes
+	res.raw(`{"success":true,"columns":`)
+	res.sequence("[]", count, func(i int) { res.json = append(res.json, labels[i]...) })
+	res.raw(`,"columnTypes":`)
+	res.sequence("[]", count, func(i int) { res.json = append(res.json, labels[count+i]...) })
+	res.raw(`,"rows":[`)
+	return types
+}
+
+// writeRow adds a row, clipped if need be, or sets cutBy. At least left rows
+// remain, counting this one.
+func (res *result) writeRow(cells []encoder, row, left int) {
+	if res.query.MaxRows > 0 && len(res.rows) == res.query.MaxRows {
+		res.cutBy = fmt.Sprintf("%d rows", res.query.MaxRows)
+		return
+	}
+	mark := rowMark{offset: len(res.json), room: res.room}
+	if len(res.rows) > 0 {
+		res.raw(",")
+	}
+	start := len(res.json)
+	res.limit = min(start+max(res.room, 0)*utf8.UTFMax, maxBytes)
+	res.sequence("[]", len(cells), func(i int) { cells[i](&res.output, row) })
+
+	if res.query.MaxChars > 0 && len(res.json) <= maxBytes {
+		size := utf8.RuneCount(res.json[mark.offset:])
+		// A first row must also leave room for the warning about the next.
+		if res.full() || size > res.room || (len(res.rows) == 0 && left > 1 && size > res.room-warningRoom) {
+			clipped := res.clipRow(cells, row, left)
+			if clipped == nil {
+				res.json, res.cutBy = res.json[:mark.offset], fmt.Sprintf("%d characters", res.query.MaxChars)
+				return
+			}
+			res.json, res.clipped = append(res.json[:start], clipped...), true
+			size = utf8.RuneCount(res.json[mark.offset:])
+		}
+		res.room -= size
+	}
+	res.rows = append(res.rows, mark)
+}
+
+func (res *result) close(warnings []string) []byte {
+	truncated := res.clipped || res.cutBy != ""
+	for truncated && res.room < warningRoom && len(res.rows) > 1 {
+		last := res.rows[len(res.rows)-1]
+		res.json, res.room, res.rows = res.json[:last.offset], last.room, res.rows[:len(res.rows)-1]
+		res.cutBy = fmt.Sprintf("%d characters", res.query.MaxChars)
+	}
+	if res.cutBy != "" {
+		warnings = append(warnings, "More rows exist: the result stops at the cap of "+res.cutBy+". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
+	}
+	if res.clipped {
+		warnings = append(warnings, "Long values end in "+clipMark+"; read on with substr().")
+	}
+	res.raw(`],"rowCount":` + strconv.Itoa(len(res.rows)))
+	if truncated {
+		res.raw(`,"truncated":true`)
+	}
+	if len(warnings) > 0 {
+		res.raw(`,"warning":`)
+		res.json = appendQuoted(res.json, []byte(strings.Join(warnings, " ")))
+	}
+	res.raw("}")
+	return res.json
+}

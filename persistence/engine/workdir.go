@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// voidDepth is how many ".." a path may climb and still find nothing of ours.
+const voidDepth = 16
+
+func voidRoot(config link.Config) string { return filepath.Join(config.WorkDir, "void") }
+
+// enterWorkingDir gives a shared engine an empty working directory. DuckDB
+// looks there first for a relative path, and only then in the search path,
+// which is how each connection gets its client's directory.
+func enterWorkingDir(config link.Config) error {
+	dir := config.Dir
+	if config.Shared {
+		dir = voidRoot(config) + strings.Repeat("/_", voidDepth)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return os.Chdir(dir)
+}
+
+// searchIn has a connection read relative paths from dir.
+func (db *instance) searchIn(c conn, dir string) error {
+	if dir == "" || (!db.config.Shared && dir == db.config.Dir) {
+		return nil
+	}
+	// The search path is a list separated by commas, and each entry a glob.
+	if strings.ContainsAny(dir, ",*?[") {
+		alias := filepath.Join(db.config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(dir))))
+		if err := os.Symlink(dir, alias); err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
+		dir = alias
+	}
+	return c.exec("SET SESSION file_search_path = " + quoteLiteral(dir))
+}

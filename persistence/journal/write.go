@@ -1,0 +1,166 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// reserveBytes of disk are held back in a file. When the disk fills they are
+	// given up, so that tasks already accepted can still record their ends.
+	reserveBytes = 2 << 20
+	// expireBatch keeps one sweep from holding up the saves behind it.
+	expireBatch = 2000
+)
+
+// errUnchanged rolls back a transaction that has nothing to sync.
+var errUnchanged = errors.New("unchanged")
+
+// Save writes records in one commit, and returns each one's error. When space
+// is short it is the new tasks that are refused.
+func (j *Journal) Save(records []task.Record) []error {
+	errs := make([]error, len(records))
+	db, err := j.open(true)
+	if err == nil {
+		err = j.update(db, func(b buckets) error {
+			refusal := j.admit(b.records.Tx())
+			for i, record := range records {
+				if errs[i] = nil; b.numbers.Get([]byte(record.ID)) == nil && refusal != nil {
+					errs[i] = refusal
+				} else if err := b.put(record); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		return slices.Repeat([]error{err}, len(records))
+	}
+	return errs
+}
+
+// admit says why no new task can be taken, or returns nil.
+func (j *Journal) admit(tx *bolt.Tx) error {
+	stats := tx.DB().Stats()
+	if tx.Size()-int64(stats.FreeAlloc) > j.options.MaxBytes {
+		return fmt.Errorf("it has reached its cap of %d MiB; wait for tasks to expire, or lower --task-ttl", j.options.MaxBytes>>20)
+	}
+	if info, err := os.Stat(j.reservePath()); err == nil && info.Size() == reserveBytes {
+		return nil
+	}
+	if j.short {
+		return errors.New("the disk is full")
+	}
+	if err := os.WriteFile(j.reservePath(), make([]byte, reserveBytes), 0o600); err != nil {
+		_ = os.Remove(j.reservePath())
+		return err
+	}
+	return nil
+}
+
+func (j *Journal) reservePath() string { return j.path + ".reserve" }
+
+// update commits a change, spending the reserve on it if the disk is full.
+func (j *Journal) update(db *bolt.DB, change func(buckets) error) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	commit := func() error { return survive(func() error { return db.Update(withBuckets(change)) }) }
+	err := commit()
+	if diskIsFull(err) && os.Remove(j.reservePath()) == nil {
+		j.short = true
+		err = commit()
+		j.short = false
+	}
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
+	return err
+}
+
+func diskIsFull(err error) bool {
+	// bbolt passes on some errors only as text.
+	return err != nil && (strings.Contains(err.Error(), syscall.ENOSPC.Error()) || strings.Contains(err.Error(), syscall.EDQUOT.Error()))
+}
+
+func withBuckets(use func(buckets) error) func(*bolt.Tx) error {
+	return func(tx *bolt.Tx) error {
+		b, err := bucketsOf(tx)
+		if err != nil {
+			return err
+		}
+		return use(b)
+	}
+}
+
+func (b buckets) endOrphans() error {
+	var orphans []task.Record
+	err := b.running.ForEach(func(number, _ []byte) error {
+		record, err := decode(b.records.Get(number))
+		orphans = append(orphans, record.Orphaned(time.Now()))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if orphans == nil {
+		return errUnchanged
+	}
+	for _, record := range orphans {
+		if err := b.put(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Expire deletes tasks whose time is up, and returns when to call it again, or
+// the zero time if nothing is due. The first call recovers from a crash.
+func (j *Journal) Expire(now time.Time) (next time.Time, err error) {
+	db, err := j.open(false)
+	if db == nil {
+		return next, err
+	}
+	err = j.update(db, func(b buckets) error {
+		next = time.Time{}
+		for deleted := 0; ; deleted++ {
+			key, id := b.expiry.Cursor().First()
+			if key != nil {
+				next = time.Unix(0, int64(binary.BigEndian.Uint64(key)))
+			}
+			switch {
+			case key != nil && !next.After(now) && deleted < expireBatch:
+			case deleted == 0:
+				return errUnchanged
+			default:
+				return nil
+			}
+			key, id, next = bytes.Clone(key), bytes.Clone(id), time.Time{}
+			number := key[8:]
+			if err := errors.Join(b.records.Delete(number), b.results.Delete(number), b.numbers.Delete(id), b.expiry.Delete(key)); err != nil {
+				return err
+			}
+		}
+	})
+	return next, err
+}
+
+func syncDirOf(path string) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

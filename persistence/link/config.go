@@ -1,0 +1,64 @@
+package link
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// InMemory is the name of the database that lasts as long as its daemon.
+const InMemory = ":memory:"
+
+// Config is all that an engine is told when it starts.
+type Config struct {
+	// Database is an absolute path, [InMemory], or a name that only DuckDB understands.
+	Database  string
+	ReadWrite bool
+	// StateDir is kept safe from SQL. WorkDir, inside it, holds what lasts only
+	// as long as the daemon.
+	StateDir, WorkDir string
+	// Dir is the working directory of whoever started the daemon.
+	Dir string
+	// Shared says that clients have working directories of their own.
+	Shared        bool
+	AllowDirs     []string
+	MemoryLimit   int64
+	Threads       int
+	NoAutoinstall bool
+	// InitSQL runs on the first engine only. Later ones replay Changes.
+	InitSQL string
+	Changes []Change
+}
+
+// CrashFile is where an engine leaves its last words.
+func (c Config) CrashFile() string { return filepath.Join(c.WorkDir, "crash") }
+
+// Change is a statement that changed the DuckDB instance rather than a
+// database, and so must be run again on the next engine.
+type Change struct {
+	// Key identifies what was changed. A later change replaces an earlier one
+	// with the same key, and one without SQL only removes it.
+	Key    string
+	SQL    string
+	Params []task.Param
+	// IfAbsent lets an earlier change with the same key stand.
+	IfAbsent bool
+	// File must still exist, or replaying an ATTACH would create it afresh.
+	File string
+	// Session, if set, is the form to run on every connection.
+	Session string
+}
+
+// with returns the changes to replay once c has happened.
+func with(changes []Change, c Change) []Change {
+	sameKey := func(earlier Change) bool { return earlier.Key == c.Key }
+	if c.IfAbsent && slices.ContainsFunc(changes, sameKey) {
+		return changes
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), sameKey)
+	if c.SQL != "" {
+		changes = append(changes, c)
+	}
+	return changes
+}

@@ -1,0 +1,99 @@
+package link
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// EngineFD is the engine's end of the link. It is not stdin or stdout, which
+// SQL can read and write.
+const EngineFD = 3
+
+// Launcher starts one engine after another, and carries over what each must
+// restore. Start may be called again only after the last engine has reported
+// its exit, which is what makes a lock unnecessary.
+type Launcher struct {
+	command func() *exec.Cmd
+	log     *slog.Logger
+	config  Config
+
+	initializing bool
+	// initFailure is final: to try again would repeat what --init-sql had done.
+	initFailure *task.Mistake
+}
+
+// NewLauncher returns a launcher of the engines that command makes.
+func NewLauncher(command func() *exec.Cmd, config Config, log *slog.Logger) *Launcher {
+	return &Launcher{command: command, config: config, log: log}
+}
+
+// Start starts an engine, which reports to report from a goroutine of its own.
+func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Process, error) {
+	if l.initFailure != nil {
+		return nil, l.initFailure
+	}
+	conn, theirs, err := socketPair()
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the engine's link: %w", err)
+	}
+	defer theirs.Close()
+
+	cmd := l.command()
+	cmd.ExtraFiles = []*os.File{theirs}
+	cmd.SysProcAttr = childAttributes()
+	p := &Process{cmd: cmd, conn: conn, wake: make(chan struct{}, 1)}
+	config := l.config
+	config.ReadWrite = readWrite
+	p.send(Frame{Kind: Open, Config: &config})
+
+	started := make(chan error)
+	go func() {
+		// Linux sends the parent-death signal when the thread that forked ends,
+		// so that thread is held for as long as the engine lives.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		started <- err
+		if err != nil {
+			return
+		}
+		// Listening happens elsewhere, since waking a locked thread is slow.
+		exited := make(chan task.EngineExited)
+		go func() { exited <- l.listen(p, report) }()
+		report(<-exited)
+	}()
+	if err := <-started; err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("cannot start the engine: %w", err)
+	}
+	go p.write()
+	return p, nil
+}
+
+func socketPair() (net.Conn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		_ = theirs.Close()
+		return nil, nil, err
+	}
+	return conn, theirs, nil
+}

@@ -1,0 +1,84 @@
+package link
+
+import (
+	"bufio"
+	"os"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// listen passes on all that an engine says, and then waits for its death.
+// Reading to the very end first means that no event is lost to a kill.
+func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.EngineExited {
+	var (
+		exit      task.EngineExited
+		lastWords string
+	)
+	for reader := bufio.NewReaderSize(p.conn, 64<<10); ; {
+		frame, err := ReadFrame(reader)
+		if err != nil {
+			break
+		}
+		switch frame.Kind {
+		case Initializing:
+			l.initializing = true
+		case Ready:
+			l.initializing, l.config.InitSQL = false, ""
+			if frame.Text != "" {
+				l.log.Warn(frame.Text)
+			}
+			report(task.EngineReady{})
+		case OpenFailed, Locked:
+			exit.OpenError, exit.Locked = frame.Mistake, frame.Kind == Locked
+		case Invalidated:
+			exit.Invalidated, lastWords = true, frame.Text
+		case Remember:
+			l.config.Changes = with(l.config.Changes, *frame.Change)
+		default:
+			report(task.EngineEvent{ID: frame.ID, Event: frame.event()})
+		}
+	}
+	exit.How = p.reap()
+	if lastWords == "" {
+		lastWords = l.crashReport()
+	}
+	if lastWords != "" {
+		exit.How = lastWords
+	}
+	if l.initializing {
+		if exit.OpenError == nil {
+			exit.OpenError = &task.Mistake{Type: "InitError", Message: "--init-sql ended the engine: " + exit.How}
+		}
+		l.initFailure = exit.OpenError
+	}
+	return exit
+}
+
+func (f *Frame) event() task.Event {
+	switch f.Kind {
+	case Progress:
+		return task.Progressed{Percent: f.Percent}
+	case Irrevocable:
+		return task.Irrevocable{}
+	case AskCommit:
+		return task.CommitAsked{}
+	case CommitDone:
+		return task.CommitDone{Statements: f.Statements}
+	default:
+		return task.Finished{Result: f.Result, Mistake: f.Mistake}
+	}
+}
+
+// crashReport logs what the Go runtime wrote as the engine died, and returns
+// its first line.
+func (l *Launcher) crashReport() string {
+	report, err := os.ReadFile(l.config.CrashFile())
+	_ = os.Remove(l.config.CrashFile())
+	if err != nil || len(report) == 0 {
+		return ""
+	}
+	l.log.Error("engine crash report", "stack", string(report[:min(len(report), 4<<10)]))
+	firstLine, _, _ := strings.Cut(string(report), "\n")
+	return firstLine
+}

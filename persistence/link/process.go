@@ -1,0 +1,78 @@
+package link
+
+import (
+	"net"
+	"os/exec"
+	"sync"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Process is one engine. No method blocks, even if the engine is frozen.
+type Process struct {
+	cmd  *exec.Cmd
+	conn net.Conn
+
+	mu     sync.Mutex
+	outbox []byte
+	dead   bool
+	wake   chan struct{}
+}
+
+// Run starts a query on a connection of its own.
+func (p *Process) Run(id task.ID, query task.Query) { p.send(Frame{Kind: Run, ID: id, Query: &query}) }
+
+// Interrupt has the query's connection interrupted until the query has stopped.
+func (p *Process) Interrupt(id task.ID) { p.send(Frame{Kind: Interrupt, ID: id}) }
+
+// Grant lets the query commit.
+func (p *Process) Grant(id task.ID) { p.send(Frame{Kind: Grant, ID: id}) }
+
+// Close asks the engine to checkpoint and exit.
+func (p *Process) Close() { p.send(Frame{Kind: Close}) }
+
+// Kill ends the engine at once. Its exit is reported as any other.
+func (p *Process) Kill() { _ = p.cmd.Process.Kill() }
+
+// PID is the engine's process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// RSS is the engine's resident memory in bytes, or 0 if it cannot be read.
+func (p *Process) RSS() int64 { return residentBytes(p.PID()) }
+
+func (p *Process) send(frame Frame) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.dead {
+		return
+	}
+	p.outbox = frame.AppendHead(p.outbox)
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// write sends what has gathered in the outbox, many frames at a time.
+func (p *Process) write() {
+	for range p.wake {
+		p.mu.Lock()
+		frames := p.outbox
+		p.outbox = nil
+		p.mu.Unlock()
+		_, _ = p.conn.Write(frames) // the reader notices a broken link
+	}
+}
+
+// reap makes sure of the engine's death, and says how it came about.
+func (p *Process) reap() string {
+	p.mu.Lock()
+	p.dead = true
+	close(p.wake)
+	p.mu.Unlock()
+
+	p.Kill() // an engine that is already exiting keeps its own status
+	_ = p.cmd.Wait()
+	_ = p.conn.Close()
+	return p.cmd.ProcessState.String()
+}

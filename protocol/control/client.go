@@ -1,0 +1,86 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// ErrGone says that the daemon hung up before it answered.
+var ErrGone = errors.New("the daemon went away before it answered")
+
+// Client calls one daemon.
+type Client struct{ *wire.Conn }
+
+// NewClient returns a client on transport. Notifications go to notified, if set.
+func NewClient(transport io.ReadWriteCloser, notified func(wire.Message)) Client {
+	conn := wire.NewConn(transport, wire.MaxResponse, func(_ *wire.Conn, message wire.Message) {
+		if notified != nil {
+			notified(message)
+		}
+	})
+	go func() {
+		select {
+		case <-conn.InputEnded():
+		case <-conn.Broken():
+		}
+		conn.Close() // fails the calls that are waiting
+	}()
+	return Client{conn}
+}
+
+// Refusal is an error that the daemon answered with.
+type Refusal struct{ Cause *jsonrpc2.Error }
+
+func (r *Refusal) Error() string { return r.Cause.Message }
+
+// Call sends any request, and says in plain words why it failed.
+func Call[Result any](ctx context.Context, c Client, method string, params any, options ...jsonrpc2.CallOption) (Result, error) {
+	var result Result
+	err := c.Call(ctx, method, params, &result, options...)
+	if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return result, &Refusal{refusal}
+	}
+	if errors.Is(err, jsonrpc2.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
+		return result, ErrGone
+	}
+	return result, err
+}
+
+// Status describes the daemon.
+func (c Client) Status(ctx context.Context) (Status, error) {
+	return Call[Status](ctx, c, statusMethod, nil)
+}
+
+// Stop sends the poison pill. It does not wait for the exit.
+func (c Client) Stop(ctx context.Context) (Status, error) {
+	return Call[Status](ctx, c, stopMethod, nil)
+}
+
+// Tree returns the supervision tree.
+func (c Client) Tree(ctx context.Context) (Tree, error) { return Call[Tree](ctx, c, treeMethod, nil) }
+
+// Tasks returns a page of running and stored tasks, newest first.
+func (c Client) Tasks(ctx context.Context, listing task.Listing) (TaskPage, error) {
+	return Call[TaskPage](ctx, c, tasksMethod, listing)
+}
+
+// Task returns the task whose id starts with prefix, with its history and result.
+func (c Client) Task(ctx context.Context, prefix string) (Task, error) {
+	return Call[Task](ctx, c, taskMethod, byPrefix{prefix})
+}
+
+// Cancel cancels the call or task whose id starts with prefix.
+func (c Client) Cancel(ctx context.Context, prefix string) (Cancellation, error) {
+	return Call[Cancellation](ctx, c, cancelMethod, byPrefix{prefix})
+}
+
+// Check has DuckDB prepare SQL without running it, and returns its mistake or nil.
+func (c Client) Check(ctx context.Context, sql, dir string) (*task.Mistake, error) {
+	return Call[*task.Mistake](ctx, c, checkMethod, checkParams{sql, dir})
+}

@@ -1,0 +1,130 @@
+// Package control is the methods by which duckherd's commands inspect and
+// steer a daemon. They share its socket with MCP.
+package control
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Protocol changes when a daemon and a command of different builds can no
+// longer work together. Status and Stop never change, so that any command can
+// find and replace any daemon.
+const Protocol = 1
+
+// Prefix starts the name of every control method.
+const Prefix = "duckherd/"
+
+// The methods.
+const (
+	// HelloMethod makes a connection an MCP session with settings of its own.
+	// After it, no control method is served there.
+	HelloMethod = Prefix + "hello"
+	// NoticeMethod is a notification to such a session's user.
+	NoticeMethod = Prefix + "notice"
+
+	statusMethod = Prefix + "status"
+	stopMethod   = Prefix + "stop"
+	treeMethod   = Prefix + "tree"
+	tasksMethod  = Prefix + "tasks"
+	taskMethod   = Prefix + "task"
+	cancelMethod = Prefix + "cancel"
+	checkMethod  = Prefix + "check"
+)
+
+// CodeDraining refuses a hello because the daemon is shutting down. The client
+// should wait for it to go, and start another.
+const CodeDraining = 1
+
+// Hello is the parameters of [HelloMethod].
+type Hello struct {
+	Protocol int             `json:"protocol"`
+	Settings json.RawMessage `json:"settings"`
+	// Forwarder asks to be told what is at stake in each request.
+	Forwarder bool `json:"forwarder,omitempty"`
+	// Initialize is the initialize parameters that an earlier daemon was given.
+	Initialize json.RawMessage `json:"initialize,omitempty"`
+}
+
+// Welcome is the result of [HelloMethod].
+type Welcome struct {
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Notice is the parameters of [NoticeMethod].
+type Notice struct {
+	Message string `json:"message"`
+	// Broken says that the database has never opened, and waiting will not help.
+	Broken bool `json:"broken,omitempty"`
+}
+
+// Status describes a daemon.
+type Status struct {
+	Database string `json:"database"`
+	PID      int    `json:"pid"`
+	Socket   string `json:"socket"`
+	// LogFile is empty for a daemon that logs to its standard error.
+	LogFile  string `json:"log_file"`
+	UptimeMS int64  `json:"uptime_ms"`
+	Clients  int    `json:"clients"`
+	Tasks    int    `json:"tasks"`
+	Private  bool   `json:"private"`
+	Version  string `json:"version"`
+	Protocol int    `json:"protocol"`
+}
+
+// Tree is a daemon's supervision tree.
+type Tree struct {
+	PID      int       `json:"pid"`
+	Database string    `json:"database"`
+	Socket   string    `json:"socket"`
+	Root     task.Node `json:"root"`
+}
+
+// Task describes a running call or a stored task.
+type Task struct {
+	ID            task.ID     `json:"id"`
+	Status        task.Status `json:"status"`
+	StatusMessage string      `json:"status_message"`
+	Client        string      `json:"client"`
+	Tool          string      `json:"tool"`
+	SQL           string      `json:"sql"`
+	CreatedAt     time.Time   `json:"created_at"`
+	ElapsedMS     int64       `json:"elapsed_ms"`
+	DeadlineMS    int64       `json:"deadline_ms"`
+	Progress      *float64    `json:"progress"`
+
+	Reason              task.Reason  `json:"reason,omitempty"`
+	Outcome             task.Outcome `json:"outcome,omitempty"`
+	StatementsCommitted int          `json:"statements_committed,omitempty"`
+	Error               string       `json:"error,omitempty"`
+
+	// History and Result are left out of lists.
+	History []task.Moment   `json:"history,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+}
+
+// TaskPage is part of a list of tasks.
+type TaskPage struct {
+	Tasks []Task `json:"tasks"`
+	Next  string `json:"next,omitempty"`
+}
+
+// Cancellation is what became of a cancel.
+type Cancellation struct {
+	Task
+	// Late says that the task had ended before the cancel was sent.
+	Late bool `json:"late,omitempty"`
+}
+
+type (
+	byPrefix struct {
+		Prefix string `json:"prefix"`
+	}
+	checkParams struct {
+		SQL string `json:"sql"`
+		Dir string `json:"dir"`
+	}
+)

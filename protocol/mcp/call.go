@@ -1,0 +1,127 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// AtStakeMethod is the notification that tells a forwarder what it must say
+// about a request if the daemon dies. No MCP client ever sees it.
+const AtStakeMethod = "duckherd/at_stake"
+
+// AtStake is the parameters of [AtStakeMethod].
+type AtStake struct {
+	Request wire.ID `json:"request"`
+	task.Effects
+}
+
+func (s *Session) submit(r *request) {
+	call := task.Call{
+		Query: r.invocation.Query, Text: r.invocation.Text, Mistake: r.mistake,
+		Tool: r.tool.Name, Client: r.client, Arrived: r.arrived, Timeout: r.timeout(),
+	}
+	if r.handling != inline && r.handling != promotable {
+		call.Background = new(r.keep())
+	}
+	if s.options.Forwarded {
+		call.Witness = r.tellForwarder
+	}
+	r.watch = s.backend.Submit(r.ctx, call)
+}
+
+func (r *request) keep() task.Keep {
+	keep := task.Keep{TTL: r.session.options.TaskTTL, Timeout: r.taskTimeout()}
+	if r.handling == legacyTask && r.params.Task.TTL != nil && *r.params.Task.TTL > 0 {
+		keep.TTL = min(keep.TTL, milliseconds(*r.params.Task.TTL))
+	}
+	return keep
+}
+
+// tellForwarder returns once the forwarder is sure to hear either the news or
+// the request's answer, whatever happens to the daemon.
+func (r *request) tellForwarder(ctx context.Context, effects task.Effects) {
+	conn := r.session.conn
+	r.mu.Lock()
+	mark := r.answerMark
+	// The answer to a batch may still be waiting for the rest of it.
+	if !r.withdrawn && (!r.answered || r.handshake.version == batchingVersion) {
+		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
+		mark = conn.Mark()
+	}
+	r.mu.Unlock()
+	conn.Flush(ctx, mark)
+}
+
+// followCall waits for a call's end, or for its handle. It does not watch the
+// request's context: the call's actor does, and only it knows the outcome.
+func (s *Session) followCall(r *request) (json.RawMessage, error) {
+	var promote <-chan time.Time
+	if r.handling == promotable {
+		promote = time.After(s.options.TaskAfter - time.Since(r.arrived))
+	}
+	progress := newProgress(r)
+	for {
+		select {
+		case <-promote:
+			s.backend.Keep(r.watch.Record().ID, r.keep())
+		case <-progress.due:
+			progress.report()
+		case <-r.watch.Stored():
+			return s.handOut(r, progress), nil
+		case <-r.watch.Ended():
+			if r.watch.IsStored() {
+				return s.handOut(r, progress), nil
+			}
+			return r.finalAnswer(r.watch.Record())
+		}
+	}
+}
+
+func (r *request) finalAnswer(record task.Record) (json.RawMessage, error) {
+	if mistake := record.End.Mistake; mistake != nil && r.handling == legacyTask {
+		return nil, mistake // such a client can read only a task or an error
+	}
+	if record.End.Result != nil && r.invocation.Shape != nil {
+		shaped, err := r.invocation.Shape(record.End.Result)
+		if mistake, ok := errors.AsType[*task.Mistake](err); ok {
+			return r.complete(mistakeResult(mistake, task.Effects{Outcome: task.RolledBack})), nil
+		} else if err != nil {
+			return nil, err
+		}
+		return r.complete(objectResult(shaped)), nil
+	}
+	result, err := resultOf(record)
+	if err != nil {
+		return nil, err
+	}
+	return r.complete(result), nil
+}
+
+// handOut returns the handle of a task that is on disk.
+func (s *Session) handOut(r *request, progress *progress) json.RawMessage {
+	record := r.watch.Record()
+	record.End = nil // every task begins as working, however quick it was
+	r.afterAnswer = func(sent bool) {
+		switch {
+		case !sent: // nobody has the handle
+			_, _ = s.backend.Cancel(s.ctx, record.ID)
+		case r.handling == legacyTask:
+			s.reportUntilEnd(r, progress)
+		}
+	}
+	switch r.handling {
+	case legacyTask:
+		return wire.Marshal(struct {
+			Task legacyView `json:"task"`
+			Meta meta       `json:"_meta"`
+		}{viewLegacy(record), relatedTo(record.ID)})
+	case backgroundTask:
+		return r.complete(objectResult(wire.Marshal(toolView{Success: true, TaskID: record.ID, Status: task.Working})))
+	}
+	return r.typed("task", viewExtension(record))
+}

@@ -1,0 +1,196 @@
+package mcp
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+const (
+	modernVersion = "2026-07-28"
+	// latestLegacy is the one version of its era that has tasks.
+	latestLegacy = "2025-11-25"
+	// batchingVersion is the one version that has batches.
+	batchingVersion = "2025-03-26"
+
+	tasksExtension = "io.modelcontextprotocol/tasks"
+)
+
+var (
+	legacyVersions    = []string{latestLegacy, "2025-06-18", batchingVersion, "2024-11-05"}
+	supportedVersions = append([]string{modernVersion}, legacyVersions...)
+)
+
+// handshake is what initialize settled.
+type handshake struct {
+	version string
+	timeout *time.Duration
+}
+
+type implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+type empty struct{}
+
+type capabilities struct {
+	Extensions map[string]json.RawMessage `json:"extensions"`
+}
+
+var withTasksExtension = capabilities{Extensions: map[string]json.RawMessage{tasksExtension: []byte("{}")}}
+
+type toolsCapability struct {
+	ListChanged bool `json:"listChanged"`
+}
+
+// chooseEra serves a request statelessly if it carries its own version.
+func (r *request) chooseEra() error {
+	switch meta := r.params.Meta; {
+	case meta.Version == nil && meta.Capabilities == nil:
+	case meta.Version == nil:
+		return missingMeta("protocolVersion")
+	case slices.Contains(legacyVersions, *meta.Version):
+		r.handshake.version = *meta.Version
+	case *meta.Version != modernVersion:
+		return withData(codeUnsupportedVersion, "Unsupported protocol version", struct {
+			Supported []string `json:"supported"`
+			Requested string   `json:"requested"`
+		}{supportedVersions, *meta.Version})
+	case meta.Capabilities == nil:
+		return missingMeta("clientCapabilities")
+	default:
+		r.modern, r.extension = true, meta.Capabilities.Extensions[tasksExtension] != nil
+	}
+	return nil
+}
+
+func missingMeta(key string) error {
+	return invalidParams(`_meta["io.modelcontextprotocol/%s"] is required in protocol version %s`, key, modernVersion)
+}
+
+func needsModern(_ *Session, r *request) error {
+	if r.params.Meta.Version == nil {
+		return missingMeta("protocolVersion")
+	}
+	r.modern = true
+	return nil
+}
+
+// hasLegacyTasks reports whether the client may use the task parameter.
+func (r *request) hasLegacyTasks() bool { return !r.modern && r.handshake.version == latestLegacy }
+
+func (s *Session) shakeHands(r *request) error {
+	if r.params.ProtocolVersion == "" {
+		return invalidParams("protocolVersion is required")
+	}
+	s.handshake = handshake{version: latestLegacy, timeout: r.timeouts.meta}
+	if slices.Contains(legacyVersions, r.params.ProtocolVersion) {
+		s.handshake.version = r.params.ProtocolVersion
+	}
+	// That deadline is for the requests to come.
+	r.handshake.version, r.timeouts.meta = s.handshake.version, nil
+	s.conn.AllowBatches(s.handshake.version == batchingVersion)
+	if name := r.params.ClientInfo.Name; name != "" {
+		s.mu.Lock()
+		s.name = shorten(name)
+		s.mu.Unlock()
+	}
+	if changed := s.options.Tools.Changed(); changed != nil {
+		s.announce.Do(func() {
+			go s.followTools(s.ctx, changed, func() { s.conn.Notify("notifications/tools/list_changed", nil) })
+		})
+	}
+	return nil
+}
+
+// Resume takes up a session whose initialize was answered by an earlier daemon.
+func (s *Session) Resume(initialize json.RawMessage) {
+	r := &request{session: s}
+	if _, err := r.parse(wire.Message{Method: "initialize", Params: initialize}); err == nil {
+		_ = s.shakeHands(r) // if it failed then, there is nothing to take up
+	}
+}
+
+func (s *Session) serverInfo() implementation { return implementation{"duckherd", s.options.Version} }
+
+func (s *Session) initialize(r *request) (json.RawMessage, error) {
+	var result struct {
+		ProtocolVersion string `json:"protocolVersion"`
+		Capabilities    struct {
+			Tools toolsCapability `json:"tools"`
+			Tasks json.RawMessage `json:"tasks,omitempty"`
+		} `json:"capabilities"`
+		ServerInfo   implementation `json:"serverInfo"`
+		Instructions string         `json:"instructions"`
+	}
+	result.ProtocolVersion, result.ServerInfo, result.Instructions = r.handshake.version, s.serverInfo(), s.options.Tools.Instructions()
+	result.Capabilities.Tools.ListChanged = s.options.Tools.Changed() != nil
+	if r.hasLegacyTasks() {
+		result.Capabilities.Tasks = []byte(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
+	}
+	return wire.Marshal(result), nil
+}
+
+// cacheable is what the stateless era adds to results that may be cached. They
+// depend on the client's flags, and a tools file may change at any time.
+type cacheable struct {
+	TTL   int    `json:"ttlMs"`
+	Scope string `json:"cacheScope"`
+}
+
+func (s *Session) cacheable() *cacheable {
+	if s.options.Tools.Changed() != nil {
+		return &cacheable{Scope: "private"}
+	}
+	return &cacheable{TTL: int(time.Minute.Milliseconds()), Scope: "private"}
+}
+
+func (s *Session) discover(r *request) (json.RawMessage, error) {
+	type serverCapabilities struct {
+		Tools toolsCapability `json:"tools"`
+		capabilities
+	}
+	return r.complete(wire.Marshal(struct {
+		SupportedVersions []string           `json:"supportedVersions"`
+		Capabilities      serverCapabilities `json:"capabilities"`
+		Instructions      string             `json:"instructions"`
+		*cacheable
+	}{
+		supportedVersions, serverCapabilities{toolsCapability{s.options.Tools.Changed() != nil}, withTasksExtension},
+		s.options.Tools.Instructions(), s.cacheable(),
+	})), nil
+}
+
+func (s *Session) ping(r *request) (json.RawMessage, error) { return r.complete([]byte("{}")), nil }
+
+// complete adds to a result what its era requires. It consumes result.
+func (r *request) complete(result json.RawMessage) json.RawMessage {
+	return r.typed("complete", result)
+}
+
+func (r *request) typed(resultType string, result json.RawMessage) json.RawMessage {
+	if !r.modern {
+		return result
+	}
+	result = withMember(result, "resultType", []byte(`"`+resultType+`"`))
+	return withMember(result, "_meta", wire.Marshal(meta{ServerInfo: new(r.session.serverInfo())}))
+}
+
+// meta is the _meta of what the server sends.
+type meta struct {
+	ServerInfo     *implementation `json:"io.modelcontextprotocol/serverInfo,omitempty"`
+	SubscriptionID json.RawMessage `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
+	RelatedTask    *relatedTask    `json:"io.modelcontextprotocol/related-task,omitempty"`
+}
+
+// withMember adds a member to a compact JSON object without reading the object,
+// which may be many megabytes. It consumes object.
+func withMember(object json.RawMessage, key string, value json.RawMessage) json.RawMessage {
+	if object = object[:len(object)-1]; len(object) > 1 {
+		object = append(object, ',')
+	}
+	return append(append(append(object, `"`+key+`":`...), value...), '}')
+}

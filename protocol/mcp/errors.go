@@ -1,0 +1,69 @@
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+const (
+	codeMissingCapability  = -32021
+	codeUnsupportedVersion = -32022
+)
+
+func withData(code int64, message string, data any) *jsonrpc2.Error {
+	return &jsonrpc2.Error{Code: code, Message: message, Data: new(wire.Marshal(data))}
+}
+
+func invalidParams(format string, args ...any) *jsonrpc2.Error {
+	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "Invalid params: " + fmt.Sprintf(format, args...)}
+}
+
+func missingExtension() error {
+	return withData(codeMissingCapability, "Missing required client capability: the extension "+tasksExtension, struct {
+		Required capabilities `json:"requiredCapabilities"`
+	}{withTasksExtension})
+}
+
+// lookupError blames the client for a task or a cursor that does not exist.
+func lookupError(err error) error {
+	if errors.Is(err, task.ErrNotFound) || errors.Is(err, task.ErrBadCursor) {
+		return invalidParams("%v", err)
+	}
+	return err
+}
+
+// stopData is the data of a stopped call's error.
+type stopData struct {
+	Reason    task.Reason `json:"reason"`
+	ElapsedMS int64       `json:"elapsed_ms"`
+	TimeoutMS int64       `json:"timeout_ms,omitempty"`
+	task.Effects
+}
+
+func stopDataOf(record task.Record) stopData {
+	return stopData{record.End.Reason, record.Elapsed().Milliseconds(), record.Timeout.Milliseconds(), record.End.Effects}
+}
+
+func stopError(record task.Record) *jsonrpc2.Error {
+	return withData(jsonrpc2.CodeInternalError, record.Explain(), stopDataOf(record))
+}
+
+// Stopped returns the error of a request that was stopped just now.
+func Stopped(reason task.Reason, arrived time.Time, timeout time.Duration, effects task.Effects) *jsonrpc2.Error {
+	return stopError(task.Record{Created: arrived, Updated: time.Now(), Timeout: timeout, End: &task.End{Reason: reason, Effects: effects}})
+}
+
+// stopped returns the error of a request that ran no SQL.
+func (r *request) stopped(reason task.Reason) error {
+	err := Stopped(reason, r.arrived, r.timeout(), task.Effects{Outcome: task.RolledBack})
+	if r.params.TaskID != "" {
+		err.Message = fmt.Sprintf("%s: this request was stopped. That says nothing of the task itself: ask for it again.", reason)
+	}
+	return err
+}

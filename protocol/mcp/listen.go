@@ -1,0 +1,66 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// filter is what a subscription asks for, and what it is granted.
+type filter struct {
+	ToolsListChanged bool      `json:"toolsListChanged,omitempty"`
+	TaskIDs          []task.ID `json:"taskIds,omitempty"`
+}
+
+func prepareListen(s *Session, r *request) error {
+	r.answersStops = true
+	switch wanted := r.params.Notifications; {
+	case wanted == nil:
+		return invalidParams("notifications is required")
+	case wanted.TaskIDs != nil:
+		return needsExtension(s, r)
+	}
+	return nil
+}
+
+// listen serves a subscription until the client cancels it or the session ends.
+func (s *Session) listen(r *request) (json.RawMessage, error) {
+	ctx, stop := context.WithCancel(r.ctx)
+	defer context.AfterFunc(s.listening, stop)()
+	subscription := meta{SubscriptionID: json.RawMessage(r.id)}
+	notify := func(method string, params json.RawMessage) {
+		r.notify(method, withMember(params, "_meta", wire.Marshal(subscription)))
+	}
+
+	changed := s.options.Tools.Changed()
+	granted := filter{ToolsListChanged: r.params.Notifications.ToolsListChanged && changed != nil}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(r.params.Notifications.TaskIDs))) {
+		if _, err := s.backend.Task(id); err == nil {
+			granted.TaskIDs = append(granted.TaskIDs, id)
+		}
+	}
+	notify("notifications/subscriptions/acknowledged", withMember([]byte("{}"), "notifications", wire.Marshal(granted)))
+
+	var followers sync.WaitGroup
+	if granted.ToolsListChanged {
+		followers.Go(func() {
+			s.followTools(ctx, changed, func() { notify("notifications/tools/list_changed", []byte("{}")) })
+		})
+	}
+	for _, id := range granted.TaskIDs {
+		followers.Go(func() {
+			if record, err := s.backend.Await(ctx, id); err == nil && record.End != nil {
+				notify("notifications/tasks", viewExtension(record))
+			}
+		})
+	}
+	<-ctx.Done()
+	followers.Wait()
+
+	subscription.ServerInfo = new(s.serverInfo())
+	return withMember([]byte(`{"resultType":"complete"}`), "_meta", wire.Marshal(subscription)), nil
+}

@@ -1,0 +1,57 @@
+package mcp
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+)
+
+const (
+	// progressEvery keeps within four notifications a second.
+	progressEvery = 260 * time.Millisecond
+	// heartbeat is the rise when DuckDB reports none, since progress must rise.
+	heartbeat = 0.001
+)
+
+// progress sends a request's notifications/progress.
+type progress struct {
+	request *request
+	// due is nil if the client did not ask for progress.
+	due  <-chan time.Time
+	last float64
+}
+
+func newProgress(r *request) *progress {
+	p := &progress{request: r}
+	if token := r.params.Meta.ProgressToken; token != nil && (token[0] == '"' || token[0] == '-' || (token[0] >= '0' && token[0] <= '9')) {
+		p.due = time.After(progressEvery)
+	}
+	return p
+}
+
+func (p *progress) report() {
+	r := p.request
+	p.due = time.After(progressEvery)
+	record := r.watch.Record()
+	if record.End != nil || r.session.conn.Congested() {
+		return
+	}
+	news := struct {
+		Token    json.RawMessage `json:"progressToken"`
+		Progress float64         `json:"progress"`
+		Total    float64         `json:"total,omitempty"`
+		Message  string          `json:"message"`
+		Meta     meta            `json:"_meta,omitzero"`
+	}{Token: r.params.Meta.ProgressToken, Progress: p.last + heartbeat, Message: record.Explain()}
+	if record.Progress != nil {
+		if news.Progress = max(news.Progress, *record.Progress); news.Progress <= 100 {
+			news.Total = 100
+		}
+	}
+	news.Progress = math.Round(news.Progress/heartbeat) / (1 / heartbeat)
+	if r.handling == legacyTask {
+		news.Meta = relatedTo(record.ID)
+	}
+	p.last = news.Progress
+	r.notify("notifications/progress", news)
+}

@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// resultOf returns what a call that has ended answers: a tool result, or the
+// error of a stop.
+func resultOf(record task.Record) (json.RawMessage, error) {
+	switch end := record.End; {
+	case end.Reason != "":
+		return nil, stopError(record)
+	case end.Mistake != nil:
+		return mistakeResult(end.Mistake, end.Effects), nil
+	case record.Text:
+		return textResult(firstCell(end.Result)), nil
+	}
+	return objectResult(resultObject(record)), nil
+}
+
+// resultObject returns the engine's result with the time that the call took.
+func resultObject(record task.Record) json.RawMessage {
+	const room = 32
+	object := append(make([]byte, 0, len(record.End.Result)+room), record.End.Result...)
+	return withMember(object, "elapsedMs", strconv.AppendInt(nil, record.Elapsed().Milliseconds(), 10))
+}
+
+// objectResult sends a result object both as text and as structuredContent.
+func objectResult(object json.RawMessage) json.RawMessage {
+	const (
+		head   = `{"content":[{"type":"text","text":"`
+		middle = `"}],"structuredContent":`
+		room   = 256 // for what an era adds
+	)
+	escapes := bytes.Count(object, []byte(`"`)) + bytes.Count(object, []byte(`\`))
+	result := make([]byte, len(head)+len(object)+escapes, len(head)+2*len(object)+escapes+len(middle)+room)
+	// Compact JSON holds no control character, so only these two need escaping.
+	at := copy(result, head)
+	for _, b := range object {
+		if b == '"' || b == '\\' {
+			result[at] = '\\'
+			at++
+		}
+		result[at] = b
+		at++
+	}
+	return append(append(append(result, middle...), object...), '}')
+}
+
+func textResult(text string) json.RawMessage {
+	return slices.Concat([]byte(`{"content":[{"type":"text","text":`), wire.Marshal(text), []byte("}]}"))
+}
+
+// failure is the text of a mistake's result.
+type failure struct {
+	Success bool   `json:"success"`
+	Error   string `json:"error"`
+	Type    string `json:"errorType"`
+	task.Effects
+}
+
+// mistakeResult has no structuredContent, which clients would validate even here.
+func mistakeResult(mistake *task.Mistake, effects task.Effects) json.RawMessage {
+	text := wire.Marshal(failure{Error: mistake.Message, Type: mistake.Type, Effects: effects})
+	return withMember(textResult(string(text)), "isError", []byte("true"))
+}
+
+// firstCell returns a string as it is, NULL or no row as "", and else the cell's JSON.
+func firstCell(object json.RawMessage) string {
+	var table struct{ Rows [1][1]json.RawMessage }
+	_ = json.Unmarshal(object, &table) // the engine wrote it
+	var text string
+	if cell := table.Rows[0][0]; cell != nil && json.Unmarshal(cell, &text) != nil {
+		return string(cell)
+	}
+	return text
+}

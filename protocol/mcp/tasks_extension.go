@@ -1,0 +1,56 @@
+package mcp
+
+import (
+	"encoding/json"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// This file is the tasks extension of protocol version 2026-07-28.
+
+func needsExtension(_ *Session, r *request) error {
+	if !r.extension {
+		return missingExtension()
+	}
+	return nil
+}
+
+// viewExtension returns a task with its result or error. In this dialect a
+// mistake is a result like any other, and so completes the task.
+func viewExtension(record task.Record) json.RawMessage {
+	view := struct {
+		commonView
+		TTL          int64 `json:"ttlMs"`
+		PollInterval int   `json:"pollIntervalMs"`
+	}{viewCommon(record), record.TTL.Milliseconds(), pollInterval}
+	if record.End == nil || view.Status == task.StatusCancelled {
+		return wire.Marshal(view)
+	}
+	result, err := resultOf(record)
+	if err != nil {
+		return withMember(wire.Marshal(view), "error", wire.Marshal(err))
+	}
+	view.Status = task.Completed
+	return withMember(wire.Marshal(view), "result", withMember(result, "resultType", []byte(`"complete"`)))
+}
+
+func (s *Session) getDetailedTask(r *request) (json.RawMessage, error) {
+	record, err := s.backend.Task(r.params.TaskID)
+	if err != nil {
+		return nil, lookupError(err)
+	}
+	return r.complete(viewExtension(record)), nil
+}
+
+// updateTask only acknowledges: a query never asks for input.
+func (s *Session) updateTask(r *request) (json.RawMessage, error) {
+	_, err := s.backend.Task(r.params.TaskID)
+	return r.complete([]byte("{}")), lookupError(err)
+}
+
+// requestCancel only acknowledges too, but not before tasks/get shows who won.
+func (s *Session) requestCancel(r *request) (json.RawMessage, error) {
+	_, err := s.backend.Cancel(r.ctx, r.params.TaskID)
+	return r.complete([]byte("{}")), lookupError(err)
+}

@@ -1,0 +1,112 @@
+package mcp
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// This file is the tasks of protocol version 2025-11-25.
+
+const (
+	pageSize = 100
+	// pollInterval is what clients are asked to keep between polls, in milliseconds.
+	pollInterval = 500
+)
+
+// commonView is what the two dialects say alike about a task.
+type commonView struct {
+	TaskID        task.ID     `json:"taskId"`
+	Status        task.Status `json:"status"`
+	StatusMessage string      `json:"statusMessage"`
+	CreatedAt     string      `json:"createdAt"`
+	LastUpdatedAt string      `json:"lastUpdatedAt"`
+}
+
+func viewCommon(record task.Record) commonView {
+	stamp := func(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
+	return commonView{record.ID, record.Status(), record.Explain(), stamp(record.Created), stamp(record.Updated)}
+}
+
+type legacyView struct {
+	commonView
+	TTL          int64 `json:"ttl"`
+	PollInterval int   `json:"pollInterval"`
+}
+
+func viewLegacy(record task.Record) legacyView {
+	return legacyView{viewCommon(record), record.TTL.Milliseconds(), pollInterval}
+}
+
+type relatedTask struct {
+	TaskID task.ID `json:"taskId"`
+}
+
+func relatedTo(id task.ID) meta { return meta{RelatedTask: &relatedTask{id}} }
+
+// reportUntilEnd goes on with the progress of a task, and then tells of its end.
+func (s *Session) reportUntilEnd(r *request, progress *progress) {
+	for {
+		select {
+		case <-progress.due:
+			progress.report()
+		case <-r.watch.Ended():
+			s.conn.Notify("notifications/tasks/status", viewLegacy(r.watch.Record()))
+			return
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Session) getTask(r *request) (json.RawMessage, error) {
+	record, err := s.backend.Task(r.params.TaskID)
+	if err != nil {
+		return nil, lookupError(err)
+	}
+	return wire.Marshal(viewLegacy(record)), nil
+}
+
+func (s *Session) taskResult(r *request) (json.RawMessage, error) {
+	record, err := s.backend.Await(r.ctx, r.params.TaskID)
+	if err != nil || record.End == nil {
+		return nil, lookupError(err) // without an end, the request was stopped
+	}
+	result, err := resultOf(record)
+	if err != nil {
+		return nil, err
+	}
+	return withMember(result, "_meta", wire.Marshal(relatedTo(record.ID))), nil
+}
+
+func (s *Session) listTasks(r *request) (json.RawMessage, error) {
+	page, err := s.backend.List(task.Listing{Cursor: r.params.Cursor, Limit: pageSize})
+	if err != nil {
+		return nil, lookupError(err)
+	}
+	views := make([]legacyView, len(page.Records))
+	for i, record := range page.Records {
+		views[i] = viewLegacy(record)
+	}
+	return wire.Marshal(struct {
+		Tasks      []legacyView `json:"tasks"`
+		NextCursor string       `json:"nextCursor,omitempty"`
+	}{views, page.Next}), nil
+}
+
+// cancelTask answers only once the task is cancelled on disk. A cancel that
+// loses to the commit finds a task that has ended, like any other late one.
+func (s *Session) cancelTask(r *request) (json.RawMessage, error) {
+	record, err := s.backend.Task(r.params.TaskID)
+	if err == nil && record.End == nil {
+		if record, err = s.backend.Cancel(r.ctx, record.ID); record.Status() == task.StatusCancelled {
+			return wire.Marshal(viewLegacy(record)), nil
+		}
+	}
+	if err != nil {
+		return nil, lookupError(err)
+	}
+	return nil, invalidParams("the task cannot be cancelled: it is already in the terminal status %q", record.Status())
+}

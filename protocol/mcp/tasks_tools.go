@@ -1,0 +1,76 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// This file is get_task and cancel_task, for clients that speak neither dialect.
+
+type toolView struct {
+	Success bool        `json:"success"`
+	TaskID  task.ID     `json:"taskId"`
+	Status  task.Status `json:"status"`
+}
+
+func (s *Session) callTaskTool(r *request) (json.RawMessage, error) {
+	ctx, find, view := r.ctx, s.backend.Cancel, viewCancelled
+	if !r.invocation.Cancel {
+		waiting, stop := context.WithTimeout(ctx, r.invocation.Wait)
+		defer stop()
+		ctx, find, view = waiting, s.backend.Await, viewFollowed
+	}
+	record, err := find(ctx, r.invocation.Task)
+	if err != nil {
+		return r.complete(mistakeResult(&task.Mistake{Type: "TaskError", Message: "task_id: " + err.Error()}, task.Effects{Outcome: task.RolledBack})), nil
+	}
+	return r.complete(objectResult(view(record))), nil
+}
+
+func viewCancelled(record task.Record) json.RawMessage {
+	effects := record.IfLost // stands only if the deadline came during the commit
+	if record.End != nil {
+		effects = record.End.Effects
+	}
+	return wire.Marshal(struct {
+		toolView
+		task.Effects
+		StatusMessage string `json:"statusMessage"`
+	}{toolView{true, record.ID, record.Status()}, effects, record.Explain()})
+}
+
+func viewFollowed(record task.Record) json.RawMessage {
+	progress := record.Progress
+	if record.Status() == task.Completed {
+		progress = new(100.0)
+	} else if progress != nil {
+		progress = new(math.Round(*progress*1000) / 1000)
+	}
+	view := wire.Marshal(struct {
+		toolView
+		StatusMessage string   `json:"statusMessage"`
+		ElapsedMS     int64    `json:"elapsedMs"`
+		Progress      *float64 `json:"progress"`
+	}{toolView{true, record.ID, record.Status()}, record.Explain(), record.Elapsed().Milliseconds(), progress})
+
+	switch end := record.End; {
+	case end == nil:
+		return view
+	case end.Mistake != nil:
+		return withMember(view, "error", wire.Marshal(struct {
+			Message string `json:"message"`
+			Type    string `json:"errorType"`
+			task.Effects
+		}{end.Mistake.Message, end.Mistake.Type, end.Effects}))
+	case end.Reason != "":
+		return withMember(view, "error", wire.Marshal(struct {
+			Message string `json:"message"`
+			stopData
+		}{record.Explain(), stopDataOf(record)}))
+	}
+	return withMember(view, "result", resultObject(record))
+}

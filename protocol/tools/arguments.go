@@ -1,0 +1,99 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// arguments are a call's checked values, with defaults filled in.
+type arguments map[string]json.RawMessage
+
+// readArguments reports every argument that is wrong, so one retry is enough.
+func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
+	var given map[string]json.RawMessage
+	if raw != nil && json.Unmarshal(raw, &given) != nil {
+		return nil, errors.New("the arguments must be an object")
+	}
+	var (
+		args   = arguments{}
+		faults []string
+	)
+	for _, p := range params {
+		value := given[p.Name]
+		delete(given, p.Name)
+		switch {
+		case value != nil && string(value) != "null":
+			checked, err := p.check(value)
+			if args[p.Name] = checked; err != nil {
+				faults = append(faults, fmt.Sprintf("argument %s %v.", p.Name, err))
+			}
+		case p.required():
+			faults = append(faults, fmt.Sprintf("argument %s is required.", p.Name))
+		case p.Default != nil:
+			args[p.Name] = p.Default
+		}
+	}
+	const maxUnknown = 10
+	for _, unknown := range slices.Sorted(maps.Keys(given))[:min(len(given), maxUnknown)] {
+		names := make([]string, len(params))
+		for i, p := range params {
+			names[i] = p.Name
+		}
+		faults = append(faults, fmt.Sprintf("unknown argument %.60q.%s", unknown, suggest(unknown, names)))
+	}
+	if faults != nil {
+		return nil, errors.New(strings.Join(faults, " "))
+	}
+	return args, nil
+}
+
+func (a arguments) text(name string) (text string) {
+	_ = json.Unmarshal(a[name], &text) // empty if absent
+	return text
+}
+
+func (a arguments) flag(name string) bool { return string(a[name]) == "true" }
+
+// integer is 0 if the argument is absent, and the nearest int64 if it is huge.
+func (a arguments) integer(name string) int64 {
+	n, _ := strconv.ParseInt(string(a[name]), 10, 64)
+	return n
+}
+
+func (a arguments) milliseconds(name string) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(a.integer(name), century.Milliseconds())) * time.Millisecond
+}
+
+// suggest returns a sentence that names the likely choice, or else all of them.
+func suggest(typed string, choices []string) string {
+	if len(choices) == 0 {
+		return ""
+	}
+	typed = strings.ToLower(typed[:min(len(typed), 128)])
+	distance := func(choice string) int { return levenshtein.ComputeDistance(typed, strings.ToLower(choice)) }
+	nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(nearest)/3) {
+		return fmt.Sprintf(" Did you mean %q?", nearest)
+	}
+	const maxListed = 30
+	return " The choices are: " + strings.Join(choices[:min(len(choices), maxListed)], ", ") + "."
+}
+
+// marshal encodes a value of our own making, which cannot fail.
+func marshal(v any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSpace(out.Bytes())
+}

@@ -1,0 +1,202 @@
+package tools
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	array task.ParamType = "array"
+	// values is execute_query's params: an array or an object of anything.
+	values task.ParamType = "values"
+)
+
+// Param is one argument of a tool, with its rules.
+type Param struct {
+	Name, Description string
+	Type              task.ParamType
+	Items             *Param
+	// Enum and Default hold values as check returns them.
+	Enum             []json.RawMessage
+	Default          json.RawMessage
+	Minimum, Maximum *big.Rat
+	Pattern          *regexp.Regexp
+	// MaxLength counts the characters of a string or the items of an array.
+	MaxLength *int
+
+	// optional lets a built-in argument be left out although it has no default.
+	optional bool
+}
+
+func (p *Param) required() bool { return p.Default == nil && !p.optional }
+
+// check returns a value in the one spelling that the engine binds, or says
+// which rule it breaks.
+func (p *Param) check(raw json.RawMessage) (json.RawMessage, error) {
+	text, quoted := string(raw), raw[0] == '"'
+	if quoted {
+		if err := json.Unmarshal(raw, &text); err != nil {
+			return nil, err
+		}
+	}
+	value, err := p.read(text, quoted)
+	if err == nil && p.Enum != nil && !slices.ContainsFunc(p.Enum, func(allowed json.RawMessage) bool { return string(allowed) == string(value) }) {
+		err = fmt.Errorf("must be one of %s (enum)", marshal(p.Enum))
+	}
+	if err != nil && p.Type != array {
+		return nil, fmt.Errorf("%w, and is %.60s", err, raw)
+	}
+	return value, err
+}
+
+func (p *Param) read(text string, quoted bool) (json.RawMessage, error) {
+	switch p.Type {
+	case task.Integer, task.Number:
+		return p.readNumber(strings.TrimSpace(text))
+	case task.Boolean:
+		if text = strings.ToLower(strings.TrimSpace(text)); text != "true" && text != "false" {
+			return nil, errors.New("must be a boolean, true or false")
+		}
+		return json.RawMessage(text), nil
+	case array:
+		return p.readArray(text)
+	case values:
+		if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") || (quoted && !json.Valid([]byte(text))) {
+			return nil, errors.New("must be an array or an object")
+		}
+		return json.RawMessage(text), nil
+	}
+	if !quoted {
+		return nil, errors.New("must be a string")
+	}
+	return p.readText(text)
+}
+
+// decimal keeps the exponent small, since it is expanded in full.
+var decimal = regexp.MustCompile(`^[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?$`)
+
+func parseNumber(text string) (*big.Rat, bool) {
+	if !decimal.MatchString(text) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(text)
+}
+
+func formatNumber(n *big.Rat) string {
+	digits, _ := n.FloatPrec()
+	return n.FloatString(digits)
+}
+
+func (p *Param) readNumber(text string) (json.RawMessage, error) {
+	n, ok := parseNumber(text)
+	switch {
+	case p.Type == task.Integer && (!ok || !n.IsInt()):
+		return nil, errors.New("must be an integer")
+	case !ok:
+		return nil, errors.New("must be a number")
+	case p.Minimum != nil && n.Cmp(p.Minimum) < 0:
+		return nil, fmt.Errorf("must be at least %s (minimum)", formatNumber(p.Minimum))
+	case p.Maximum != nil && n.Cmp(p.Maximum) > 0:
+		return nil, fmt.Errorf("must be at most %s (maximum)", formatNumber(p.Maximum))
+	}
+	return json.RawMessage(formatNumber(n)), nil
+}
+
+// readArray also takes an array that was sent as a string of JSON, as models do.
+func (p *Param) readArray(text string) (json.RawMessage, error) {
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(text), &items) != nil || items == nil {
+		return nil, fmt.Errorf("must be an array of %s, and is %.60s", p.Items.Type, text)
+	}
+	if p.MaxLength != nil && len(items) > *p.MaxLength {
+		return nil, fmt.Errorf("must have at most %d items (max_length), and has %d", *p.MaxLength, len(items))
+	}
+	for i, item := range items {
+		var err error
+		if items[i], err = p.Items.check(item); err != nil {
+			return nil, fmt.Errorf("item %d %w", i+1, err)
+		}
+	}
+	return marshal(items), nil
+}
+
+var (
+	uuid             = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	timestampLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+)
+
+func (p *Param) readText(text string) (json.RawMessage, error) {
+	switch {
+	case p.MaxLength != nil && utf8.RuneCountInString(text) > *p.MaxLength:
+		return nil, fmt.Errorf("must have at most %d characters (max_length)", *p.MaxLength)
+	case p.Pattern != nil && !p.Pattern.MatchString(text):
+		return nil, fmt.Errorf("must match the pattern %s", p.Pattern)
+	}
+	switch p.Type {
+	case task.Date:
+		if _, err := time.Parse(time.DateOnly, text); err != nil {
+			return nil, errors.New("must be a date such as 2024-01-31")
+		}
+	case task.UUID:
+		if text = strings.ToLower(text); !uuid.MatchString(text) {
+			return nil, errors.New("must be a uuid, as 8-4-4-4-12 hexadecimal digits")
+		}
+	case task.Timestamp:
+		for _, layout := range timestampLayouts {
+			if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
+				return marshal(at.UTC().Format(time.RFC3339Nano)), nil
+			}
+		}
+		return nil, errors.New("must be a timestamp such as 2024-01-31T08:30:00Z")
+	}
+	return marshal(text), nil
+}
+
+func (p *Param) schema() *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: string(p.Type), Description: p.Description, Minimum: toFloat(p.Minimum), Maximum: toFloat(p.Maximum)}
+	if string(p.Default) != "null" {
+		s.Default = p.Default
+	}
+	for _, allowed := range p.Enum {
+		s.Enum = append(s.Enum, allowed)
+	}
+	if p.Pattern != nil {
+		s.Pattern = p.Pattern.String()
+	}
+	switch p.Type {
+	case task.Date, task.UUID:
+		s.Type, s.Format = "string", string(p.Type)
+	case task.Timestamp:
+		s.Type, s.Format = "string", "date-time"
+	case task.String:
+		s.MaxLength = p.MaxLength
+	case array:
+		s.Items, s.MaxItems = p.Items.schema(), p.MaxLength
+	case values:
+		scalars := []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}, {Type: "null"}}
+		list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: scalars}}
+		member := &jsonschema.Schema{AnyOf: append(slices.Clone(scalars), list, &jsonschema.Schema{Type: "object"})}
+		s.Type, s.AnyOf = "", []*jsonschema.Schema{{Type: "array", Items: member}, {Type: "object"}}
+	}
+	return s
+}
+
+func toFloat(n *big.Rat) *float64 {
+	if n == nil {
+		return nil
+	}
+	f, _ := strconv.ParseFloat(formatNumber(n), 64)
+	return &f
+}

@@ -1,0 +1,106 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// MaxResponse is the longest line that a daemon can send: a result of 64 MiB,
+// once as it is and once escaped as text.
+const MaxResponse = 256 << 20
+
+// Handler is given each request and notification, one at a time and in order.
+// It must not block, or a cancel could not follow its request.
+type Handler func(conn *Conn, message Message)
+
+// Conn is a jsonrpc2 connection over a [stream]. Sending never blocks.
+type Conn struct {
+	rpc    *jsonrpc2.Conn
+	stream *stream
+	handle Handler
+	ready  chan struct{}
+}
+
+// NewConn starts reading lines of up to limit bytes.
+func NewConn(transport io.ReadWriteCloser, limit int, handle Handler) *Conn {
+	s := &stream{
+		lines: NewLineReader(transport, limit), out: newOutbox(transport), closer: transport,
+		inputEnded: make(chan struct{}), batchOf: map[ID]*batch{},
+	}
+	c := &Conn{stream: s, handle: handle, ready: make(chan struct{})}
+	c.rpc = jsonrpc2.NewConn(context.Background(), s, dispatcher{c},
+		jsonrpc2.OnRecv(s.onReceive), jsonrpc2.OnSend(s.onSend), jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	close(c.ready)
+	return c
+}
+
+type dispatcher struct{ conn *Conn }
+
+func (d dispatcher) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	<-d.conn.ready
+	message := Message{ID: ID(request.ID.Str), Method: request.Method}
+	if request.Params != nil {
+		message.Params = *request.Params
+	}
+	d.conn.handle(d.conn, message)
+}
+
+// Reply answers a request with err if that is set, and else with result, which
+// must be compact JSON. A failure to send shows in Broken.
+func (c *Conn) Reply(id ID, result json.RawMessage, err error) {
+	response := &jsonrpc2.Response{ID: jsonrpc2.ID{Str: string(id), IsString: true}, Result: &result}
+	if err != nil && !errors.As(err, &response.Error) {
+		response.Error = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+	}
+	_ = c.rpc.SendResponse(context.Background(), response)
+}
+
+// Drop notes that a request will get no answer, so that its batch need not wait.
+func (c *Conn) Drop(id ID) { c.stream.settle(id, nil) }
+
+// Notify sends a notification. A failure to send shows in Broken.
+func (c *Conn) Notify(method string, params any) {
+	_ = c.rpc.Notify(context.Background(), method, params)
+}
+
+// Call sends a request and decodes its result.
+func (c *Conn) Call(ctx context.Context, method string, params, result any, options ...jsonrpc2.CallOption) error {
+	return c.rpc.Call(ctx, method, params, result, options...)
+}
+
+// AllowBatches says whether a line may hold an array of messages.
+func (c *Conn) AllowBatches(allow bool) { c.stream.batches.Store(allow) }
+
+// Mark is a place in what has been sent.
+type Mark int64
+
+// Mark returns the place after everything sent so far.
+func (c *Conn) Mark() Mark {
+	queued, _ := c.stream.out.counts()
+	return Mark(queued)
+}
+
+// Flush returns when all before mark is with the kernel, or never will be.
+func (c *Conn) Flush(ctx context.Context, mark Mark) { c.stream.out.await(ctx, int64(mark)) }
+
+// Congested reports whether the peer is so far behind that news it can do
+// without should be left out.
+func (c *Conn) Congested() bool {
+	queued, written := c.stream.out.counts()
+	return queued-written > writeStep
+}
+
+// InputEnded is closed once the last message has been handled. Replies can
+// still be sent.
+func (c *Conn) InputEnded() <-chan struct{} { return c.stream.inputEnded }
+
+// Broken is closed once nothing more can be sent.
+func (c *Conn) Broken() <-chan struct{} { return c.stream.out.broken }
+
+// Close hangs up, dropping whatever has not been flushed.
+func (c *Conn) Close() { _ = c.rpc.Close() }

@@ -1,0 +1,68 @@
+// Package wire is the stream under jsonrpc2: one message a line, with limits,
+// exact ids, and an answer to every bad line.
+//
+// jsonrpc2's own stream hangs up on a malformed line, a batch or an id such as
+// 1.0, has no size limit, drops pending replies at the end of input, and
+// decodes and encodes every payload several times.
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+// MaxRequest is the longest line that a client may send.
+const MaxRequest = 16 << 20
+
+// ErrTooLong says that a line was over the limit. It has been skipped.
+var ErrTooLong = errors.New("the line is over the limit of 16 MiB: put large data in a file, and read that with SQL")
+
+// LineReader reads lines as people and programs write them.
+type LineReader struct {
+	reader *bufio.Reader
+	limit  int
+}
+
+// NewLineReader reads lines of up to limit bytes, not counting their ends.
+func NewLineReader(r io.Reader, limit int) *LineReader {
+	return &LineReader{reader: bufio.NewReaderSize(r, 32<<10), limit: limit}
+}
+
+// Next returns the next line that is not blank, without its byte order mark or
+// line end. The line is valid until the next call.
+func (l *LineReader) Next() ([]byte, error) {
+	for {
+		line, err := l.read()
+		if line = bytes.Trim(bytes.TrimPrefix(line, []byte("\uFEFF")), " \t\r\n"); len(line) > 0 {
+			return line, nil // an unfinished last line counts; its error comes again
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// More reports whether a whole line has already arrived.
+func (l *LineReader) More() bool {
+	buffered, _ := l.reader.Peek(l.reader.Buffered())
+	return bytes.IndexByte(buffered, '\n') >= 0
+}
+
+func (l *LineReader) read() ([]byte, error) {
+	line, err := l.reader.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		line = bytes.Clone(line)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var more []byte
+			if more, err = l.reader.ReadSlice('\n'); len(line) <= l.limit+len("\r\n") {
+				line = append(line, more...)
+			}
+		}
+	}
+	if len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > l.limit {
+		return nil, ErrTooLong
+	}
+	return line, err
+}

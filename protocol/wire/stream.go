@@ -1,0 +1,195 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// stream is a jsonrpc2.ObjectStream that gives jsonrpc2 only envelopes. The
+// payloads pass beside them, through its OnRecv and OnSend hooks, so that none
+// is parsed or copied on the way. A request's id travels as a string that holds
+// the id's JSON.
+type stream struct {
+	lines  *LineReader
+	out    *outbox
+	closer io.Closer
+
+	batches    atomic.Bool
+	inputEnded chan struct{}
+
+	// Owned by jsonrpc2's reading goroutine.
+	backlog  []Message
+	received Message
+	// Guarded by jsonrpc2's send lock.
+	sentRequest  *jsonrpc2.Request
+	sentResponse *jsonrpc2.Response
+
+	mu      sync.Mutex
+	batchOf map[ID]*batch
+}
+
+// batch gathers the answers to one line of requests.
+type batch struct {
+	open    int
+	answers [][]byte
+}
+
+func (s *stream) ReadObject(v any) error {
+	for {
+		for len(s.backlog) == 0 {
+			if err := s.readLine(); err != nil {
+				// To return now would have jsonrpc2 drop the replies still to come.
+				close(s.inputEnded)
+				<-s.out.broken
+				return io.EOF
+			}
+		}
+		s.received, s.backlog = s.backlog[0], s.backlog[1:]
+		// The only failure is a response whose id we cannot have issued.
+		if v.(json.Unmarshaler).UnmarshalJSON(s.received.envelope()) == nil {
+			return nil
+		}
+	}
+}
+
+func (m Message) envelope() []byte {
+	switch {
+	case m.Method == "" && m.Error != nil:
+		return slices.Concat(response(m.ID, "error", m.Error)...)
+	case m.Method == "":
+		return slices.Concat(response(m.ID, "result", []byte("0"))...)
+	}
+	return []byte(`{"method":""}`)
+}
+
+func (s *stream) onReceive(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+	m := s.received
+	s.received = Message{}
+	if response != nil {
+		if m.Result != nil {
+			response.Result = &m.Result
+		}
+		return
+	}
+	request.Method, request.Notif, request.ID = m.Method, m.ID == "", jsonrpc2.ID{Str: string(m.ID), IsString: true}
+	if m.Params != nil {
+		request.Params = &m.Params
+	}
+}
+
+// readLine puts a line's messages in the backlog, and answers its faults.
+func (s *stream) readLine() error {
+	queued, _ := s.out.counts()
+	s.out.await(context.Background(), queued-pauseAt)
+
+	line, err := s.lines.Next()
+	if errors.Is(err, ErrTooLong) {
+		return s.out.push(ErrorResponse("", Invalid(err.Error())))
+	} else if err != nil {
+		return err
+	}
+	messages, isBatch := Parse(line)
+	switch {
+	case isBatch && s.batches.Load():
+		s.openBatch(messages)
+	case isBatch:
+		return s.out.push(ErrorResponse("", Invalid("only protocol version 2025-03-26 has batches: send one message a line")))
+	case messages[0].Fault != nil:
+		return s.out.push(ErrorResponse(messages[0].ID, messages[0].Fault))
+	default:
+		s.backlog = messages
+	}
+	return nil
+}
+
+func (s *stream) openBatch(messages []Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := &batch{open: 1}
+	for _, m := range messages {
+		if m.IsRequest() && s.batchOf[m.ID] != nil {
+			m.Fault = Invalid("this id belongs to a request that has not been answered")
+		}
+		if m.Fault != nil {
+			b.answers = append(b.answers, ErrorResponse(m.ID, m.Fault))
+			continue
+		}
+		if m.IsRequest() {
+			s.batchOf[m.ID] = b
+			b.open++
+		}
+		s.backlog = append(s.backlog, m)
+	}
+	s.countDown(b)
+}
+
+// settle adds an answer, or none, to the request's batch, if it has one.
+func (s *stream) settle(id ID, answer [][]byte) (inBatch bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.batchOf[id]
+	if b == nil {
+		return false
+	}
+	delete(s.batchOf, id)
+	if answer != nil {
+		b.answers = append(b.answers, slices.Concat(answer...))
+	}
+	s.countDown(b)
+	return true
+}
+
+func (s *stream) countDown(b *batch) {
+	if b.open--; b.open == 0 && len(b.answers) > 0 {
+		_ = s.out.push([]byte("["), bytes.Join(b.answers, []byte(",")), []byte("]")) // Broken tells of a failure
+	}
+}
+
+func (s *stream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+	s.sentRequest, s.sentResponse = request, response
+}
+
+func (s *stream) WriteObject(any) error {
+	request, sent := s.sentRequest, s.sentResponse
+	s.sentRequest, s.sentResponse = nil, nil
+	if request != nil {
+		return s.out.push(encodeRequest(request))
+	}
+	id := ID(sent.ID.Str)
+	var answer [][]byte
+	if sent.Error != nil {
+		answer = response(id, "error", Marshal(sent.Error))
+	} else {
+		answer = response(id, "result", *sent.Result)
+	}
+	if s.settle(id, answer) {
+		return nil
+	}
+	return s.out.push(answer...)
+}
+
+func encodeRequest(request *jsonrpc2.Request) []byte {
+	message := struct {
+		JSONRPC string           `json:"jsonrpc"`
+		Method  string           `json:"method"`
+		ID      *jsonrpc2.ID     `json:"id,omitempty"`
+		Params  *json.RawMessage `json:"params,omitempty"`
+	}{JSONRPC: "2.0", Method: request.Method, Params: request.Params}
+	if !request.Notif {
+		message.ID = &request.ID
+	}
+	return Marshal(message)
+}
+
+func (s *stream) Close() error {
+	s.out.fail(io.ErrClosedPipe)
+	return s.closer.Close()
+}
