@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // maxMessage bounds an error that quotes a huge value.
@@ -105,7 +106,7 @@ func (g *guard) encodingFault(message string) string {
 // peek returns the start of a local file that the call itself may read.
 func (g *guard) peek(name string) []byte {
 	path, local := g.absolute(name)
-	path = realPath(path)
+	path = link.RealPath(path)
 	allowed := !g.db.sandboxed() || slices.ContainsFunc(g.db.config.AllowDirs, func(dir string) bool { return within(dir, path) })
 	if info, err := os.Stat(path); !local || !allowed || err != nil || !info.Mode().IsRegular() {
 		return nil

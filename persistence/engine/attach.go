@@ -86,7 +86,7 @@ func (g *guard) placeAttachment(v *vetted, name string, options int) (string, er
 	}
 	path, _ := g.absolute(rest)
 	// The open database itself is left for DuckDB to refuse, or to let be.
-	if owner := g.db.protects(path); owner != "" && !slices.Contains(g.db.files.paths(), realPath(path)) {
+	if owner := g.db.protects(path); owner != "" && !slices.Contains(g.db.files.paths(), link.RealPath(path)) {
 		return "", refuse("Attaching %s is refused, because it could destroy %s.", path, owner)
 	}
 	v.change.File = path
@@ -122,7 +122,7 @@ func (g *guard) complete(change *link.Change) error {
 		return nil
 	}
 	names, err := g.conn.texts("SELECT lower(database_name) FROM system.main.duckdb_databases() ORDER BY path IS NOT DISTINCT FROM $1 DESC, database_oid DESC",
-		varchar(realPath(change.File)))
+		varchar(link.RealPath(change.File)))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // openFiles is the database files that the instance has attached.
@@ -30,7 +32,7 @@ func (f *openFiles) refresh(c conn) error {
 	before := f.held
 	f.held = map[string]*os.File{}
 	for _, database := range attached {
-		path := realPath(database[0])
+		path := link.RealPath(database[0])
 		if file, ok := before[path]; ok {
 			f.held[path] = file
 			delete(before, path)
@@ -73,8 +75,8 @@ func (f *openFiles) paths() []string {
 // protects names what a write to path could destroy, or returns "". A write to
 // a folder can replace anything below it.
 func (db *instance) protects(path string) string {
-	path = realPath(path)
-	if state := realPath(db.config.StateDir); within(state, path) || within(path, state) {
+	path = link.RealPath(path)
+	if state := link.RealPath(db.config.StateDir); within(state, path) || within(path, state) {
 		return "duckherd's state folder"
 	}
 	for _, file := range db.files.paths() {
@@ -105,28 +107,4 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// realPath resolves every symbolic link in a path that need not exist yet.
-func realPath(path string) string {
-	const maxLinks = 40
-	for range maxLinks {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			path, _ = filepath.Abs(resolved)
-			return path
-		}
-		dir, base := filepath.Split(strings.TrimRight(path, "/"))
-		if dir == "" {
-			return path
-		}
-		dir = realPath(dir)
-		target, err := os.Readlink(filepath.Join(dir, base))
-		if err != nil {
-			return filepath.Join(dir, base)
-		}
-		if path = target; !filepath.IsAbs(target) {
-			path = dir + "/" + target
-		}
-	}
-	return path
 }

@@ -42,8 +42,6 @@ const CodeDraining = 1
 type Hello struct {
 	Protocol int             `json:"protocol"`
 	Settings json.RawMessage `json:"settings"`
-	// Forwarder asks to be told what is at stake in each request.
-	Forwarder bool `json:"forwarder,omitempty"`
 	// Initialize is the initialize parameters that an earlier daemon was given.
 	Initialize json.RawMessage `json:"initialize,omitempty"`
 }

@@ -55,6 +55,11 @@ func (r *request) tellForwarder(ctx context.Context, effects task.Effects) {
 	}
 	r.mu.Unlock()
 	conn.Flush(ctx, mark)
+	select {
+	case <-conn.Broken():
+		r.cancel(task.Cancelled) // it has not heard, and so may have said rolled_back
+	default:
+	}
 }
 
 // followCall waits for a call's end, or for its handle. It does not watch the

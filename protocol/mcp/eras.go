@@ -106,6 +106,12 @@ func (s *Session) shakeHands(r *request) error {
 	return nil
 }
 
+// AllowsBatches reports whether a session with these initialize parameters has batches.
+func AllowsBatches(initialize json.RawMessage) bool {
+	var p params
+	return json.Unmarshal(initialize, &p) == nil && p.ProtocolVersion == batchingVersion
+}
+
 // Resume takes up a session whose initialize was answered by an earlier daemon.
 func (s *Session) Resume(initialize json.RawMessage) {
 	r := &request{session: s}

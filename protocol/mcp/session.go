@@ -165,13 +165,13 @@ func CancelledID(message wire.Message) (wire.ID, bool) {
 
 // Drain ends subscriptions, and waits for the other requests to be answered.
 // It gives up when ctx ends, or when none has been answered for patience.
-func (s *Session) Drain(ctx context.Context, patience time.Duration) {
+func (s *Session) Drain(ctx context.Context, patience time.Duration) (drained bool) {
 	s.stopListening()
 	for {
 		s.mu.Lock()
 		if len(s.pending) == 0 {
 			s.mu.Unlock()
-			return
+			return true
 		}
 		if s.progressed == nil {
 			s.progressed = make(chan struct{})
@@ -181,9 +181,9 @@ func (s *Session) Drain(ctx context.Context, patience time.Duration) {
 		select {
 		case <-progressed:
 		case <-time.After(patience):
-			return
+			return false
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
 }

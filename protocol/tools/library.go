@@ -35,8 +35,9 @@ func NewLibrary(log *slog.Logger) *Library {
 }
 
 // Open loads a tools file, which then follows edits until it is released. A
-// broken file gives [Problems].
-func (l *Library) Open(path string, readWrite bool) (file *File, release func(), err error) {
+// broken file gives [Problems], unless it is already open and asIs accepts the
+// tools that it last had.
+func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := fileKey{path, readWrite}
@@ -49,7 +50,7 @@ func (l *Library) Open(path string, readWrite bool) (file *File, release func(),
 		go file.follow()
 	}
 	file.users++
-	if err := file.reload(); err != nil {
+	if err := file.reload(); err != nil && (!asIs || file.users == 1) {
 		l.release(file)
 		return nil, nil, err
 	}

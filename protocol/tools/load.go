@@ -40,8 +40,7 @@ func Load(path string, readWrite bool) Loaded {
 	} else {
 		l.file(content)
 	}
-	slices.SortStableFunc(l.problems, func(a, b Problem) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
-	l.loaded.Problems = l.problems
+	l.loaded.Problems = l.problems.Sorted()
 	return l.loaded
 }
 
@@ -124,7 +123,7 @@ func (l *loader) readSQL(d *Declared, tool *yaml.Node, f fields) {
 	case inline != "" && file != "":
 		l.fail(f["sql_file"], "the tool %q has both sql and sql_file; keep one", d.Name)
 	case strings.TrimSpace(inline) != "":
-		d.SQL, d.SQLAt = inline, Place{l.path, f["sql"].Line}
+		d.SQL, d.SQLAt = inline, Place{File: l.path, Line: f["sql"].Line, folded: f["sql"].Style&yaml.LiteralStyle == 0}
 		if f["sql"].Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 			d.SQLAt.Line++
 		}
@@ -141,7 +140,7 @@ func (l *loader) readSQL(d *Declared, tool *yaml.Node, f fields) {
 		case !utf8.Valid(content) || strings.TrimSpace(string(content)) == "":
 			l.fail(f["sql_file"], "the sql_file %s is empty, or not UTF-8", file)
 		default:
-			d.SQL, d.SQLAt = string(content), Place{file, 1}
+			d.SQL, d.SQLAt = string(content), Place{File: file, Line: 1}
 		}
 	}
 }
@@ -156,7 +155,7 @@ func (l *loader) matchParams(d Declared, declaredAt map[string]*yaml.Node) {
 	for _, found := range placeholders(d.SQL) {
 		name := strings.ToLower(found.text[1:])
 		if used[name] = true; declaredAt[name] == nil {
-			l.failAt(Place{d.SQLAt.File, d.SQLAt.Line + found.lines},
+			l.failAt(d.SQLAt.Below(found.lines),
 				"the SQL of %q uses %s, which is undeclared: each parameter is a $name listed under params.%s", d.Name, found.text, suggest(found.text, names))
 		}
 	}

@@ -45,7 +45,7 @@ type reader struct {
 }
 
 func (r *reader) fail(at *yaml.Node, format string, args ...any) {
-	r.failAt(Place{r.path, at.Line}, format, args...)
+	r.failAt(Place{File: r.path, Line: at.Line}, format, args...)
 }
 
 func (r *reader) failAt(place Place, format string, args ...any) {
@@ -73,7 +73,7 @@ func (r *reader) document(content []byte) *yaml.Node {
 	}
 	switch budget := maxExpanded; {
 	case len(documents) == 0:
-		r.failAt(Place{r.path, 1}, "the file is empty; it needs a list under the key tools")
+		r.failAt(Place{File: r.path}, "the file is empty; it needs a list under the key tools")
 	case len(documents) > 1:
 		r.fail(documents[1], "a second YAML document starts here; put all tools in one list")
 	case !spend(documents[0], &budget, 0):

@@ -23,6 +23,7 @@ var ErrTooLong = errors.New("the line is over the limit of 16 MiB: put large dat
 type LineReader struct {
 	reader *bufio.Reader
 	limit  int
+	cut    bool
 }
 
 // NewLineReader reads lines of up to limit bytes, not counting their ends.
@@ -36,6 +37,7 @@ func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.read()
 		if line = bytes.Trim(bytes.TrimPrefix(line, []byte("\uFEFF")), " \t\r\n"); len(line) > 0 {
+			l.cut = err != nil
 			return line, nil // an unfinished last line counts; its error comes again
 		}
 		if err != nil {
@@ -43,6 +45,9 @@ func (l *LineReader) Next() ([]byte, error) {
 		}
 	}
 }
+
+// Cut reports whether the input ended before the last line did.
+func (l *LineReader) Cut() bool { return l.cut }
 
 // More reports whether a whole line has already arrived.
 func (l *LineReader) More() bool {

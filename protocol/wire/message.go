@@ -49,6 +49,9 @@ func Invalid(why string) *jsonrpc2.Error {
 	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "Invalid request: " + why}
 }
 
+// NoBatches is the fault of a batch where none is allowed.
+var NoBatches = Invalid("only protocol version 2025-03-26 has batches: send one message a line")
+
 // Parse reads a line, which holds one message or a batch of them.
 func Parse(line []byte) (messages []Message, batch bool) {
 	if line[0] != '[' {

@@ -101,7 +101,7 @@ func (s *stream) readLine() error {
 	case isBatch && s.batches.Load():
 		s.openBatch(messages)
 	case isBatch:
-		return s.out.push(ErrorResponse("", Invalid("only protocol version 2025-03-26 has batches: send one message a line")))
+		return s.out.push(ErrorResponse("", NoBatches))
 	case messages[0].Fault != nil:
 		return s.out.push(ErrorResponse(messages[0].ID, messages[0].Fault))
 	default:

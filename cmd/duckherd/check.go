@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/tools"
+)
+
+func checkCommand() *cobra.Command {
+	return withSettings(&cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a tools file against the database",
+		Long: `Report every mistake in a tools file, each with its file and line. DuckDB
+prepares each tool's SQL against the database, and runs none of it.`,
+		Example: "  duckherd check tools.yaml --db-path shop.duckdb",
+		Args:    cobra.ExactArgs(1),
+	}, allSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		loaded := tools.Load(args[0], true)
+		found, err := checkSQL(cmd.Context(), s, loaded.Tools)
+		problems := slices.Concat(loaded.Problems, found).Sorted()
+		if len(problems) == 0 && err == nil {
+			return show(render.Clean(args[0]) + ": " + summarize(loaded.Tools, s.ReadWrite) + "\n")
+		}
+		if len(problems) > 0 {
+			_ = show(render.Screen{}.Wrap(problems.Error()) + "\n") // the failure below says enough
+		}
+		if err != nil {
+			return fmt.Errorf("the SQL could not be checked: %w", err)
+		}
+		return fmt.Errorf("%s has %s", args[0], render.Count(len(problems), "mistake"))
+	})
+}
+
+func summarize(declared []tools.Declared, readWrite bool) string {
+	summary := render.Count(len(declared), "tool") + ", no mistakes."
+	if !readWrite && slices.ContainsFunc(declared, func(d tools.Declared) bool { return d.Writes }) {
+		summary += " It has writes: true, so serve it with --read-write."
+	}
+	return summary
+}
+
+// errorLine finds the line that DuckDB points at.
+var errorLine = regexp.MustCompile(`\n+LINE (\d+):`)
+
+func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declared) (tools.Problems, error) {
+	if len(declared) == 0 {
+		return nil, nil
+	}
+	s.ReadWrite, s.Tools = false, ""
+	if err := missingDatabase(s); err != nil {
+		return nil, err
+	}
+	connect := pickOrStart
+	if s.Socket == "" && (!s.IsFile() || s.Standalone) {
+		connect = startAndPick
+	}
+	d, done, err := connect(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	if mistake, err := d.Client.Check(ctx, "SELECT 1", s.Dir); err != nil {
+		return nil, err
+	} else if mistake != nil {
+		return nil, mistake // the database does not open
+	}
+
+	var problems tools.Problems
+	for _, tool := range declared {
+		if tool.SQL == "" {
+			continue
+		}
+		mistake, err := d.Client.Check(ctx, tool.SQL, s.Dir)
+		if err != nil {
+			return problems, err
+		} else if mistake == nil {
+			continue
+		}
+		place, message := tool.SQLAt, mistake.Message
+		if at := errorLine.FindStringSubmatchIndex(message); at != nil {
+			line, _ := strconv.Atoi(message[at[2]:at[3]])
+			place, message = place.Below(line-1), message[:at[0]]
+		}
+		problems = append(problems, tools.Problem{
+			Place: place, Message: fmt.Sprintf("the SQL of %q does not prepare: %s", tool.Name, strings.Join(strings.Fields(message), " ")),
+		})
+	}
+	return problems, nil
+}

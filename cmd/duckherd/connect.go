@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+)
+
+// answerWait bounds a command whose daemon freezes while it is being asked.
+const answerWait = 90 * time.Second
+
+// pick connects to the running daemon that the settings name.
+func pick(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
+	d, err := locate.Pick(ctx, s)
+	if err != nil {
+		return d, err
+	}
+	return d, d.Compatible()
+}
+
+// wantsPrivate reports whether mcp or query runs a daemon of its own. A socket
+// on which a daemon listens is joined whatever that daemon serves.
+func wantsPrivate(ctx context.Context, s *settings.Settings) bool {
+	if s.Standalone || s.IsFile() || s.Socket == "" {
+		return s.Standalone || !s.IsFile()
+	}
+	d, err := locate.Pick(ctx, s)
+	if err == nil {
+		d.Close()
+	}
+	return errors.Is(err, locate.ErrNoDaemon)
+}
+
+// startPrivate starts a daemon for a command that reports errors itself, and
+// points the settings at it.
+func startPrivate(s *settings.Settings) (stop func(), err error) {
+	if !s.Gave("log-level") {
+		s.LogLevel = daemon.Quiet
+	}
+	own := *s
+	d, err := daemon.Start(&own, daemon.Private)
+	if err != nil {
+		return nil, err
+	}
+	s.Socket = d.Socket()
+	return func() {
+		d.Force()
+		d.Wait()
+	}, nil
+}
+
+// pickOrStart is pick, but if the database has no daemon it gets a private one
+// for as long as the command runs.
+func pickOrStart(ctx context.Context, s *settings.Settings) (d locate.Daemon, done func(), err error) {
+	if d, err = pick(ctx, s); !errors.Is(err, locate.ErrNoDaemon) || s.Socket != "" {
+		return d, func() {}, err
+	}
+	return startAndPick(ctx, s)
+}
+
+func startAndPick(ctx context.Context, s *settings.Settings) (d locate.Daemon, done func(), err error) {
+	if done, err = startPrivate(s); err != nil {
+		return d, nil, err
+	}
+	if d, err = pick(ctx, s); err != nil {
+		done()
+	}
+	return d, done, err
+}

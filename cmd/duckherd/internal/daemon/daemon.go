@@ -1,0 +1,203 @@
+// Package daemon wires the tree, the engine, the journal and the socket into
+// one running daemon.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors"
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/journal"
+	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/tools"
+)
+
+const (
+	// EngineCommand is the hidden command that runs an engine.
+	EngineCommand = "engine"
+	journalCap    = 1 << 30
+)
+
+// Kind is how a daemon came to be.
+type Kind int
+
+const (
+	// Served runs in the foreground, and its flags are a ceiling for its clients.
+	Served Kind = iota
+	// Shared was started by the first client of a file, and exits when idle.
+	Shared
+	// Private lives inside the command that it serves.
+	Private
+)
+
+// Daemon is a running daemon.
+type Daemon struct {
+	*actors.Herd
+	kind     Kind
+	settings *settings.Settings
+	started  time.Time
+
+	log      *slog.Logger
+	logs     *logBuffer
+	logFile  string
+	journal  *journal.Journal
+	library  *tools.Library
+	listener *net.UnixListener
+	// sessions is held for reading by each MCP session until it has had its
+	// say, so that the exit can wait for them all.
+	sessions sync.RWMutex
+	// cleanUps undo Start, last first.
+	cleanUps []func()
+}
+
+// Start claims the daemon's home and listens. It does not wait for the
+// database: discovery must work without one.
+func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
+	d := &Daemon{kind: kind, settings: s, started: time.Now()}
+	defer func() {
+		if err != nil {
+			d.cleanUp()
+		}
+	}()
+	home := locate.HomeOf(s)
+	if kind == Private {
+		home = locate.PrivateHome(s)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), locate.JoinWait)
+	defer cancel()
+	release, err := home.Claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.cleanUps = append(d.cleanUps, release)
+	d.openLog(home)
+
+	d.library = tools.NewLibrary(d.log)
+	if s.Tools != "" && kind != Shared {
+		_, release, err := d.library.Open(s.Tools, s.ReadWrite, false)
+		if err != nil {
+			return nil, err
+		}
+		d.cleanUps = append(d.cleanUps, release)
+	}
+	if err := d.openJournal(home); err != nil {
+		return nil, err
+	}
+	if d.listener, err = home.Listen(s.Socket); err != nil {
+		return nil, err
+	}
+	d.cleanUps = append(d.cleanUps, func() { _ = d.listener.Close() })
+
+	d.Herd = actors.Start(d.herdConfig(home))
+	d.log.Info("listening", "database", task.Redact(s.Database), "socket", d.Socket(), "pid", os.Getpid(), "version", self.Version())
+	go d.accept()
+	return d, nil
+}
+
+// openJournal finds the database's journal, which a private daemon shares with
+// those before and after it. The tasks of :memory: end with its data.
+func (d *Daemon) openJournal(home locate.Home) error {
+	path, options := filepath.Join(home.Work(), "journal.db"), journal.Options{MaxBytes: journalCap, Ephemeral: true}
+	if d.settings.Database != link.InMemory {
+		lasting := locate.HomeOf(d.settings)
+		if err := lasting.Create(); err != nil {
+			return err
+		}
+		path, options.Ephemeral = lasting.Journal(), false
+	}
+	d.journal = journal.New(path, options, d.log)
+	d.cleanUps = append(d.cleanUps, func() { _ = d.journal.Close() }) // every commit was synced
+	return nil
+}
+
+func (d *Daemon) herdConfig(home locate.Home) actors.Config {
+	s := d.settings
+	limit, ceiling := s.Memory()
+	launcher := link.NewLauncher(engineCommand, link.Config{
+		Database: s.Database, StateDir: s.StateDir, WorkDir: home.Work(),
+		Dir: s.Dir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
+		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
+	}, d.log)
+	config := actors.Config{
+		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
+			return launcher.Start(readWrite, report)
+		},
+		ReadWrite: s.ReadWrite || s.Database == link.InMemory, Journal: d.journal, Log: d.log,
+		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
+		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
+	}
+	if s.IsFile() {
+		config.ReleaseAfter = s.ReleaseAfter
+	}
+	if d.kind == Shared {
+		config.IdleExit = s.IdleExit
+	}
+	return config
+}
+
+func engineCommand() *exec.Cmd {
+	cmd := self.Command(EngineCommand)
+	cmd.Env = append(os.Environ(), "HOME="+settings.Home()) // for ~ in SQL, and DuckDB's extensions
+	return cmd
+}
+
+// Socket is the path on which the daemon listens.
+func (d *Daemon) Socket() string { return d.listener.Addr().String() }
+
+func (d *Daemon) status() control.Status {
+	return control.Status{
+		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
+		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
+		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol,
+	}
+}
+
+// Broken says why the database has never opened, unless waiting may help.
+func (d *Daemon) Broken() error {
+	if locked, err := d.OpenError(); !locked {
+		return err
+	}
+	return nil
+}
+
+// Wait returns once the daemon has shut down, answered its clients and left
+// nothing behind.
+func (d *Daemon) Wait() {
+	<-d.Stopped()
+	d.sessions.Lock() // and never unlocked
+	d.log.Info("stopped")
+	d.cleanUp()
+}
+
+func (d *Daemon) cleanUp() {
+	for _, cleanUp := range slices.Backward(d.cleanUps) {
+		cleanUp()
+	}
+}
+
+func (d *Daemon) accept() {
+	for {
+		conn, err := d.listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			d.log.Error("cannot accept a client", "error", err)
+			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
+			continue
+		}
+		go d.serveSocket(conn)
+	}
+}

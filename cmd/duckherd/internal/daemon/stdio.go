@@ -1,0 +1,66 @@
+package daemon
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// stillFlowing is how soon after one answer the next must come for the end of
+// input to go on admitting the calls that were piped in before it.
+const stillFlowing = 100 * time.Millisecond
+
+// ServeStdio serves a private daemon's own client, and returns when the daemon
+// has stopped. The end of the client's input sends the poison pill.
+func (d *Daemon) ServeStdio(in io.Reader, out io.Writer) error {
+	opened := make(chan struct{})
+	var s *session
+	conn := wire.NewConn(stdio{in, out}, wire.MaxRequest, func(_ *wire.Conn, message wire.Message) {
+		if <-opened; s != nil {
+			s.Handle(message)
+		}
+	})
+	s, _, err := d.openSession(conn, d.settings, false)
+	close(opened)
+	if err != nil {
+		d.Shutdown()
+		return err
+	}
+	select {
+	case <-conn.InputEnded():
+		d.drainInput(s)
+	case <-conn.Broken():
+		s.Stop(task.Cancelled)
+	case <-d.Draining():
+	}
+	d.Shutdown()
+	<-d.Stopped()
+	d.closeSession(s, task.ServerShutdown)
+	return nil
+}
+
+// drainInput starts the drain's clock, but holds the pill back while quick
+// calls keep finishing, since it would refuse those still queued behind them.
+func (d *Daemon) drainInput(s *session) {
+	ctx, cancel := context.WithTimeout(context.Background(), d.settings.Drain)
+	defer cancel()
+	time.AfterFunc(d.settings.Drain, func() {
+		d.Shutdown()
+		d.EndDrain()
+	})
+	select {
+	case <-d.Opened():
+		s.Drain(ctx, stillFlowing)
+	case <-ctx.Done():
+	}
+}
+
+type stdio struct {
+	io.Reader
+	io.Writer
+}
+
+func (stdio) Close() error { return nil }

@@ -1,0 +1,202 @@
+// Package forward carries MCP between a host's standard streams and a shared
+// daemon. It reads just enough of each line to know which requests are open,
+// so that it can answer them truly if the daemon dies, and start another.
+package forward
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// Join connects to the daemon. It is given the parameters of the session's
+// initialize, once there has been one.
+type Join func(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error)
+
+// Forwarder serves one host.
+type Forwarder struct {
+	join   Join
+	notice func(control.Notice)
+
+	writing sync.Mutex
+	out     *bufio.Writer
+
+	// sending is held while a line is passed on, a daemon started if need be.
+	sending    sync.Mutex
+	link       *link
+	initialize json.RawMessage
+	ended      bool
+}
+
+// Start joins the daemon. Notices from it go to notice.
+func Start(out io.Writer, join Join, notice func(control.Notice)) (*Forwarder, error) {
+	f := &Forwarder{join: join, notice: notice, out: bufio.NewWriterSize(out, 32<<10)}
+	return f, f.connect()
+}
+
+func (f *Forwarder) connect() error {
+	conn, err := f.join(context.Background(), f.initialize)
+	if err != nil {
+		return err
+	}
+	f.link = newLink(conn)
+	go f.relay(f.link)
+	return nil
+}
+
+// Forward passes on the host's lines until its input ends.
+func (f *Forwarder) Forward(in io.Reader) {
+	for lines := wire.NewLineReader(in, wire.MaxRequest); ; {
+		line, err := lines.Next()
+		if errors.Is(err, wire.ErrTooLong) {
+			_ = f.write(wire.ErrorResponse("", wire.Invalid(err.Error())), true)
+			continue
+		} else if err != nil {
+			return
+		}
+		f.send(line, !lines.More())
+	}
+}
+
+// Finish tells the daemon that the input has ended, and returns when it has
+// answered all that it was sent.
+func (f *Forwarder) Finish() {
+	f.sending.Lock()
+	f.ended = true
+	l := f.link
+	_ = l.out.Flush() // relay notices a dead daemon
+	_ = l.conn.CloseWrite()
+	f.sending.Unlock()
+	<-l.closed
+}
+
+func (f *Forwarder) send(line []byte, flush bool) {
+	messages, isBatch := wire.Parse(line)
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	if isBatch && !mcp.AllowsBatches(f.initialize) {
+		messages, isBatch = []wire.Message{{Fault: wire.NoBatches}}, false
+	}
+	if fault := messages[0].Fault; fault != nil && !isBatch {
+		_ = f.write(wire.ErrorResponse(messages[0].ID, fault), true)
+		messages = nil
+	}
+	requests := requestsIn(messages, line, isBatch)
+	if f.ended {
+		f.fail(requests, task.ServerShutdown, nil)
+		return
+	}
+	for !f.link.expect(messages, requests) {
+		if len(requests) == 0 {
+			return // no daemon is started for a notification
+		}
+		if err := f.connect(); err != nil {
+			f.fail(requests, task.ServerRestart, err)
+			return
+		}
+	}
+	if messages != nil {
+		if messages[0].Method == "initialize" {
+			f.initialize = messages[0].Params
+		}
+		_, _ = f.link.out.Write(line) // relay notices a dead daemon
+		_ = f.link.out.WriteByte('\n')
+	}
+	if flush {
+		_ = f.link.out.Flush()
+	}
+}
+
+// ownNotification starts a notification that is for the forwarder and not the host.
+var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
+
+// relay passes on a daemon's lines, and speaks for it once it has gone.
+func (f *Forwarder) relay(l *link) {
+	defer close(l.closed)
+	for lines := wire.NewLineReader(l.conn, wire.MaxResponse); ; {
+		line, err := lines.Next()
+		if err != nil || lines.Cut() {
+			break
+		}
+		if bytes.HasPrefix(line, ownNotification) {
+			f.take(l, line)
+			line = nil
+		} else {
+			l.answered(line)
+		}
+		if f.write(line, !lines.More()) != nil {
+			break // the host has gone, and hanging up cancels its calls
+		}
+	}
+	_ = l.conn.Close()
+
+	var lost []*request
+	for _, r := range l.die() {
+		if r.again != nil {
+			go f.send(r.again, true)
+		} else {
+			lost = append(lost, r)
+		}
+	}
+	f.fail(lost, task.ServerRestart, nil)
+}
+
+func (f *Forwarder) take(l *link, line []byte) {
+	messages, _ := wire.Parse(line)
+	var (
+		stake  mcp.AtStake
+		notice control.Notice
+	)
+	switch m := messages[0]; {
+	case m.Method == mcp.AtStakeMethod && json.Unmarshal(m.Params, &stake) == nil:
+		l.risk(stake)
+	case m.Method == control.NoticeMethod && json.Unmarshal(m.Params, &notice) == nil:
+		f.notice(notice)
+	}
+}
+
+// fail answers requests in the daemon's place, those of a batch together.
+func (f *Forwarder) fail(requests []*request, reason task.Reason, cause error) {
+	batches := map[time.Time][][]byte{}
+	for _, r := range requests {
+		fault := mcp.Stopped(reason, r.arrived, 0, r.atStake)
+		if cause != nil {
+			fault.Message = string(reason) + ": the daemon has gone, and no other could be joined: " + cause.Error()
+		}
+		if answer := wire.ErrorResponse(r.id, fault); r.inBatch {
+			batches[r.arrived] = append(batches[r.arrived], answer)
+		} else {
+			_ = f.write(answer, false)
+		}
+	}
+	for _, answers := range batches {
+		_ = f.write([]byte("["+string(bytes.Join(answers, []byte(",")))+"]"), false)
+	}
+	_ = f.write(nil, true)
+}
+
+// write sends the host a line, if it is not nil.
+func (f *Forwarder) write(line []byte, flush bool) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	var err error
+	if line != nil {
+		_, _ = f.out.Write(line) // the error is kept for the next write
+		err = f.out.WriteByte('\n')
+	}
+	if flush {
+		err = f.out.Flush()
+	}
+	return err
+}

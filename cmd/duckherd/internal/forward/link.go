@@ -1,0 +1,108 @@
+package forward
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// request is a request that the daemon has yet to answer.
+type request struct {
+	id      wire.ID
+	arrived time.Time
+	inBatch bool
+	// atStake is its outcome if the daemon dies now.
+	atStake task.Effects
+	// again is its line, if the next daemon can answer it better than we can.
+	again []byte
+}
+
+func requestsIn(messages []wire.Message, line []byte, isBatch bool) []*request {
+	var requests []*request
+	now := time.Now()
+	for _, m := range messages {
+		if !m.IsRequest() {
+			continue
+		}
+		r := &request{id: m.ID, arrived: now, inBatch: isBatch, atStake: task.Effects{Outcome: task.RolledBack}}
+		if m.Method == "tasks/result" && !isBatch { // only the journal knows that task's outcome
+			r.again = bytes.Clone(line)
+		}
+		requests = append(requests, r)
+	}
+	return requests
+}
+
+// link is the connection to one daemon.
+type link struct {
+	conn   *net.UnixConn
+	out    *bufio.Writer
+	closed chan struct{}
+
+	mu sync.Mutex
+	// open is nil once the daemon has gone.
+	open map[string]*request
+}
+
+func newLink(conn *net.UnixConn) *link {
+	return &link{conn: conn, out: bufio.NewWriter(conn), closed: make(chan struct{}), open: map[string]*request{}}
+}
+
+// expect notes what a line opens and withdraws, unless the daemon has gone.
+func (l *link) expect(messages []wire.Message, requests []*request) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open == nil {
+		return false
+	}
+	for _, r := range requests {
+		if l.open[r.id.Key()] == nil {
+			l.open[r.id.Key()] = r
+		}
+	}
+	for _, m := range messages {
+		if id, ok := mcp.CancelledID(m); ok {
+			delete(l.open, id.Key())
+		}
+	}
+	return true
+}
+
+func (l *link) answered(line []byte) {
+	answers := []json.RawMessage{line}
+	if line[0] == '[' {
+		answers = nil
+		_ = json.Unmarshal(line, &answers) // the daemon wrote it
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, answer := range answers {
+		delete(l.open, wire.ResponseID(answer).Key())
+	}
+}
+
+func (l *link) risk(stake mcp.AtStake) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if r := l.open[stake.Request.Key()]; r != nil {
+		r.atStake = stake.Effects
+	}
+}
+
+// die returns the requests that the daemon will never answer, oldest first.
+func (l *link) die() []*request {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	open := l.open
+	l.open = nil
+	return slices.SortedFunc(maps.Values(open), func(a, b *request) int { return a.arrived.Compare(b.arrived) })
+}

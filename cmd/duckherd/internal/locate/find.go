@@ -1,0 +1,127 @@
+package locate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+// statusWait is how long a daemon has to say who it is.
+const statusWait = 3 * time.Second
+
+// ErrSilent says that a daemon accepted the connection but did not answer.
+var ErrSilent = errors.New("does not answer")
+
+// Daemon is a control connection, with what the daemon said of itself.
+type Daemon struct {
+	Client control.Client
+	control.Status
+}
+
+// Close hangs up.
+func (d Daemon) Close() { d.Client.Close() }
+
+// Inspect connects to the home's daemon.
+func (h Home) Inspect(ctx context.Context) (Daemon, error) {
+	conn, err := h.dial()
+	if err != nil {
+		return Daemon{}, err
+	}
+	return inspect(ctx, conn)
+}
+
+func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
+	ctx, cancel := context.WithTimeout(ctx, statusWait)
+	defer cancel()
+	pid, _ := Peer(conn)
+	d.Client = control.NewClient(conn, nil)
+	if d.Status, err = d.Client.Status(ctx); err == nil {
+		return d, nil
+	}
+	d.Close()
+	if errors.Is(err, control.ErrGone) {
+		return d, ErrNoDaemon
+	}
+	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: if it is frozen or of another version, end it with kill %[1]d", pid, conn.RemoteAddr(), ErrSilent)
+}
+
+// All connects to every daemon of the state folder. The error tells of those
+// that are there but do not answer.
+func All(ctx context.Context, stateDir string) ([]Daemon, error) {
+	homes := homesIn(stateDir)
+	found, errs := make([]Daemon, len(homes)), make([]error, len(homes))
+	var asking sync.WaitGroup
+	for i, h := range homes {
+		asking.Go(func() { found[i], errs[i] = h.Inspect(ctx) })
+	}
+	asking.Wait()
+	var daemons []Daemon
+	for i, d := range found {
+		// A crashed daemon's address may lead to a socket that another now has.
+		if errs[i] == nil && !slices.ContainsFunc(daemons, func(other Daemon) bool { return other.PID == d.PID }) {
+			daemons = append(daemons, d)
+		} else if errors.Is(errs[i], ErrNoDaemon) {
+			errs[i] = nil
+		}
+	}
+	return daemons, errors.Join(errs...)
+}
+
+// Pick connects to the daemon that --socket or --db-path names, or else to the
+// only one running. It starts none.
+func Pick(ctx context.Context, s *settings.Settings) (Daemon, error) {
+	if s.Socket != "" {
+		conn, err := dial(s.Socket)
+		if err != nil {
+			return Daemon{}, err
+		}
+		return inspect(ctx, conn)
+	}
+	if s.Gave("db-path") {
+		if d, err := HomeOf(s).Inspect(ctx); !errors.Is(err, ErrNoDaemon) {
+			return d, err
+		}
+	}
+	daemons, err := All(ctx, s.StateDir)
+	if s.Gave("db-path") {
+		daemons, err = slices.DeleteFunc(daemons, func(d Daemon) bool { return d.Database != task.Redact(s.Database) }), nil
+	}
+	switch {
+	case err != nil:
+		return Daemon{}, err
+	case len(daemons) == 1:
+		return daemons[0], nil
+	case len(daemons) == 0 && s.Gave("db-path"):
+		return Daemon{}, fmt.Errorf("%w for %s. duckherd status lists those that are", ErrNoDaemon, task.Redact(s.Database))
+	case len(daemons) == 0:
+		return Daemon{}, fmt.Errorf("%w. duckherd mcp, query and serve start one", ErrNoDaemon)
+	}
+	var candidates strings.Builder
+	for _, d := range daemons {
+		fmt.Fprintf(&candidates, "\n  %s (pid %d)\n      --socket %s", d.Database, d.PID, d.Socket)
+	}
+	return Daemon{}, fmt.Errorf("%d daemons are running; choose one with --db-path or --socket:%s", len(daemons), &candidates)
+}
+
+// Compatible fails for a daemon that this binary can only find and stop.
+func (d Daemon) Compatible() error {
+	if d.Protocol == control.Protocol {
+		return nil
+	}
+	return Incompatible(d.Status)
+}
+
+// Incompatible says how to replace a daemon of another version.
+func Incompatible(daemon control.Status) error {
+	return fmt.Errorf("the running daemon (pid %d, version %s) is of an incompatible version. End it with: duckherd stop --socket %s. The next call starts a new one",
+		daemon.PID, daemon.Version, daemon.Socket)
+}

@@ -1,0 +1,190 @@
+// Package locate is where daemons live in the state folder, and how a command
+// finds one, starts one and joins it.
+package locate
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+)
+
+const (
+	privatePrefix = "private+"
+	// maxSocketPath is what fits in a socket address on both Linux and macOS.
+	maxSocketPath = 103
+	retryEvery    = 5 * time.Millisecond
+)
+
+// Home is one daemon's folder in the state folder.
+type Home string
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// HomeOf returns the home of a database's daemon. Stored tasks are found by it,
+// so its name must not change between releases.
+func HomeOf(s *settings.Settings) Home {
+	// Another name may hold a token, so only a file's shows.
+	label, identity := "remote", s.Database
+	switch {
+	case s.IsFile():
+		label = unsafeInName.ReplaceAllString(strings.TrimSuffix(filepath.Base(s.Database), filepath.Ext(s.Database)), "_")
+	case !s.IsRemote():
+		label, identity = "memory", s.Socket
+	}
+	return Home(filepath.Join(s.StateDir, fmt.Sprintf("%.16s-%s", label, digest(identity))))
+}
+
+// PrivateHome returns a home that no other daemon will look for.
+func PrivateHome(s *settings.Settings) Home {
+	return Home(filepath.Join(s.StateDir, privatePrefix+strings.ToLower(rand.Text()[:12])))
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+func (h Home) file(name string) string { return filepath.Join(string(h), name) }
+
+// Journal is the file of stored tasks.
+func (h Home) Journal() string { return h.file("journal.db") }
+
+// Log is the log of a daemon that has no terminal.
+func (h Home) Log() string { return h.file("daemon.log") }
+
+// Work holds what lasts only as long as the daemon.
+func (h Home) Work() string { return h.file("work") }
+
+// address is a link to the socket, wherever that is.
+func (h Home) address() string { return h.file("address") }
+
+func (h Home) lock() *flock.Flock { return flock.New(h.file("lock")) }
+
+// socket returns where the daemon listens unless it is told otherwise.
+func (h Home) socket() (string, error) {
+	if path := h.file("mcp.sock"); len(path) <= maxSocketPath {
+		return path, nil
+	}
+	return filepath.Join(settings.SharedTemp(), digest(string(h))+".sock"), ownFolder(settings.SharedTemp())
+}
+
+// Create makes the home and the state folder, for this user alone.
+func (h Home) Create() error {
+	stateDir := filepath.Dir(string(h))
+	folders := []string{stateDir, string(h)}
+	if filepath.Dir(stateDir) == settings.SharedTemp() {
+		folders = append([]string{settings.SharedTemp()}, folders...)
+	}
+	for _, folder := range folders {
+		if err := ownFolder(folder); err != nil {
+			return fmt.Errorf("cannot use the state folder (choose another with --state-dir): %w", err)
+		}
+	}
+	return nil
+}
+
+func ownFolder(path string) error {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return err
+	}
+	for _, stat := range []func(string) (os.FileInfo, error){os.Lstat, os.Stat} {
+		info, err := stat(path)
+		if err != nil {
+			return err
+		}
+		if owner := info.Sys().(*syscall.Stat_t).Uid; (int(owner) != os.Getuid() && (info.IsDir() || owner != 0)) || info.Mode()&os.ModeSticky != 0 {
+			return fmt.Errorf("%s belongs to another user, or to all", path)
+		}
+	}
+	return os.Chmod(path, 0o700)
+}
+
+// Claim makes this process the home's one daemon, and sweeps away what a
+// crashed one left. It waits for a daemon that is on its way out.
+func (h Home) Claim(ctx context.Context) (release func(), err error) {
+	if err := h.Create(); err != nil {
+		return nil, err
+	}
+	lock := h.lock()
+	for {
+		if locked, err := lock.TryLock(); err != nil {
+			return nil, err
+		} else if locked {
+			break
+		}
+		if daemon, err := h.Inspect(ctx); err == nil {
+			daemon.Close()
+			return nil, fmt.Errorf("%s is already served by the daemon with pid %d on %s. Use that one, or end it with duckherd stop",
+				daemon.Database, daemon.PID, daemon.Socket)
+		}
+		if err := pause(ctx); err != nil {
+			return nil, fmt.Errorf("another daemon holds %s and does not answer", lock.Path())
+		}
+	}
+	h.sweep()
+	go sweepAbandoned(filepath.Dir(string(h)))
+	return func() {
+		h.sweep()
+		if h.isPrivate() {
+			_ = os.RemoveAll(string(h))
+		}
+		_ = lock.Unlock()
+	}, os.MkdirAll(h.Work(), 0o700)
+}
+
+func (h Home) isPrivate() bool { return strings.HasPrefix(filepath.Base(string(h)), privatePrefix) }
+
+func (h Home) sweep() {
+	if socket, err := h.socket(); err == nil {
+		_ = os.Remove(socket)
+	}
+	_ = os.Remove(h.address())
+	_ = os.RemoveAll(h.Work())
+}
+
+// sweepAbandoned removes the homes of private daemons that crashed. One that
+// has a work folder has been locked, so if it is not now, its daemon is dead.
+func sweepAbandoned(stateDir string) {
+	for _, h := range homesIn(stateDir) {
+		if _, err := os.Stat(h.Work()); err != nil || !h.isPrivate() {
+			continue
+		}
+		lock := h.lock()
+		if locked, _ := lock.TryLock(); locked {
+			h.sweep()
+			_ = os.RemoveAll(string(h))
+			_ = lock.Unlock()
+		}
+	}
+}
+
+func homesIn(stateDir string) []Home {
+	entries, _ := os.ReadDir(stateDir) // no folder, no homes
+	var homes []Home
+	for _, entry := range entries {
+		if entry.IsDir() {
+			homes = append(homes, Home(filepath.Join(stateDir, entry.Name())))
+		}
+	}
+	return homes
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(retryEvery):
+		return nil
+	}
+}

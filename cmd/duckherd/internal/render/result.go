@@ -1,0 +1,79 @@
+package render
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// Result is execute_query's result.
+type Result struct {
+	Columns     []string            `json:"columns"`
+	ColumnTypes []string            `json:"columnTypes"`
+	Rows        [][]json.RawMessage `json:"rows"`
+	Warning     string              `json:"warning"`
+	Truncated   bool                `json:"truncated"`
+	ElapsedMS   int64               `json:"elapsedMs"`
+}
+
+var numeric = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\))$`)
+
+// cellText returns a string without its quotes, and any other value as its JSON.
+func cellText(cell json.RawMessage) (text string, null bool) {
+	if cell[0] != '"' || json.Unmarshal(cell, &text) != nil {
+		text = string(cell)
+	}
+	return text, cell[0] == 'n'
+}
+
+// Table aligns a result, and reports whether it was cut to fit the screen.
+func (s Screen) Table(r Result) (text string, cut bool) {
+	t := table{rule: true, rows: make([][]string, len(r.Rows))}
+	for i, name := range r.Columns {
+		t.header, t.right = append(t.header, Clean(name)), append(t.right, numeric.MatchString(r.ColumnTypes[i]))
+	}
+	for i, row := range r.Rows {
+		t.rows[i] = make([]string, len(row))
+		for j, cell := range row {
+			if text, null := cellText(cell); null {
+				t.rows[i][j] = s.Faint("NULL")
+			} else {
+				t.rows[i][j] = Clean(text)
+			}
+		}
+	}
+	return t.draw(s)
+}
+
+// CSV writes a result as DuckDB does: NULL is nothing, and the empty string is
+// "", which encoding/csv cannot tell apart. Only a terminal gets cleaned text.
+func (s Screen) CSV(r Result) string {
+	var out strings.Builder
+	field := func(column int, text string, null bool) {
+		if column > 0 {
+			out.WriteByte(',')
+		}
+		if s.IsTerminal() {
+			text = Clean(text)
+		}
+		switch {
+		case null:
+		case text == "" || strings.ContainsAny(text, ",\"\r\n"):
+			out.WriteString(`"` + strings.ReplaceAll(text, `"`, `""`) + `"`)
+		default:
+			out.WriteString(text)
+		}
+	}
+	for i, name := range r.Columns {
+		field(i, name, false)
+	}
+	out.WriteByte('\n')
+	for _, row := range r.Rows {
+		for i, cell := range row {
+			text, null := cellText(cell)
+			field(i, text, null)
+		}
+		out.WriteByte('\n')
+	}
+	return out.String()
+}

@@ -1,0 +1,159 @@
+// Package render draws results, tasks and the tree for people. Everything that
+// came from a client or a database passes through [Clean].
+package render
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
+)
+
+// Screen is where output goes. The zero value is a pipe: no colour, and no
+// limit to a line.
+type Screen struct {
+	Width int
+	Color bool
+}
+
+// ScreenOf returns the screen that a file is.
+func ScreenOf(file *os.File) Screen {
+	if !term.IsTerminal(file.Fd()) {
+		return Screen{}
+	}
+	width, _, err := term.GetSize(file.Fd())
+	if err != nil || width <= 0 {
+		width = 80
+	}
+	return Screen{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// IsTerminal reports whether a person is looking.
+func (s Screen) IsTerminal() bool { return s.Width > 0 }
+
+// Fit cuts a line to the screen's width.
+func (s Screen) Fit(line string) string {
+	if line = strings.TrimRight(line, " "); s.IsTerminal() {
+		return ansi.Truncate(line, s.Width, "…")
+	}
+	return line
+}
+
+// Wrap cleans text of several lines, and breaks it to the screen's width.
+func (s Screen) Wrap(text string) string {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
+	for i, line := range lines {
+		if lines[i] = Clean(line); s.IsTerminal() {
+			lines[i] = ansi.Wrap(lines[i], s.Width, "")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+var (
+	plain  = lipgloss.NewStyle()
+	bold   = plain.Bold(true)
+	faint  = plain.Faint(true)
+	green  = plain.Foreground(lipgloss.Green)
+	yellow = plain.Foreground(lipgloss.Yellow)
+	red    = plain.Foreground(lipgloss.Red)
+)
+
+func (s Screen) paint(style lipgloss.Style, text string) string {
+	if !s.Color || text == "" {
+		return text
+	}
+	return style.Render(text)
+}
+
+// Faint draws text that matters less.
+func (s Screen) Faint(text string) string { return s.paint(faint, text) }
+
+// Bold draws text that matters more.
+func (s Screen) Bold(text string) string { return s.paint(bold, text) }
+
+func styleOf(state string) lipgloss.Style {
+	switch state {
+	case "running", "connected", "completed", "writing", "working", "committing", "at_gate":
+		return green
+	case "stuck", "killed", "failed", "failing", "backing off":
+		return red
+	case "queued", "released", "done":
+		return faint
+	}
+	return yellow
+}
+
+// steers reports whether a terminal would obey r, and not merely show it.
+func steers(r rune) bool {
+	return unicode.IsControl(r) || (r >= 0x2028 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
+}
+
+// Clean spells out control characters, so that text stays text.
+func Clean(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+// JSON does the same for JSON, whose meaning it keeps.
+func JSON(json []byte) string {
+	return escape(string(json), func(r rune) string {
+		if r == '\n' { // between values: inside a string it is escaped already
+			return "\n"
+		}
+		return fmt.Sprintf(`\u%04x`, r)
+	})
+}
+
+func escape(text string, spell func(rune) string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if steers(r) {
+			out.WriteString(spell(r))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// oneLine squeezes the start of some SQL onto a line.
+func oneLine(sql string) string {
+	const enough = 1000
+	return Clean(strings.Join(strings.Fields(sql[:min(len(sql), enough)]), " "))
+}
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
+}
+
+// Span spells a number of milliseconds in a few characters.
+func Span(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprintf("%dms", ms)
+	case d < 10*time.Second:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", d.Seconds()), ".0") + "s"
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", ms/1000)
+	case d < time.Hour:
+		return strings.TrimSuffix(fmt.Sprintf("%dm%02ds", ms/60000, ms/1000%60), "00s")
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("%dh%02dm", ms/3600000, ms/60000%60), "00m")
+	}
+}
+
+// Bar draws progress in percent, with a bar of the given width.
+func (s Screen) Bar(percent float64, width int) string {
+	filled := min(max(int(percent/100*float64(width)), 0), width)
+	return s.paint(green, strings.Repeat("█", filled)) + s.Faint(strings.Repeat("░", width-filled)) + fmt.Sprintf("%3d%%", int(percent))
+}

@@ -1,0 +1,51 @@
+// Package self is what the running binary knows about itself: its version, and
+// how to start another copy of it.
+package self
+
+import (
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"strings"
+	"sync"
+)
+
+// commit is set by the linker for builds that Go does not stamp.
+var commit string
+
+// Version is the module's version, or "devel".
+var Version = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+})
+
+// Commit is the commit that the binary was built from, or "unknown".
+func Commit() string {
+	if commit != "" {
+		return commit
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return "unknown"
+}
+
+// Command runs this very binary. On Linux that holds even after it has been
+// deleted or upgraded, as a daemon's may be long before its next engine starts.
+func Command(args ...string) *exec.Cmd {
+	const running = "/proc/self/exe"
+	path, _ := os.Executable()
+	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, args...)}
+	if loaded, err := os.Stat(running); err == nil {
+		if named, err := os.Stat(path); err != nil || !os.SameFile(loaded, named) {
+			cmd.Path = running
+		}
+	}
+	return cmd
+}

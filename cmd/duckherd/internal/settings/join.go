@@ -1,0 +1,74 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Join returns the settings that a client gets on the daemon that was started
+// with s, and warns of each flag that it does not get. With ceiling, as for a
+// daemon started by serve, a client can only narrow the daemon's own.
+func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, error) {
+	if joining.Gave("db-path") && joining.Database != s.Database {
+		return joining, nil, fmt.Errorf("the daemon on this socket serves %s, not %s", task.Redact(s.Database), task.Redact(joining.Database))
+	}
+	const remedy = "Leave the flag out to accept the daemon's, or end the daemon with duckherd stop"
+	if joining.Gave("allow-dir") && !slices.Equal(joining.AllowDirs, s.AllowDirs) {
+		return joining, nil, fmt.Errorf("--allow-dir differs: this client gives %q, and the running daemon has %q. %s", joining.AllowDirs, s.AllowDirs, remedy)
+	}
+	if joining.Gave("init-sql") && joining.InitSQL != s.InitSQL {
+		return joining, nil, fmt.Errorf("--init-sql differs: this client gives %.120q, and the running daemon ran %.120q. %s",
+			task.Redact(joining.InitSQL), task.Redact(s.InitSQL), remedy)
+	}
+	granted := joining
+	if ceiling {
+		if err := s.narrow(&granted); err != nil {
+			return joining, nil, err
+		}
+	}
+	var warnings []string
+	daemons, granteds := s.flags(), granted.flags()
+	for i, asked := range joining.flags() {
+		got := granteds[i].value.String()
+		if asked.owner == daemon {
+			got = daemons[i].value.String()
+		}
+		if joining.Gave(asked.name) && asked.value.String() != got {
+			warnings = append(warnings, fmt.Sprintf("--%s=%s has no effect: the running daemon has %s. To change that, end it with duckherd stop",
+				asked.name, asked.value, cmp.Or(got, "the default")))
+		}
+	}
+	return granted, warnings, nil
+}
+
+func (s *Settings) narrow(c *Settings) error {
+	if s.NoSQL && c.Tools != "" && c.Tools != s.Tools {
+		return errors.New("--tools differs: the running daemon has --no-sql, so it runs no SQL but its own tools. Leave --tools out to use them")
+	}
+	c.ReadWrite, c.NoSQL, c.Tools = c.ReadWrite && s.ReadWrite, c.NoSQL || s.NoSQL, cmp.Or(c.Tools, s.Tools)
+	c.Given = slices.Clone(c.Given)
+	lower(s, c, "query-timeout", s.QueryTimeout, &c.QueryTimeout)
+	lower(s, c, "max-timeout", s.MaxTimeout, &c.MaxTimeout)
+	lower(s, c, "max-rows", s.MaxRows, &c.MaxRows)
+	lower(s, c, "max-chars", s.MaxChars, &c.MaxChars)
+	if s.Gave("task-after") && (!c.Gave("task-after") || c.TaskAfter > s.TaskAfter) {
+		c.TaskAfter = s.TaskAfter
+	}
+	return nil
+}
+
+// lower holds a client to a limit that the daemon was given. Zero is no limit.
+func lower[T int | time.Duration](daemon, client *Settings, name string, ceiling T, value *T) {
+	switch {
+	case !daemon.Gave(name):
+	case !client.Gave(name):
+		*value, client.Given = ceiling, append(client.Given, name)
+	case ceiling != 0 && (*value == 0 || *value > ceiling):
+		*value = ceiling
+	}
+}

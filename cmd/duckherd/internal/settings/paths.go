@@ -1,0 +1,98 @@
+package settings
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+_]+:`)
+
+// IsFile reports whether the database is a local file, which daemons share.
+func (s *Settings) IsFile() bool { return filepath.IsAbs(s.Database) }
+
+// IsRemote reports whether the database is a name that only DuckDB understands.
+func (s *Settings) IsRemote() bool { return !s.IsFile() && s.Database != link.InMemory }
+
+// Home returns the user's home folder, even where a host has stripped the
+// environment, or "" if there is none.
+func Home() string {
+	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
+		return home
+	}
+	if current, err := user.Current(); err == nil {
+		if _, err := os.Stat(current.HomeDir); err == nil {
+			return current.HomeDir
+		}
+	}
+	return ""
+}
+
+// SharedTemp is this user's folder in /tmp. It ignores TMPDIR, which differs
+// between a terminal and a host.
+func SharedTemp() string { return fmt.Sprintf("/tmp/duckherd-%d", os.Getuid()) }
+
+func (s *Settings) resolvePaths() error {
+	var err error
+	if s.Dir, err = os.Getwd(); err != nil {
+		s.Dir = "/" // it has been deleted
+	}
+	switch _, err := os.Lstat(s.Database); {
+	case s.Database == "" || strings.HasPrefix(s.Database, link.InMemory):
+		s.Database = link.InMemory
+	case err == nil || !scheme.MatchString(s.Database):
+		s.Database = link.RealPath(s.absolute(s.Database))
+	}
+	switch home := Home(); {
+	case s.StateDir != "":
+		s.StateDir = filepath.Clean(s.absolute(s.StateDir))
+	case home != "":
+		s.StateDir = filepath.Join(home, ".local", "state", "duckherd")
+	default:
+		s.StateDir = filepath.Join(SharedTemp(), "state")
+	}
+	for _, path := range []*string{&s.Socket, &s.Tools} {
+		if *path != "" {
+			*path = filepath.Clean(s.absolute(*path))
+		}
+	}
+	for i, dir := range s.AllowDirs {
+		s.AllowDirs[i] = link.RealPath(s.absolute(dir))
+		if info, err := os.Stat(s.AllowDirs[i]); err != nil || !info.IsDir() {
+			return fmt.Errorf("--allow-dir %s is not a folder", dir)
+		}
+	}
+	s.AllowDirs = slices.Compact(slices.Sorted(slices.Values(s.AllowDirs)))
+	return s.readInitSQL()
+}
+
+// absolute also expands ~, as hosts start servers without a shell.
+func (s *Settings) absolute(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return Home() + path[1:]
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return strings.TrimSuffix(s.Dir, "/") + "/" + path
+}
+
+func (s *Settings) readInitSQL() error {
+	if s.InitSQL == "" {
+		return nil
+	}
+	content, err := os.ReadFile(s.absolute(s.InitSQL))
+	if err == nil {
+		s.InitSQL = strings.TrimPrefix(string(content), "\uFEFF")
+	} else if strings.HasSuffix(s.InitSQL, ".sql") && !strings.ContainsAny(s.InitSQL, ";\n") {
+		return fmt.Errorf("--init-sql: %w", err)
+	}
+	s.InitSQL = strings.TrimSpace(s.InitSQL)
+	return nil
+}

@@ -1,0 +1,113 @@
+// Command duckherd serves DuckDB over MCP, so that every request ends, every
+// answer is true, and one query never costs another client its data.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+)
+
+// Exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// exit is an error with its exit code. Any other error is cobra's, about usage.
+type exit struct {
+	code int
+	error
+}
+
+func usageError(format string, args ...any) error {
+	return exit{exitUsage, fmt.Errorf(format, args...)}
+}
+
+func main() {
+	root := rootCommand()
+	root.SetArgs(shieldComments(os.Args[1:]))
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return
+	}
+	failure, ok := errors.AsType[exit](err)
+	if !ok {
+		failure = exit{exitUsage, err}
+	}
+	warn(failure.Error())
+	if failure.code == exitUsage {
+		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+	}
+	os.Exit(failure.code)
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "duckherd",
+		Short: "DuckDB over MCP, where every query can be stopped",
+		Long: `duckherd serves DuckDB over MCP. Every request ends, every answer is true, and
+one query never costs another client its connection or its data.
+
+Each setting is also an environment variable: --query-timeout is
+DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
+		Example: `  duckherd mcp --db-path shop.duckdb          serve an MCP host on stdio
+  duckherd query "FROM 'sales.csv' LIMIT 5"   run one query
+  duckherd tree --watch                       see and cancel what is running`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		mcpCommand(), serveCommand(), queryCommand(), treeCommand(), tasksCommand(), cancelCommand(),
+		statusCommand(), stopCommand(), checkCommand(), versionCommand(), daemonCommand(), engineCommand(),
+	)
+	root.Version = versionText()
+	root.SetVersionTemplate("{{.Version}}")
+	return root
+}
+
+// Which of the settings a command's help shows.
+const (
+	allSettings     = true
+	addressSettings = false
+)
+
+// withSettings gives a command the settings' flags, and its work.
+func withSettings(cmd *cobra.Command, show bool, run func(cmd *cobra.Command, s *settings.Settings, args []string) error) *cobra.Command {
+	s := settings.Default()
+	s.Register(cmd.Flags(), show)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := s.Complete(cmd.Flags()); err != nil {
+			return exit{exitUsage, err}
+		}
+		err := run(cmd, s, args)
+		if _, coded := errors.AsType[exit](err); err != nil && !coded {
+			return exit{exitFailure, err}
+		}
+		return err
+	}
+	return cmd
+}
+
+var sqlComment = regexp.MustCompile(`^--[^=]*\s`)
+
+// shieldComments keeps SQL that opens with a comment from being read as a flag.
+func shieldComments(args []string) []string {
+	for i, arg := range args {
+		if sqlComment.MatchString(arg) {
+			args[i] = " " + arg
+		}
+	}
+	return args
+}
+
+// warn tells the user something on standard error.
+func warn(message string) { fmt.Fprintln(os.Stderr, render.Screen{}.Wrap("duckherd: "+message)) }

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+func stdout() render.Screen { return render.ScreenOf(os.Stdout) }
+
+func show(text string) error {
+	_, err := os.Stdout.WriteString(text)
+	return err
+}
+
+// showJSON indents for a person, and gives a program one line.
+func showJSON(v any) error {
+	encoded := wire.Marshal(v)
+	if stdout().IsTerminal() {
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, encoded, "", "  ") // it was just encoded
+		encoded = indented.Bytes()
+	}
+	return show(render.JSON(encoded) + "\n")
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+type queryOptions struct {
+	format     string
+	background bool
+}
+
+func queryCommand() *cobra.Command {
+	var o queryOptions
+	cmd := &cobra.Command{
+		Use:   "query [SQL]",
+		Short: "Run one call from the shell",
+		Long: `Run SQL through the daemon, as an MCP client would. Without an argument the SQL
+is read from standard input.
+
+Results have no cap unless --max-rows or --max-chars is given, up to 64 MiB.
+Ctrl-C cancels the query and rolls it back.`,
+		Example: `  duckherd query "SELECT count(*) FROM 'sales/*.parquet'"
+  duckherd query --db-path shop.duckdb --format csv < report.sql > report.csv
+  duckherd query --db-path shop.duckdb --read-write --background "CALL dbgen(sf=1)"`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringVar(&o.format, "format", "table", "table, json or csv")
+	cmd.Flags().BoolVar(&o.background, "background", false, "start a task, print its id and return")
+	withSettings(cmd, allSettings, o.run)
+	for _, limit := range []string{"max-rows", "max-chars"} {
+		cmd.Flag(limit).DefValue = "0"
+	}
+	return cmd
+}
+
+func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
+	if !slices.Contains([]string{"table", "json", "csv"}, o.format) {
+		return usageError("--format must be table, json or csv, not %q", o.format)
+	}
+	sql, err := readSQL(args)
+	if err != nil {
+		return err
+	}
+	if err := missingDatabase(s); err != nil {
+		return err
+	}
+	if !s.Gave("max-rows") {
+		s.MaxRows = 0
+	}
+	if !s.Gave("max-chars") {
+		s.MaxChars = 0
+	}
+	ctx, stopListening := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	// An empty database in the place of the one on a mistyped socket would mislead.
+	if (s.Socket == "" || s.Standalone) && wantsPrivate(ctx, s) {
+		if o.background {
+			return usageError("--background needs a daemon that outlives this command: give --db-path with a file, or --socket")
+		}
+		stop, err := startPrivate(s)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	conn, err := joinDaemon(ctx, s, nil)
+	if err != nil {
+		return err
+	}
+	result, err := callOnce(ctx, conn, sql, o.background)
+	if err != nil {
+		return err
+	}
+	stopListening()
+	return o.print(result)
+}
+
+func readSQL(args []string) (string, error) {
+	var sql string
+	if len(args) == 1 && args[0] != "-" {
+		sql = args[0]
+	} else {
+		if render.ScreenOf(os.Stdin).IsTerminal() {
+			warn("type the SQL, and end it with Ctrl-D")
+		}
+		typed, err := io.ReadAll(io.LimitReader(os.Stdin, wire.MaxRequest+1))
+		if err != nil {
+			return "", err
+		}
+		sql = strings.TrimPrefix(string(typed), "\uFEFF")
+	}
+	const envelope = 1 << 10
+	switch {
+	case strings.TrimSpace(sql) == "":
+		return "", usageError("there is no SQL: give it as an argument, or on standard input")
+	case len(wire.Marshal(sql))+envelope > wire.MaxRequest:
+		return "", errors.New("the SQL is over the limit of 16 MiB: put large data in a file, and read that with SQL")
+	case !utf8.ValidString(sql):
+		return "", errors.New("the SQL is not UTF-8: convert it first, with iconv for one")
+	}
+	return sql, nil
+}
+
+func (o *queryOptions) print(object json.RawMessage) error {
+	var result struct {
+		render.Result
+		TaskID string `json:"taskId"`
+	}
+	if err := json.Unmarshal(object, &result); err != nil {
+		return err
+	}
+	var (
+		screen = stdout()
+		text   string
+		cut    bool
+	)
+	switch {
+	case o.format == "json":
+		text = render.JSON(object) + "\n"
+	case o.background:
+		text = result.TaskID + "\n"
+	case o.format == "csv":
+		text = screen.CSV(result.Result)
+	case len(result.Rows) > 0 || !slices.Equal(result.Columns, []string{"Count"}) && !slices.Equal(result.Columns, []string{"Success"}):
+		text, cut = screen.Table(result.Result)
+	}
+	if screen.IsTerminal() && o.format == "table" && !o.background {
+		text += screen.Faint(fmt.Sprintf("%s in %s", render.Count(len(result.Rows), "row"), render.Span(result.ElapsedMS))) + "\n"
+	}
+	if err := show(text); err != nil {
+		return err
+	}
+	if cut {
+		warn("the table was cut to fit; pipe it, or use --format csv, to see it all")
+	}
+	if result.Truncated {
+		warn("the result was truncated. " + result.Warning)
+	} else if result.Warning != "" {
+		warn("warning: " + result.Warning)
+	}
+	return nil
+}

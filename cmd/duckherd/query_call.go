@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// shellCall is the query command's one MCP call.
+type shellCall struct {
+	started time.Time
+	screen  render.Screen
+
+	mu      sync.Mutex
+	atStake task.Effects
+	// drawn says that the progress line is on the screen, and over that it must not come back.
+	drawn, over bool
+}
+
+// callOnce calls execute_query and returns its result object. When ctx ends it
+// cancels the call.
+func callOnce(ctx context.Context, conn io.ReadWriteCloser, sql string, background bool) (json.RawMessage, error) {
+	const id = 1
+	c := &shellCall{started: time.Now(), screen: render.ScreenOf(os.Stderr), atStake: task.Effects{Outcome: task.RolledBack}}
+	client := control.NewClient(conn, c.notified)
+	defer client.Close()
+
+	params := fmt.Appendf(nil, `{"name":"execute_query","arguments":{"sql":%s,"background":%t},`+
+		`"_meta":{"progressToken":%d,"io.modelcontextprotocol/clientInfo":{"name":"duckherd query"}}}`, wire.Marshal(sql), background, id)
+	result, err := control.Call[struct {
+		Content           [1]struct{ Text string }
+		StructuredContent json.RawMessage
+	}](ctx, client, "tools/call", json.RawMessage(params), jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+
+	switch {
+	case errors.Is(err, context.Canceled):
+		// Once the ping is answered, any commit that was granted has been announced.
+		client.Notify("notifications/cancelled", map[string]int{"requestId": id})
+		confirming, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = client.Call(confirming, "ping", nil, nil, jsonrpc2.PickID(jsonrpc2.ID{Num: id + 1}))
+		return nil, exit{exitInterrupted, fmt.Errorf("cancelled. %s", c.finish())}
+	case errors.Is(err, control.ErrGone):
+		return nil, errors.New(mcp.Stopped(task.ServerRestart, c.started, 0, c.finish()).Message)
+	}
+	c.finish()
+	if refusal, ok := errors.AsType[*control.Refusal](err); ok {
+		return nil, errors.New(shellWords.Replace(refusal.Error()))
+	} else if err != nil {
+		return nil, err
+	}
+	if result.StructuredContent != nil {
+		return result.StructuredContent, nil
+	}
+	var mistake struct {
+		Error string
+		task.Effects
+	}
+	if err := json.Unmarshal([]byte(result.Content[0].Text), &mistake); err != nil {
+		return nil, err
+	}
+	if mistake.Outcome != task.RolledBack {
+		mistake.Error += "\n" + mistake.Effects.String()
+	}
+	return nil, errors.New(mistake.Error)
+}
+
+// shellWords turns advice for a model into advice for a person at a shell.
+var shellWords = strings.NewReplacer(
+	"raise timeout_ms", "raise --query-timeout",
+	"background: true", "--background",
+	`Unknown tool "execute_query".`, "The daemon runs no SQL but its declared tools (--no-sql).",
+)
+
+func (c *shellCall) notified(message wire.Message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var progress struct{ Progress, Total float64 }
+	switch {
+	case message.Method == mcp.AtStakeMethod:
+		_ = json.Unmarshal(message.Params, &c.atStake) // the daemon wrote it
+	case message.Method == "notifications/progress" && c.screen.IsTerminal() && !c.over && json.Unmarshal(message.Params, &progress) == nil:
+		line := "running"
+		if progress.Total > 0 {
+			line = c.screen.Bar(progress.Progress, 30)
+		}
+		line += "  " + render.Span(time.Since(c.started).Milliseconds()) + c.screen.Faint("  Ctrl-C cancels")
+		fmt.Fprint(os.Stderr, "\r"+c.screen.Fit(line)+ansi.EraseLineRight)
+		c.drawn = true
+	}
+}
+
+// finish wipes the progress line, and returns what was last at stake.
+func (c *shellCall) finish() task.Effects {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.over = true; c.drawn {
+		fmt.Fprint(os.Stderr, "\r"+ansi.EraseLineRight)
+	}
+	return c.atStake
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+type tasksOptions struct {
+	status string
+	asJSON bool
+}
+
+func tasksCommand() *cobra.Command {
+	var o tasksOptions
+	cmd := &cobra.Command{
+		Use:   "tasks [ID]",
+		Short: "List running and stored tasks, or show one",
+		Long: `List running calls and stored tasks, newest first, or show one with its SQL,
+history and result. The start of an id is enough.
+
+With --db-path, stored tasks are read even if no daemon is running.`,
+		Example: `  duckherd tasks
+  duckherd tasks --status failed --db-path shop.duckdb
+  duckherd tasks 3f2a --json`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringVar(&o.status, "status", "", "list only working, completed, failed or cancelled tasks")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	return withSettings(cmd, addressSettings, o.run)
+}
+
+func (o *tasksOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
+	if !slices.Contains([]task.Status{"", task.Working, task.Completed, task.Failed, task.StatusCancelled}, task.Status(o.status)) {
+		return usageError("--status must be working, completed, failed or cancelled, not %q", o.status)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
+	defer cancel()
+	d, done, err := connectForTasks(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if len(args) == 0 {
+		return o.list(ctx, d)
+	}
+	t, err := d.Task(ctx, args[0])
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w. duckherd tasks lists those there are", args[0], err)
+	case o.asJSON:
+		return showJSON(t)
+	}
+	return show(stdout().Task(t))
+}
+
+func connectForTasks(ctx context.Context, s *settings.Settings) (control.Client, func(), error) {
+	if !s.IsFile() && !s.IsRemote() {
+		d, err := pick(ctx, s)
+		return d.Client, func() {}, err
+	}
+	// Reading tasks must neither create the database nor run anything in it.
+	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
+	d, done, err := pickOrStart(ctx, s)
+	return d.Client, done, err
+}
+
+func (o *tasksOptions) list(ctx context.Context, daemon control.Client) error {
+	tasks := []control.Task{}
+	for listing := (task.Listing{Limit: 1000, Status: task.Status(o.status)}); ; {
+		page, err := daemon.Tasks(ctx, listing)
+		if err != nil {
+			return err
+		}
+		if tasks, listing.Cursor = append(tasks, page.Tasks...), page.Next; page.Next == "" {
+			break
+		}
+	}
+	switch {
+	case o.asJSON:
+		return showJSON(tasks)
+	case len(tasks) == 0:
+		return show("No tasks.\n")
+	}
+	return show(stdout().Tasks(tasks))
+}
