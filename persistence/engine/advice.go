@@ -25,6 +25,9 @@ func (c *call) advise(mistake *task.Mistake) *task.Mistake {
 	}
 	mistake.Message = strings.ToValidUTF8(mistake.Message, "\uFFFD")
 	g := guard{db: c.engine.db, query: c.query}
+	if refusal := g.asRefusal(mistake); refusal != nil {
+		return asMistake(refusal)
+	}
 	if advice := g.adviceOn(mistake); advice != "" {
 		mistake.Message += "\n\n" + advice
 	} else if cause := g.encodingFault(mistake.Message); cause != "" {
@@ -33,18 +36,23 @@ func (c *call) advise(mistake *task.Mistake) *task.Mistake {
 	return mistake
 }
 
+var refusedDatabase = regexp.MustCompile(`database "+(.*?)"+ (?:in a transaction that|- transaction is launched|which is attached in read-only)`)
+
+// asRefusal rewords DuckDB's refusal of a read-only client's write, which
+// speaks of the transaction that enforces it and not of the cause.
+func (g *guard) asRefusal(mistake *task.Mistake) error {
+	database := refusedDatabase.FindStringSubmatch(firstLine(mistake.Message))
+	if database == nil || database[1] == scratch || (database[1] == memory && g.ownsDatabase()) {
+		return nil
+	}
+	return g.needsReadWrite("Writing to the database " + quoteName(database[1]))
+}
+
 func (g *guard) adviceOn(mistake *task.Mistake) string {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(mistake.Message, phrase) })
 	}
 	switch {
-	case g.query.Access != task.ReadWrite && (isWriteRefusal(mistake) || says("attached in read-only mode")):
-		advice := g.needsReadWrite("The write").Error()
-		if g.ownsDatabase() {
-			advice = "A call is one transaction, which can write to only one database: put COMMIT; between writes to memory and to herd_scratch. " +
-				"Other databases need --read-write."
-		}
-		return advice
 	case says("a single attached database", "Cannot CHECKPOINT: the current transaction", "outstanding work", "outstanding updates",
 		"pending trigger events", "transaction-local", "has altered", "that has been altered", "has been altered or dropped"):
 		return "A call is one transaction, and DuckDB cannot do this in one. Put COMMIT; between the statements to split the call in two."

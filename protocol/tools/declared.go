@@ -93,7 +93,7 @@ func (d Declared) tool(s Settings) *Tool {
 }
 
 // sqlPart matches the start of a parameter, or of text that can hold none.
-var sqlPart = regexp.MustCompile(`(?s)--[^\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$(?:[\pL_][\pL\pN_]*)?\$|\$[\pL\pN_]+|\?|[\pL_][\pL\pN_$]*`)
+var sqlPart = regexp.MustCompile(`(?s)--[^\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$(?:[A-Za-z_]\w*)?\$|\$\w+|\?|[A-Za-z_][\w$]*`)
 
 // placeholder is a parameter in SQL, with the number of lines before it.
 type placeholder struct {

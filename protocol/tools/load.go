@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	toolName  = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+	toolName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 	paramName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	typeNames = []string{"string", "integer", "number", "boolean", "date", "timestamp", "uuid", "array"}
 	ruleKeys  = []string{"type", "description", "enum", "minimum", "maximum", "pattern", "max_length", "items"}
@@ -69,7 +69,7 @@ func (l *loader) file(content []byte) {
 		switch at := cmp.Or(f["name"], node); {
 		case d.Name == "":
 			l.fail(at, "the tool needs a name")
-		case !toolName.MatchString(d.Name):
+		case !toolName.MatchString(d.Name) || len(d.Name) > 128:
 			l.fail(at, "the tool name %.60q may have only letters, digits, _, - and ., and at most 128 of them", d.Name)
 		case slices.Contains(reservedNames, d.Name):
 			l.fail(at, "the tool name %q is reserved for a built-in tool", d.Name)

@@ -84,11 +84,13 @@ func (p *Param) read(text string, quoted bool) (json.RawMessage, error) {
 	return p.readText(text)
 }
 
-// decimal keeps the exponent small, since it is expanded in full.
-var decimal = regexp.MustCompile(`^[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?$`)
+// A number's length and exponent are bounded, since it is expanded in full.
+const maxNumberLength = 400
+
+var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?\d?)?$`)
 
 func parseNumber(text string) (*big.Rat, bool) {
-	if !decimal.MatchString(text) {
+	if len(text) > maxNumberLength || !decimal.MatchString(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(text)
