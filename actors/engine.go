@@ -15,7 +15,7 @@ const (
 	// lockWait is how long a call waits for another program to let go of the file.
 	lockWait = 2 * time.Second
 	// The pause after a failed start doubles from minBackoff to maxBackoff.
-	minBackoff, maxBackoff = 50 * time.Millisecond, 2 * time.Second
+	minBackoff, maxBackoff = 50 * time.Millisecond, time.Second
 	// A checkpoint gets this long before the engine is killed, which loses nothing.
 	checkpointAtExit, checkpointAtRelease = 600 * time.Millisecond, 30 * time.Second
 )
@@ -99,7 +99,7 @@ func (e *engine) Receive(ctx actor.Context) {
 		e.start()
 	case run:
 		e.waiting = append(e.waiting, &job{run: message, since: time.Now()})
-		e.wantWrite = e.wantWrite || message.query.Access == task.ReadWrite
+		e.wantWrite = e.wantWrite || message.query.MayWrite()
 	case interrupt:
 		e.interrupt(message.id)
 	case grant:
@@ -172,6 +172,8 @@ func (e *engine) start() {
 			mistake = &task.Mistake{Type: "EngineError", Message: err.Error()}
 		}
 		e.failedToOpen(mistake, false)
+		e.cancel(&e.next) // no process was started, so there is nothing to back off from
+		e.state = down
 		return
 	}
 	e.state, e.process, e.view.process = starting, process, process
@@ -279,14 +281,14 @@ func (e *engine) failedToOpen(failure *task.Mistake, locked bool) {
 	// If it was the wish to write that failed, readers can still be served.
 	fallBack := e.readWrite && !e.herd.config.ReadWrite
 	e.waiting = slices.DeleteFunc(e.waiting, func(j *job) bool {
-		if (locked && time.Since(j.since) < lockWait) || (fallBack && j.query.Access != task.ReadWrite) {
+		if (locked && time.Since(j.since) < lockWait) || (fallBack && !j.query.MayWrite()) {
 			return false
 		}
 		e.suspects.forget(j.id)
 		e.tell(j, task.Finished{Mistake: failure})
 		return true
 	})
-	e.wantWrite = e.herd.config.ReadWrite || slices.ContainsFunc(e.waiting, func(j *job) bool { return j.query.Access == task.ReadWrite })
+	e.wantWrite = e.herd.config.ReadWrite || slices.ContainsFunc(e.waiting, func(j *job) bool { return j.query.MayWrite() })
 
 	pause := min(minBackoff<<min(e.failures, 10), maxBackoff)
 	if locked {

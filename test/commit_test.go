@@ -111,8 +111,8 @@ func TestWhatOneTransactionCannotDoSaysHowToSplitIt(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"INSERT INTO t VALUES (2)", "CREATE TABLE herd_scratch.s (n INT)"},
 		{"INSERT INTO t VALUES (3)", "CHECKPOINT"},
-		{"UPDATE t SET n = n + 1", "ALTER TABLE t ADD COLUMN m INT"},
-		{"CREATE TABLE side.s (n INT)", "DETACH side"},
+		{"UPDATE t SET n = n + 1", "ALTER TABLE t ALTER n SET NOT NULL"},
+				{"CREATE TABLE side.s (n INT)", "DETACH side"},
 	} {
 		c.refuses(pair[0]+"; "+pair[1], "COMMIT;")
 		c.rows(pair[0] + "; COMMIT; " + pair[1])
@@ -136,7 +136,7 @@ func TestParametersAreBound(t *testing.T) {
 		{"SELECT ?, ?, ?, ?", `["'; DROP TABLE t; --", 1.5, null, true]`, `[["'; DROP TABLE t; --",1.5,null,true]]`},
 		{"SELECT $big, $huge, $exact", `{"big": 9007199254740993, "huge": 1234567890123456789012345678901234567890123, "exact": 0.12345678901234567890123}`,
 			`[["9007199254740993","1234567890123456789012345678901234567890123","0.12345678901234567890123"]]`},
-		{"SELECT $1, $2, $3", `[[1, 2.5, null], {"a": ["x"], "b": {}}, []]`, `[[[1,2.5,null],{"a":["x"],"b":{}},[]]]`},
+		{"SELECT $1, $2, $3", `[[1, 2.5, null], [{"a": ["x"], "b": 1}, {"b": 2}], []]`, `[[[1,2.5,null],[{"a":["x"],"b":1},{"a":null,"b":2}],[]]]`},
 		{"SELECT DATE '2024-01-31' + $1", `"[1]"`, `[["2024-02-01"]]`},
 		{"CREATE TEMP TABLE t AS SELECT ? AS n; SELECT n + ? FROM t", `[1, 10]`, `[[11]]`},
 		{"CREATE TEMP TABLE t AS SELECT $1 AS n; SELECT n + $2 FROM t", `[1, 10]`, `[[11]]`},
@@ -144,7 +144,7 @@ func TestParametersAreBound(t *testing.T) {
 	} {
 		equal(t, string(c.table(c.Tool("execute_query", object{"sql": query.sql, "params": raw(query.params)})).Rows), query.rows)
 	}
-	for params, fault := range map[string]string{`[]`: "$1", `[1, 2]`: "$2", `[[1, "a"]]`: "one kind", `7`: "params"} {
+	for params, fault := range map[string]string{`[]`: "$1", `[1, 2]`: "$2", `[[1, "a"]]`: "one kind", `[{}]`: "as a string", `7`: "params"} {
 		contains(t, c.mistake(c.Tool("execute_query", object{"sql": "SELECT ?", "params": raw(params)})).Error, fault)
 	}
 }

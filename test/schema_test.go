@@ -51,6 +51,7 @@ var definitions = map[bool]map[string]definition{
 		"tasks/get":                        {extensionSchema, "GetTaskResult"},
 		"tasks/update":                     {extensionSchema, "UpdateTaskResult"},
 		"tasks/cancel":                     {extensionSchema, "CancelTaskResult"},
+		"notifications/cancelled":          {modernSchema, "CancelledNotification"},
 		"notifications/tasks":              {extensionSchema, "TaskStatusNotification"},
 		"notifications/progress":           {modernSchema, "ProgressNotification"},
 		"notifications/tools/list_changed": {modernSchema, "ToolListChangedNotification"},

@@ -39,7 +39,7 @@ func TestEachClientKeepsItsOwnModeCapsAndDirectory(t *testing.T) {
 	w := newWorld(t)
 	database := w.path("db.duckdb")
 	w.mustRun("query", "--standalone", "--read-write", "--db-path", database, "CREATE TABLE t AS FROM range(10)")
-	here, there := w.in("here"), w.in("there, [too]")
+	here, there := w.in("here"), w.in("there, [too]/below")
 	here.write("data.csv", "place\nhere\n")
 	here.write("only_here.csv", "place\nhere\n")
 	there.write("data.csv", "place\nthere\n")
@@ -53,7 +53,8 @@ func TestEachClientKeepsItsOwnModeCapsAndDirectory(t *testing.T) {
 
 	reader.expect("FROM 'data.csv'", `[["here"]]`)
 	writer.expect("FROM 'data.csv'", `[["there"]]`)
-	writer.expect("FROM '../here/data.csv'", `[["here"]]`)
+	writer.expect("FROM '../below/d*.csv'", `[["there"]]`)
+	reader.expect("FROM '../here/data.csv'", `[["here"]]`)
 	writer.refuses("FROM read_csv('only_here.csv')", "No files found")
 	writer.rows("COPY t TO 'out.csv'")
 	equal(t, there.exists("out.csv") && !here.exists("out.csv"), true)
@@ -225,4 +226,32 @@ func TestCtrlCCancelsAShellQuery(t *testing.T) {
 	equal(t, shell.exitCode(), 130)
 	contains(t, shell.log(), "cancelled")
 	w.awaitQuiet()
+}
+
+func TestTheNextDaemonKeepsTheSandboxAndTheCeiling(t *testing.T) {
+	w := newWorld(t)
+	w.mustRun("query", "--standalone", "--read-write", "--db-path", "db.duckdb", "CREATE TABLE t AS SELECT 1")
+	w.write("../outside.csv", "n\n1\n")
+	server := w.serve("--db-path", "db.duckdb", "--allow-dir", ".")
+	c := w.mcp(sharedFile...)
+	w.kill(server.pid())
+	c.result("ping", nil)
+	c.refuses("FROM read_csv('"+w.root+"/outside.csv')", "--allow-dir")
+	c.refuses("DELETE FROM t", "--read-write")
+	c.expect("FROM t", "[[1]]")
+}
+
+func TestAFrozenDaemonIsGivenUpOnAndCommitsNothingAfterwards(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp(sharedFile...)
+	c.rows("CREATE TABLE t (n INTEGER)")
+	daemon := w.daemon().PID
+	must(t, syscall.Kill(daemon, syscall.SIGSTOP))
+	thaw := func() { _ = syscall.Kill(daemon, syscall.SIGCONT) }
+	defer thaw()
+	c.stopped(c.sql("INSERT INTO t VALUES (1)"), "server_restart", "rolled_back")
+	thaw()
+	eventually(t, "the daemon has dropped the client", func() bool { return w.daemon().Clients == 0 })
+	w.awaitQuiet()
+	c.expect("FROM t", "[]")
 }

@@ -154,6 +154,7 @@ func TestASlowCallBecomesATaskWithoutStartingAgain(t *testing.T) {
 
 	must(t, c.process.Stdin.Close())
 	contains(t, string(c.wait(listen).Result), `"resultType":"complete"`)
+	contains(t, string(c.notification("notifications/cancelled")), fmt.Sprint(listen.ID))
 }
 
 func TestLegacyTasksArePagedAnnouncedAndAwaited(t *testing.T) {

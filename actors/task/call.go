@@ -45,6 +45,9 @@ type Query struct {
 	PrepareOnly bool `json:"prepare_only,omitempty"`
 }
 
+// MayWrite reports whether the query needs the database open for writing.
+func (q Query) MayWrite() bool { return q.Access == ReadWrite && !q.PrepareOnly }
+
 // Param is a value to bind. Positional parameters are named "1", "2" and so on.
 type Param struct {
 	Name  string          `json:"name"`
@@ -56,7 +59,10 @@ type Param struct {
 // ParamType says how to read a parameter's JSON. The zero value infers it.
 type ParamType string
 
-// Dates are spelled as [time.DateOnly], and timestamps as [time.RFC3339Nano].
+// WallClock is the layout of a timestamp that has no zone.
+const WallClock = "2006-01-02T15:04:05.999999999"
+
+// Dates are spelled as [time.DateOnly], and timestamps as [WallClock] or [time.RFC3339Nano].
 const (
 	String    ParamType = "string"
 	Integer   ParamType = "integer"

@@ -27,6 +27,12 @@ func (r Record) Explain() string {
 		return "completed"
 	}
 	what, next := r.stopWords()
+	switch r.End.Outcome { // to send it all again could write twice
+	case PartlyCommitted:
+		next = "Send only the statements after those."
+	case Unknown:
+		next = ""
+	}
 	if r.End.Detail != "" {
 		what += " (" + r.End.Detail + ")"
 	}
@@ -43,7 +49,7 @@ func (r Record) stopWords() (what, next string) {
 	case ServerShutdown:
 		return "the server is shutting down, or the client's input has ended", "Send it again once the server is back."
 	case ServerRestart:
-		return "the daemon died while the call was under way", "The next call starts a new one."
+		return "the daemon died, or stopped answering, while the call was under way", "The next call starts a new one."
 	case EngineCrashed:
 		return "DuckDB crashed while running this query", "It restarts by itself. Change the query before you send it again."
 	case MemoryLimit:

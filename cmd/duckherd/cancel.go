@@ -19,6 +19,9 @@ start of an id, as tree and tasks show it, is enough.`,
 		Example: "  duckherd cancel 3f2a",
 		Args:    cobra.ExactArgs(1),
 	}, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		if args[0] == "" {
+			return usageError("the task id is empty")
+		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
 		defer cancel()
 		d, err := pick(ctx, s)

@@ -68,7 +68,7 @@ func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declar
 		return nil, err
 	}
 	defer done()
-	if mistake, err := d.Client.Check(ctx, "SELECT 1", s.Dir); err != nil {
+	if mistake, err := d.Client.Check(ctx, "SELECT 1", s.Dir, false); err != nil {
 		return nil, err
 	} else if mistake != nil {
 		return nil, mistake // the database does not open
@@ -79,7 +79,7 @@ func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declar
 		if tool.SQL == "" {
 			continue
 		}
-		mistake, err := d.Client.Check(ctx, tool.SQL, s.Dir)
+		mistake, err := d.Client.Check(ctx, tool.SQL, s.Dir, tool.Writes)
 		if err != nil {
 			return problems, err
 		} else if mistake == nil {

@@ -69,6 +69,11 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 		mcpCommand(), serveCommand(), queryCommand(), treeCommand(), tasksCommand(), cancelCommand(),
 		statusCommand(), stopCommand(), checkCommand(), versionCommand(), daemonCommand(), engineCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// Without a function to run, cobra would take an unknown shell for a wish for help.
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	root.Version = versionText()
 	root.SetVersionTemplate("{{.Version}}")
 	return root

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,9 +63,24 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 			return problems
 		}
 	}
-	var broken atomic.Bool
+	var (
+		broken atomic.Bool
+		drain  atomic.Int64
+		served bool
+	)
+	granted := *s
+	granted.Given, granted.AllowDirs = slices.Clone(s.Given), slices.Clone(s.AllowDirs)
 	join := func(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
-		return joinDaemon(ctx, s, initialize)
+		if served {
+			locate.AwaitRestart(ctx, &granted)
+		}
+		conn, welcome, err := joinDaemon(ctx, &granted, initialize)
+		if err != nil {
+			return nil, err
+		}
+		served, err = welcome.Served, json.Unmarshal(welcome.Settings, &granted)
+		drain.Store(int64(granted.Drain))
+		return conn, err
 	}
 	f, err := forward.Start(os.Stdout, join, func(notice control.Notice) {
 		broken.Store(notice.Broken)
@@ -83,7 +100,7 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 	case <-signals:
 	}
 	go func() {
-		f.Finish()
+		f.Finish(time.Duration(drain.Load()) + locate.JoinWait)
 		close(finished)
 	}()
 	select {
@@ -96,12 +113,12 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 	return errors.New("the database could not be opened")
 }
 
-func joinDaemon(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, error) {
+func joinDaemon(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, control.Welcome, error) {
 	conn, welcome, err := locate.Join(ctx, s, initialize)
 	for _, warning := range welcome.Warnings {
 		warn("warning: " + warning)
 	}
-	return conn, err
+	return conn, welcome, err
 }
 
 // missingDatabase says so if a read-only client names a file that is not there.

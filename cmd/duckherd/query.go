@@ -78,7 +78,7 @@ func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 		}
 		defer stop()
 	}
-	conn, err := joinDaemon(ctx, s, nil)
+	conn, _, err := joinDaemon(ctx, s, nil)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"os"
 	"strings"
 	"sync"
@@ -15,6 +15,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/forward"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/mcp"
@@ -34,11 +35,12 @@ type shellCall struct {
 
 // callOnce calls execute_query and returns its result object. When ctx ends it
 // cancels the call.
-func callOnce(ctx context.Context, conn io.ReadWriteCloser, sql string, background bool) (json.RawMessage, error) {
+func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bool) (json.RawMessage, error) {
 	const id = 1
 	c := &shellCall{started: time.Now(), screen: render.ScreenOf(os.Stderr), atStake: task.Effects{Outcome: task.RolledBack}}
 	client := control.NewClient(conn, c.notified)
 	defer client.Close()
+	go hangUpOnSilence(client, conn)
 
 	params := fmt.Appendf(nil, `{"name":"execute_query","arguments":{"sql":%s,"background":%t},`+
 		`"_meta":{"progressToken":%d,"io.modelcontextprotocol/clientInfo":{"name":"duckherd query"}}}`, wire.Marshal(sql), background, id)
@@ -78,6 +80,23 @@ func callOnce(ctx context.Context, conn io.ReadWriteCloser, sql string, backgrou
 		mistake.Error += "\n" + mistake.Effects.String()
 	}
 	return nil, errors.New(mistake.Error)
+}
+
+// hangUpOnSilence ends the call if the daemon freezes, and so cannot keep its deadline.
+func hangUpOnSilence(client control.Client, conn *net.UnixConn) {
+	for {
+		select {
+		case <-client.Broken():
+			return
+		case <-time.After(forward.Silence):
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), 2*forward.Silence)
+		err := client.Call(ctx, "ping", nil, nil, jsonrpc2.PickID(jsonrpc2.ID{Str: "alive", IsString: true}))
+		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			_ = conn.CloseRead() // what it had already sent is still read
+			return
+		}
+	}
 }
 
 // shellWords turns advice for a model into advice for a person at a shell.

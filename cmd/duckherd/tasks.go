@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
 )
@@ -64,6 +66,11 @@ func connectForTasks(ctx context.Context, s *settings.Settings) (control.Client,
 	if !s.IsFile() && !s.IsRemote() {
 		d, err := pick(ctx, s)
 		return d.Client, func() {}, err
+	}
+	if _, err := os.Stat(locate.HomeOf(s).Journal()); err != nil && s.Socket == "" {
+		if err := missingDatabase(s); err != nil {
+			return control.Client{}, nil, err
+		}
 	}
 	// Reading tasks must neither create the database nor run anything in it.
 	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""

@@ -69,12 +69,7 @@ func (s statement) endsValue(i int) bool {
 
 func (g *guard) placeAttachment(v *vetted, name string, options int) (string, error) {
 	if name == "" || strings.HasPrefix(name, link.InMemory) {
-		// A file, so that its data outlives a killed engine as :memory: itself does.
-		v.change.File = filepath.Join(g.db.config.WorkDir, rand.Text(), memory+".duckdb")
-		if err := g.needsReadWrite("Attaching another in-memory database"); err != nil {
-			return "", err
-		}
-		return v.change.File, os.Mkdir(filepath.Dir(v.change.File), 0o700)
+		return g.placeInMemory(v, name, options)
 	}
 	prefix, rest := "", name
 	for slices.Contains(fileSchemes, scheme.FindString(rest)) {
@@ -90,8 +85,25 @@ func (g *guard) placeAttachment(v *vetted, name string, options int) (string, er
 		return "", refuse("Attaching %s is refused, because it could destroy %s.", path, owner)
 	}
 	v.change.File = path
+	g.db.files.reserve(g, path)
 	return prefix + path, nil
 }
+
+// placeInMemory puts an in-memory database in a file, so that it outlives a
+// killed engine as :memory: itself does. Options may not apply to a file.
+func (g *guard) placeInMemory(v *vetted, name string, options int) (string, error) {
+	if err := g.needsReadWrite("Attaching another in-memory database"); err != nil {
+		return "", err
+	}
+	if v.change.Volatile = options < len(v.tokens); v.change.Volatile {
+		return name, nil
+	}
+	v.tokens = append(v.tokens, token{gap: " ", text: "(READ_WRITE, STORAGE_VERSION 'latest')"})
+	v.change.File = filepath.Join(attachedRoot(g.db.config), rand.Text(), memory+".duckdb")
+	return v.change.File, os.MkdirAll(filepath.Dir(v.change.File), 0o700)
+}
+
+func attachedRoot(config link.Config) string { return filepath.Join(config.WorkDir, "attached") }
 
 func (g *guard) attachReadOnly(v *vetted, options int) error {
 	if options >= len(v.tokens) {
@@ -116,9 +128,10 @@ func (g *guard) attachReadOnly(v *vetted, options int) error {
 	return nil
 }
 
-// complete finds the name that DuckDB gave to a database attached without one.
+// complete fills in a change that has happened: who made it, and the name that
+// DuckDB gave to a database attached without one.
 func (g *guard) complete(change *link.Change) error {
-	if change.Key != "" {
+	if change.ByWriter = g.query.Access == task.ReadWrite; change.Key != "" {
 		return nil
 	}
 	names, err := g.conn.texts("SELECT lower(database_name) FROM system.main.duckdb_databases() ORDER BY path IS NOT DISTINCT FROM $1 DESC, database_oid DESC",
@@ -140,9 +153,5 @@ func (g *guard) mayDetach(name string) error {
 	if name == scratch || name == g.db.name {
 		return refuse("The database %s cannot be detached or replaced: every client of the daemon relies on it.", name)
 	}
-	writable, err := g.conn.texts("SELECT database_name FROM system.main.duckdb_databases() WHERE lower(database_name) = $1 AND NOT readonly", varchar(name))
-	if err != nil || len(writable) == 0 {
-		return err
-	}
-	return g.needsReadWrite("Detaching a database that others write")
+	return g.mayUndo(attachKey + name)
 }

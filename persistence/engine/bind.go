@@ -87,7 +87,7 @@ func textValue(text string, as task.ParamType) (mapping.Value, error) {
 		day, err := time.Parse(time.DateOnly, text)
 		return mapping.CreateDate(mapping.NewDate(int32(day.Unix() / secondsPerDay))), err
 	case task.Timestamp:
-		at, err := time.Parse(time.RFC3339Nano, text)
+		at, err := time.Parse(task.WallClock, text)
 		return mapping.CreateTimestamp(mapping.NewTimestamp(at.UnixMicro())), err
 	case task.UUID:
 		var id [16]byte
@@ -102,7 +102,7 @@ func textValue(text string, as task.ParamType) (mapping.Value, error) {
 func numberValue(text string, as task.ParamType) (mapping.Value, error) {
 	if n, ok := new(big.Int).SetString(text, 10); ok && as != task.Number {
 		switch {
-		case n.IsInt64() && n.Int64() >= math.MinInt32 && n.Int64() <= math.MaxInt32 && as != task.Integer:
+		case n.IsInt64() && n.Int64() >= math.MinInt32 && n.Int64() <= math.MaxInt32:
 			return mapping.CreateInt32(int32(n.Int64())), nil
 		case n.IsInt64():
 			return mapping.CreateInt64(n.Int64()), nil
@@ -119,7 +119,7 @@ func numberValue(text string, as task.ParamType) (mapping.Value, error) {
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	if n, ok := new(big.Int).SetString(whole+fraction, 10); ok {
-		digits := len(strings.TrimLeft(whole, "-0")) + len(fraction)
+		digits := len(strings.TrimLeft(whole, "-")) + len(fraction)
 		if digits >= doubleDigits-1 && digits <= decimalDigits && strconv.FormatFloat(f, 'f', -1, 64) != text {
 			return mapping.CreateDecimal(mapping.NewDecimal(uint8(digits), uint8(len(fraction)), hugeInt(n))), nil
 		}
@@ -163,7 +163,7 @@ var emptyListOf = map[task.ParamType]mapping.Type{
 	task.Boolean: mapping.TypeBoolean, task.Date: mapping.TypeDate, task.Timestamp: mapping.TypeTimestamp, task.UUID: mapping.TypeUUID,
 }
 
-var errMixedArray = errors.New("the elements of an array must all be of one kind")
+var errMixedArray = errors.New("the elements of an array must all be of one kind; pass mixed JSON as a string, and cast that to JSON")
 
 // numberTypes is ordered so that each type holds the values of those before it.
 var numberTypes = []mapping.Type{mapping.TypeInteger, mapping.TypeBigInt, mapping.TypeHugeInt, mapping.TypeBigNum, mapping.TypeDouble}
@@ -181,12 +181,19 @@ func widen(a, b *dataType) (*dataType, error) {
 		return &dataType{id: mapping.TypeDouble}, nil
 	case isNumber(a) && isNumber(b):
 		return &dataType{id: numberTypes[max(slices.Index(numberTypes, a.id), slices.Index(numberTypes, b.id))]}, nil
-	case a.id != b.id || !slices.Equal(a.names, b.names):
+	case a.id != b.id:
 		return nil, errMixedArray
 	}
-	for i := range a.children {
+	for i, child := range b.children {
+		at := i
+		if a.id == mapping.TypeStruct { // objects may differ in their keys and in the order of them
+			if at = slices.Index(a.names, b.names[i]); at < 0 {
+				a.names, a.children = append(a.names, b.names[i]), append(a.children, child)
+				continue
+			}
+		}
 		var err error
-		if a.children[i], err = widen(a.children[i], b.children[i]); err != nil {
+		if a.children[at], err = widen(a.children[at], child); err != nil {
 			return nil, err
 		}
 	}

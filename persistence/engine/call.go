@@ -58,6 +58,7 @@ func (c *call) run() {
 
 	t := &transaction{call: c, session: s, guard: guard{db: db, conn: s.conn, query: c.query}}
 	result, err := t.runScript()
+	db.files.release(&t.guard)
 	if err == nil && !t.abandoned {
 		// Nothing is running, so the answer need not wait for the tidying up.
 		c.expose(nil)

@@ -63,7 +63,7 @@ func (g *guard) placeCopy(v *vetted, from, to int) error {
 	}
 	for i := to; i < len(v.tokens); i++ {
 		if option := v.name(i); option == "filename_pattern" || option == "file_extension" {
-			if !isLiteral(v.word(i+1)) || !v.is(i+2, ",", ")") || strings.Contains(v.word(i+1), "..") || strings.HasPrefix(v.name(i+1), "/") {
+			if strings.ContainsAny(v.word(i+1), `$\`) || !v.is(i+2, ",", ")") || strings.Contains(v.word(i+1), "..") || strings.HasPrefix(v.name(i+1), "/") {
 				return refuse("%s must be a plain string that stays inside the target folder.", strings.ToUpper(option))
 			}
 		}

@@ -32,8 +32,11 @@ func (g *guard) vetFunctions(s statement) error {
 			return forbidden(s.name(i - 1))
 		}
 	}
+	if s.calls("checkpoint") && !g.ownsDatabase() {
+		return g.needsReadWrite("CHECKPOINT")
+	}
 	if !s.calls("query") {
-		return nil
+		return g.vetPivots(s)
 	}
 	if s.has("pivot", "pivot_wider") {
 		return refuse("query() cannot be used together with PIVOT. Write the inner query in its place.")
@@ -93,6 +96,35 @@ func (g *guard) vetPlan(v vetted) error {
 			if copies++; copies > v.copies {
 				return refuse("The statement writes a file whose name cannot be checked. Write it as COPY (…) TO 'file'.")
 			}
+		}
+	}
+	return nil
+}
+
+// vetPivots looks into what each PIVOT reads, since DuckDB binds none of such
+// a statement until it runs. It asks on another connection, where a source that
+// does not stand alone cannot abort the call's transaction.
+func (g *guard) vetPivots(s statement) error {
+	for i := range s.tokens {
+		if !s.is(i, "pivot", "pivot_wider") {
+			continue
+		}
+		end := s.find(i+1, "on")
+		if end < 0 {
+			continue
+		}
+		side, err := g.db.borrow(g.query.Dir)
+		if err != nil {
+			return err
+		}
+		source := statement{tokens: slices.Concat([]token{{text: "FROM"}, {text: " "}}, s.tokens[i+1:end])}
+		p, err := (&guard{db: g.db, conn: side.conn, query: g.query}).prepare(vetted{statement: source})
+		if err == nil {
+			p.close()
+		}
+		g.db.pool.giveBack(side)
+		if err != nil && asMistake(err).Type == permissionError {
+			return err
 		}
 	}
 	return nil

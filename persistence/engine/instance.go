@@ -39,6 +39,10 @@ type instance struct {
 	// notRestored says what the last engine had that this one lacks.
 	notRestored string
 	warned      atomic.Bool
+	// writersOwn has the keys of the changes that writers made.
+	writersOwn sync.Map
+	// settingsLocked says that --init-sql asked for lock_configuration.
+	settingsLocked bool
 
 	connecting sync.Mutex
 	lastID     mapping.IdxT
@@ -143,7 +147,7 @@ func (db *instance) sandbox(c conn) error {
 	}
 	// DuckDB checks a relative path against the working directory before it
 	// searches the client's, and then checks what it finds.
-	allowed := []string{quoteLiteral(voidRoot(db.config))}
+	allowed := []string{quoteLiteral(voidRoot(db.config)), quoteLiteral(attachedRoot(db.config))}
 	for _, dir := range db.config.AllowDirs {
 		allowed = append(allowed, quoteLiteral(dir))
 	}

@@ -42,7 +42,7 @@ func (g *guard) needsReadWrite(what string) error {
 	case task.ScratchOnly:
 		return refuse("%s is refused because this tool is read-only. It needs `writes: true` in the tools file, and --read-write.", what)
 	}
-	return refuse("%s is refused because this client is read-only. Start duckherd with --read-write to allow it. Tables can always be kept in herd_scratch.", what)
+	return refuse("%s is refused because this client is read-only. It needs --read-write, on duckherd serve too if that runs the daemon. Tables can always be kept in herd_scratch.", what)
 }
 
 // ownsDatabase reports whether the call may write to the daemon's database.
@@ -106,10 +106,21 @@ func (g *guard) vetExtension(v *vetted) error {
 func (g *guard) vetSecret(v *vetted) error {
 	v.change = g.instanceChange(v)
 	if v.change != nil && (v.verb() == "create" || v.has("temporary")) {
+		if v.verb() == "drop" || v.has("replace") {
+			return g.mayUndo(v.change.Key)
+		}
 		return nil
 	}
 	v.irrevocable = true
 	return g.needsReadWrite("Changing a secret that may be stored in a file (one that is not TEMPORARY)")
+}
+
+// mayUndo keeps a reader from taking away what a writer or --init-sql set up.
+func (g *guard) mayUndo(key string) error {
+	if _, byWriter := g.db.writersOwn.Load(key); byWriter {
+		return g.needsReadWrite("Removing or replacing the " + key + ", which others rely on,")
+	}
+	return nil
 }
 
 // instanceChange returns what repeats a statement about an extension or a
@@ -137,7 +148,7 @@ func (g *guard) instanceChange(v *vetted) *link.Change {
 
 func (g *guard) vetMaintenance(v *vetted) error {
 	if v.is(0, "force") {
-		v.replace(0, 1, "") // it would hold up every other client's next transaction
+		v.tokens = v.tokens[1:] // it would hold up every other client's next transaction
 	}
 	if g.ownsDatabase() || v.name(1) == scratch {
 		return nil
@@ -150,7 +161,7 @@ func (g *guard) vetMaintenance(v *vetted) error {
 var kindsOf = map[class][]mapping.StatementType{
 	read:        dataKinds,
 	write:       dataKinds,
-	copying:     {mapping.StatementTypeCopy, mapping.StatementTypePragma, mapping.StatementTypeExplain, mapping.StatementTypePrepare, mapping.StatementTypeMulti},
+	copying:     {mapping.StatementTypeCopy, bindings.StatementTypeCopyDatabase, mapping.StatementTypePragma, mapping.StatementTypeExplain, mapping.StatementTypePrepare, mapping.StatementTypeMulti},
 	export:      {mapping.StatementTypeExport},
 	importing:   {mapping.StatementTypePragma},
 	setting:     {mapping.StatementTypeSet, mapping.StatementTypeMulti},
@@ -197,32 +208,4 @@ func (g *guard) prepare(v vetted) (_ prepared, err error) {
 		return p, g.vetPlan(v)
 	}
 	return p, nil
-}
-
-// prepareAll binds a script's statements without running any. It stops after
-// one that would have changed what later names mean.
-func (g *guard) prepareAll(statements []statement) error {
-	for _, s := range statements {
-		if s.class() == control {
-			continue
-		}
-		if s.class() == unknown {
-			return s.unsupported()
-		}
-		if err := g.vetFunctions(s); err != nil {
-			return err
-		}
-		if s.class() != read && s.class() != write && s.class() != copying {
-			return nil
-		}
-		p, err := g.conn.prepare(s.sql())
-		if err != nil {
-			return err
-		}
-		p.close()
-		if s.is(0, "create", "alter", "prepare") {
-			return nil
-		}
-	}
-	return nil
 }

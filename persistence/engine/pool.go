@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -40,7 +41,8 @@ func (db *instance) setUp(s *session) error {
 		return err
 	}
 	for _, sql := range db.sessionSQL {
-		if err := s.exec(sql); err != nil {
+		// A TEMP view whose table has since been dropped must not fail every call.
+		if err := s.exec(sql); err != nil && !strings.HasPrefix(strings.ToLower(sql), "create") {
 			return err
 		}
 	}

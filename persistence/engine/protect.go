@@ -19,6 +19,24 @@ type openFiles struct {
 	mu sync.Mutex
 	// held maps each file's real path to the descriptor that keeps it locked.
 	held map[string]*os.File
+	// pending has the files that running calls attach, which refresh cannot see
+	// until they commit.
+	pending map[*guard][]string
+}
+
+func (f *openFiles) reserve(by *guard, path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.pending == nil {
+		f.pending = map[*guard][]string{}
+	}
+	f.pending[by] = append(f.pending[by], link.RealPath(path))
+}
+
+func (f *openFiles) release(by *guard) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.pending, by)
 }
 
 // refresh brings the set in line with what is attached now.
@@ -69,7 +87,7 @@ func holdLock(path string, readOnly bool) *os.File {
 func (f *openFiles) paths() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Collect(maps.Keys(f.held))
+	return slices.AppendSeq(slices.Concat(slices.Collect(maps.Values(f.pending))...), maps.Keys(f.held))
 }
 
 // protects names what a write to path could destroy, or returns "". A write to
@@ -83,7 +101,7 @@ func (db *instance) protects(path string) string {
 		if within(path, file) || sameFile(path, file) {
 			return "the open database " + file
 		}
-		if strings.HasPrefix(strings.ToLower(path), strings.ToLower(file)+".wal") || sameFile(path, file+".wal") {
+		if strings.HasPrefix(strings.ToLower(path)+".", strings.ToLower(file)+".wal.") || sameFile(path, file+".wal") {
 			return "the write-ahead log of the open database " + file
 		}
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -18,25 +19,57 @@ func (e *engine) initialize(c conn) error {
 		return err
 	}
 	g := guard{db: e.db, conn: c, query: task.Query{Access: task.ReadWrite, Dir: config.Dir}}
+	defer e.db.files.release(&g)
 	for _, s := range statements {
 		v, err := g.vetInit(s)
 		if err != nil {
 			return err
 		}
-		if err := c.exec(v.sql()); err != nil {
-			return err
+		if v.change == nil || v.change.Key != lockKey {
+			if err := c.exec(v.sql()); err != nil {
+				return g.adviseInit(err)
+			}
 		}
 		if v.change == nil {
 			continue
 		}
-		if err := g.complete(v.change); err != nil {
+		if err := errors.Join(g.complete(v.change), freezeVariable(c, v)); err != nil {
 			return err
 		}
-		e.db.adoptSession(*v.change)
-		e.send(link.Frame{Kind: link.Remember, Change: v.change})
+		e.remember(v.change)
 	}
 	return nil
 }
+
+func (g *guard) adviseInit(err error) error {
+	if strings.Contains(err.Error(), "attached in read-only mode") {
+		return fmt.Errorf("%w\nAdd --read-write, or create it in herd_scratch, or as a TEMP view or macro", err)
+	}
+	return err
+}
+
+// freezeVariable has later connections repeat a variable's value, and not the
+// query that gave it.
+func freezeVariable(c conn, v vetted) error {
+	if !v.is(0, "set") || !v.is(1, "variable") {
+		return nil
+	}
+	value, err := c.texts("SELECT (v IS NULL)::VARCHAR, v::VARCHAR, typeof(v) FROM (SELECT getvariable($1) AS v)", varchar(v.name(2)))
+	if err != nil {
+		return err
+	}
+	literal := "NULL"
+	if value[0][0] == "false" {
+		literal = fmt.Sprintf("CAST(%s AS %s)", quoteLiteral(value[0][1]), value[0][2])
+	}
+	v.change.SQL = v.text(0, 3) + " = " + literal
+	v.change.Session = v.change.SQL
+	return nil
+}
+
+// lockKey stands for SET lock_configuration. The policy enforces it, since
+// DuckDB's lock would also keep the engine from setting up its connections.
+const lockKey = "lock_configuration"
 
 // vetInit places a statement's paths, and notes what must be repeated.
 func (g *guard) vetInit(s statement) (vetted, error) {
@@ -44,7 +77,9 @@ func (g *guard) vetInit(s statement) (vetted, error) {
 	switch v.class() {
 	case setting, pragma:
 		v.change = &link.Change{Key: "init " + s.sql(), SQL: s.sql()}
-		if v.isAssignment() {
+		if v.isAssignment() && v.has(lockKey) && !v.is(0, "reset") && !v.has("false", "'false'", "0") {
+			v.change.Key = lockKey
+		} else if v.isAssignment() {
 			if session := s.clone(); session.scopeToSession() == nil {
 				v.change.Session = session.sql()
 			}
@@ -60,6 +95,11 @@ func (g *guard) vetInit(s statement) (vetted, error) {
 	case detach:
 		return v, g.vetDetach(&v)
 	}
+	if v.createsTemporary() && v.is(v.object(), "view", "macro", "function", "type") {
+		v.change = &link.Change{Key: "init " + s.sql(), SQL: s.sql(), Session: s.sql()}
+	} else if v.createsTemporary() {
+		g.db.notRestored = "No call sees the TEMP tables of --init-sql: create them in herd_scratch."
+	}
 	return v, g.placeFiles(&v)
 }
 
@@ -71,7 +111,9 @@ func (db *instance) restore(c conn) {
 			failures = append(failures, task.Redact(fmt.Sprintf("%s (%s)", change.SQL, firstLine(err.Error()))))
 			continue
 		}
-		db.adoptSession(change)
+		if db.adopt(change); change.Volatile {
+			failures = append(failures, "the contents of "+change.SQL)
+		}
 	}
 	if failures != nil {
 		db.notRestored = "The engine was restarted and could not repeat: " + strings.Join(failures, "; ")
@@ -79,6 +121,9 @@ func (db *instance) restore(c conn) {
 }
 
 func replay(c conn, change link.Change) error {
+	if change.Key == lockKey {
+		return nil
+	}
 	if change.File != "" {
 		if _, err := os.Stat(change.File); err != nil {
 			return err
@@ -100,15 +145,27 @@ func replay(c conn, change link.Change) error {
 	return r.drain()
 }
 
-// adoptSession has every connection repeat a change, unless DuckDB knows the
-// setting only globally, in which case it has reached them all already.
-func (db *instance) adoptSession(change link.Change) {
-	if change.Session == "" {
-		return
-	}
-	trial := &session{conn: db.connect(), dir: db.config.Dir}
-	defer trial.close()
-	if db.setUp(trial) == nil && trial.exec(change.Session) == nil {
-		db.sessionSQL = append(db.sessionSQL, change.Session)
+// remember takes up a change, and has the daemon keep it for the next engine.
+func (e *engine) remember(change *link.Change) {
+	e.db.adopt(*change)
+	e.send(link.Frame{Kind: link.Remember, Change: change})
+}
+
+func (db *instance) adopt(change link.Change) {
+	switch {
+	case change.Key == lockKey:
+		db.settingsLocked = true
+	case change.Session != "":
+		// A setting that DuckDB knows only globally fails here, and has reached
+		// every connection already.
+		trial := &session{conn: db.connect(), dir: db.config.Dir}
+		defer trial.close()
+		if db.setUp(trial) == nil && trial.exec(change.Session) == nil {
+			db.sessionSQL = append(db.sessionSQL, change.Session)
+		}
+	case change.SQL == "":
+		db.writersOwn.Delete(change.Key)
+	case change.ByWriter:
+		db.writersOwn.Store(change.Key, true)
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/link"
@@ -21,7 +23,7 @@ const (
 	// closingRoom is kept for rowCount, and for the elapsedMs that the daemon adds.
 	closingRoom = len(`],"rowCount":1234567,"elapsedMs":12345678}`)
 	// warningRoom is kept for truncated and its warning, once they are needed.
-	warningRoom = 240
+	warningRoom = 290
 	// maxBytes leaves room for the above within what the link carries.
 	maxBytes = link.MaxResult - 64<<10
 )
@@ -42,6 +44,8 @@ type result struct {
 	clipped bool
 	// cutBy names the cap that left rows out.
 	cutBy string
+	// hidden counts the columns that were left out.
+	hidden int
 }
 
 type rowMark struct{ offset, room int }
@@ -93,14 +97,19 @@ func (res *result) writeColumns(r *rows, c *caster) []*dataType {
 		labels[i] = appendQuoted(nil, []byte(mapping.ColumnName(&r.raw, mapping.IdxT(i))))
 		labels[count+i] = appendQuoted(nil, []byte(name))
 	}
-	if res.query.MaxChars > 0 { // an ENUM's type spells out every label
-		res.clipped = clipToFit(labels, max(res.query.MaxChars/2, 1000))
+	names, typeNames := labels[:count], labels[count:]
+	if limit := res.query.MaxChars; limit > 0 {
+		res.clipped = clipToFit(labels, max(limit/2, 1000)) // an ENUM's type spells out every label
+		if totalChars(labels)+4*count > max(limit-closingRoom-warningRoom, limit/2, 200) {
+			count = max(1, sort.Search(count, func(n int) bool { return totalChars(names[:n])+totalChars(typeNames[:n])+2*n > (limit-warningRoom)/4 }))
+			types, res.hidden = types[:count], len(types)-count
+		}
 	}
 	res.limit = maxBytes
 	res.raw(`{"success":true,"columns":`)
-	res.sequence("[]", count, func(i int) { res.json = append(res.json, labels[i]...) })
+	res.sequence("[]", count, func(i int) { res.json = append(res.json, names[i]...) })
 	res.raw(`,"columnTypes":`)
-	res.sequence("[]", count, func(i int) { res.json = append(res.json, labels[count+i]...) })
+	res.sequence("[]", count, func(i int) { res.json = append(res.json, typeNames[i]...) })
 	res.raw(`,"rows":[`)
 	return types
 }
@@ -109,7 +118,7 @@ func (res *result) writeColumns(r *rows, c *caster) []*dataType {
 // remain, counting this one.
 func (res *result) writeRow(cells []encoder, row, left int) {
 	if res.query.MaxRows > 0 && len(res.rows) == res.query.MaxRows {
-		res.cutBy = fmt.Sprintf("%d rows", res.query.MaxRows)
+		res.cutBy = english.Plural(res.query.MaxRows, "row", "")
 		return
 	}
 	mark := rowMark{offset: len(res.json), room: res.room}
@@ -122,39 +131,55 @@ func (res *result) writeRow(cells []encoder, row, left int) {
 
 	if res.query.MaxChars > 0 && len(res.json) <= maxBytes {
 		size := utf8.RuneCount(res.json[mark.offset:])
-		// A first row must also leave room for the warning about the next.
-		if res.full() || size > res.room || (len(res.rows) == 0 && left > 1 && size > res.room-warningRoom) {
-			clipped := res.clipRow(cells, row, left)
-			if clipped == nil {
-				res.json, res.cutBy = res.json[:mark.offset], fmt.Sprintf("%d characters", res.query.MaxChars)
+		fits := !res.full() && size <= res.room
+		// A first row should also leave room for the warning about the next.
+		if !fits || (len(res.rows) == 0 && left > 1 && size > res.room-warningRoom) {
+			if clipped := res.clipRow(cells, row, left); clipped != nil {
+				res.json, res.clipped = append(res.json[:start], clipped...), true
+				size = utf8.RuneCount(res.json[mark.offset:])
+			} else if !fits {
+				res.json, res.cutBy = res.json[:mark.offset], res.charCap()
 				return
 			}
-			res.json, res.clipped = append(res.json[:start], clipped...), true
-			size = utf8.RuneCount(res.json[mark.offset:])
 		}
 		res.room -= size
 	}
 	res.rows = append(res.rows, mark)
 }
 
-func (res *result) close(warnings []string) []byte {
-	truncated := res.clipped || res.cutBy != ""
-	for truncated && res.room < warningRoom && len(res.rows) > 1 {
-		last := res.rows[len(res.rows)-1]
-		res.json, res.room, res.rows = res.json[:last.offset], last.room, res.rows[:len(res.rows)-1]
-		res.cutBy = fmt.Sprintf("%d characters", res.query.MaxChars)
+func (res *result) charCap() string { return fmt.Sprintf("%d characters", res.query.MaxChars) }
+
+// omissions says what was left out, and how to get it.
+func (res *result) omissions() []string {
+	var said []string
+	switch {
+	case res.cutBy != "" && len(res.rows) == 0:
+		said = append(said, "No row fits the cap of "+res.cutBy+". Select fewer columns.")
+	case res.cutBy != "":
+		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
 	}
-	if res.cutBy != "" {
-		warnings = append(warnings, "More rows exist: the result stops at the cap of "+res.cutBy+". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
+	if res.hidden > 0 {
+		said = append(said, fmt.Sprintf("The last %d columns are left out; select them by name.", res.hidden))
 	}
 	if res.clipped {
-		warnings = append(warnings, "Long values end in "+clipMark+"; read on with substr().")
+		said = append(said, "Long values end in "+clipMark+"; read on with substr().")
+	}
+	return said
+}
+
+func (res *result) close(warnings []string) []byte {
+	omissions := res.omissions()
+	for omissions != nil && len(res.rows) > 0 && res.room < len(`,"truncated":true,"warning":""`)+len(strings.Join(omissions, " ")) {
+		last := res.rows[len(res.rows)-1]
+		res.json, res.room, res.rows = res.json[:last.offset], last.room, res.rows[:len(res.rows)-1]
+		res.cutBy = res.charCap()
+		omissions = res.omissions()
 	}
 	res.raw(`],"rowCount":` + strconv.Itoa(len(res.rows)))
-	if truncated {
+	if omissions != nil {
 		res.raw(`,"truncated":true`)
 	}
-	if len(warnings) > 0 {
+	if warnings = append(warnings, omissions...); warnings != nil {
 		res.raw(`,"warning":`)
 		res.json = appendQuoted(res.json, []byte(strings.Join(warnings, " ")))
 	}

@@ -22,7 +22,7 @@ func isPlain(sql string) bool {
 	}
 	lower := strings.ToLower(sql)
 	mentioned := func(word string) bool { return strings.Contains(lower, word) }
-	return !slices.ContainsFunc(forbiddenFunctions, mentioned) && !slices.ContainsFunc([]string{"copy", "query", "setseed"}, mentioned)
+	return !slices.ContainsFunc(forbiddenFunctions, mentioned) && !slices.ContainsFunc([]string{"checkpoint", "copy", "pivot", "query", "setseed"}, mentioned)
 }
 
 // split cuts a script into statements with DuckDB's own tokenizer.
@@ -41,13 +41,18 @@ func split(c conn, sql string) ([]statement, error) {
 		return nil, err
 	}
 	var statements []statement
-	for len(tokens) > 0 {
+	for line := 0; len(tokens) > 0; {
 		end := slices.IndexFunc(tokens, func(t token) bool { return t.text == ";" })
 		if end < 0 {
 			end = len(tokens)
 		}
 		if end > 0 {
-			statements = append(statements, newStatement(tokens[:end:end], len(statements)+1))
+			s := newStatement(tokens[:end:end], len(statements)+1)
+			s.line = line + strings.Count(tokens[0].gap, "\n")
+			statements = append(statements, s)
+		}
+		for _, t := range tokens[:min(end+1, len(tokens))] {
+			line += strings.Count(t.gap, "\n") + strings.Count(t.text, "\n")
 		}
 		tokens = tokens[min(end+1, len(tokens)):]
 	}

@@ -40,8 +40,8 @@ func (g *guard) vetSetting(v *vetted) error {
 	if v.is(0, "use") || v.is(1, "variable", "schema", "search_path") {
 		return nil
 	}
-	if g.db.sandboxed() {
-		return refuse("Settings cannot be changed under --allow-dir. Set them in --init-sql.")
+	if g.db.sandboxed() || g.db.settingsLocked {
+		return refuse("Settings cannot be changed under --allow-dir or lock_configuration. Set them in --init-sql.")
 	}
 	name := v.name(1)
 	if v.is(1, "session", "local", "global") {

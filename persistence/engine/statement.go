@@ -17,6 +17,8 @@ type statement struct {
 	body int
 	// number counts from 1 within the script.
 	number int
+	// line counts the script's lines before it.
+	line int
 }
 
 // class groups statements by what the policy must do about them.
@@ -94,6 +96,9 @@ func (s statement) text(from, to int) string {
 func (s statement) replace(from, to int, text string) {
 	clear(s.tokens[from:to])
 	s.tokens[from] = token{gap: " ", text: text}
+	if to < len(s.tokens) {
+		s.tokens[to].gap = " " + s.tokens[to].gap
+	}
 }
 
 // word returns a token in lower case, or "" beyond either end.
@@ -152,10 +157,11 @@ func (s statement) has(words ...string) bool {
 	return false
 }
 
-// calls reports whether the statement names function before a parenthesis.
+// calls reports whether the statement names function before a parenthesis
+// that does not list columns.
 func (s statement) calls(function string) bool {
 	for i := 1; i < len(s.tokens); i++ {
-		if s.tokens[i].text == "(" && s.name(i-1) == function {
+		if s.tokens[i].text == "(" && s.name(i-1) == function && !s.is(i-2, "into", "recursive", "table", "view", "with") {
 			return true
 		}
 	}

@@ -59,16 +59,19 @@ func (t *transaction) runScript() ([]byte, error) {
 		return nil, err
 	case len(statements) == 0:
 		return nil, errors.New("there is no statement in the SQL")
-	case statements[0].tokens != nil:
+	case statements[0].tokens != nil && !t.query.PrepareOnly:
 		if t.guard.query.Params, err = shareParams(statements, t.query.Params); err != nil {
 			return nil, err
 		}
 	}
-	t.steps = len(statements)
-	if t.query.PrepareOnly {
-		return []byte(noRows), t.guard.prepareAll(statements)
+	if t.guard.query.Params, err = inSessionZone(t.session.conn, t.guard.query.Params); err != nil {
+		return nil, err
 	}
+	t.steps = len(statements)
 	all, err := segments(statements)
+	if err == nil && t.query.PrepareOnly {
+		all, err = nil, t.guard.check(statements)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +233,7 @@ func (t *transaction) note(v vetted) error {
 
 func (t *transaction) remember(changes ...*link.Change) {
 	for _, change := range changes {
-		t.engine.send(link.Frame{Kind: link.Remember, Change: change})
+		t.engine.remember(change)
 	}
 	if len(changes) > 0 {
 		c := t.guard.db.connect()

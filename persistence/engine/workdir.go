@@ -35,13 +35,16 @@ func (db *instance) searchIn(c conn, dir string) error {
 	if dir == "" || (!db.config.Shared && dir == db.config.Dir) {
 		return nil
 	}
-	// The search path is a list separated by commas, and each entry a glob.
-	if strings.ContainsAny(dir, ",*?[") {
-		alias := filepath.Join(db.config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(dir))))
-		if err := os.Symlink(dir, alias); err != nil && !errors.Is(err, os.ErrExist) {
+	// The search path is a list separated by commas, so the folders up to the
+	// last that has one in its name are reached through a link.
+	if comma := strings.LastIndexByte(dir, ','); comma >= 0 {
+		name, below, _ := strings.Cut(dir[comma:], "/")
+		target := dir[:comma] + name
+		alias := filepath.Join(db.config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))
+		if err := os.Symlink(target, alias); err != nil && !errors.Is(err, os.ErrExist) {
 			return err
 		}
-		dir = alias
+		dir = filepath.Join(alias, below)
 	}
 	return c.exec("SET SESSION file_search_path = " + quoteLiteral(dir))
 }

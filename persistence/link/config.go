@@ -46,6 +46,10 @@ type Change struct {
 	IfAbsent bool
 	// File must still exist, or replaying an ATTACH would create it afresh.
 	File string
+	// Volatile says that what it attaches comes back empty.
+	Volatile bool
+	// ByWriter keeps read-only clients from undoing it.
+	ByWriter bool
 	// Session, if set, is the form to run on every connection.
 	Session string
 }

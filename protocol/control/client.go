@@ -81,6 +81,6 @@ func (c Client) Cancel(ctx context.Context, prefix string) (Cancellation, error)
 }
 
 // Check has DuckDB prepare SQL without running it, and returns its mistake or nil.
-func (c Client) Check(ctx context.Context, sql, dir string) (*task.Mistake, error) {
-	return Call[*task.Mistake](ctx, c, checkMethod, checkParams{sql, dir})
+func (c Client) Check(ctx context.Context, sql, dir string, writes bool) (*task.Mistake, error) {
+	return Call[*task.Mistake](ctx, c, checkMethod, checkParams{sql, dir, writes})
 }

@@ -48,6 +48,11 @@ type Hello struct {
 
 // Welcome is the result of [HelloMethod].
 type Welcome struct {
+	// Settings are what the client got. With them it starts the same daemon
+	// again, sandbox and all, should this one die.
+	Settings json.RawMessage `json:"settings"`
+	// Served says that the daemon may have a service manager to restart it.
+	Served   bool     `json:"served,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -122,7 +127,8 @@ type (
 		Prefix string `json:"prefix"`
 	}
 	checkParams struct {
-		SQL string `json:"sql"`
-		Dir string `json:"dir"`
+		SQL    string `json:"sql"`
+		Dir    string `json:"dir"`
+		Writes bool   `json:"writes"`
 	}
 )

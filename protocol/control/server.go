@@ -123,9 +123,12 @@ func (s *Server) cancel(ctx context.Context, params byPrefix) (Cancellation, err
 
 // check returns the mistake that DuckDB finds in SQL without running it, or nil.
 func (s *Server) check(ctx context.Context, params checkParams) (*task.Mistake, error) {
+	query := task.Query{SQL: params.SQL, Dir: params.Dir, PrepareOnly: true}
+	if params.Writes {
+		query.Access = task.ReadWrite
+	}
 	watch := s.Backend.Submit(ctx, task.Call{
-		Query: task.Query{SQL: params.SQL, Dir: params.Dir, PrepareOnly: true},
-		Tool:  "check", Client: "duckherd check", Arrived: time.Now(), Timeout: patience,
+		Query: query, Tool: "check", Client: "duckherd check", Arrived: time.Now(), Timeout: patience,
 	})
 	<-watch.Ended()
 	record := watch.Record()

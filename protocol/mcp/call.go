@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"time"
@@ -9,16 +8,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
-
-// AtStakeMethod is the notification that tells a forwarder what it must say
-// about a request if the daemon dies. No MCP client ever sees it.
-const AtStakeMethod = "duckherd/at_stake"
-
-// AtStake is the parameters of [AtStakeMethod].
-type AtStake struct {
-	Request wire.ID `json:"request"`
-	task.Effects
-}
 
 func (s *Session) submit(r *request) {
 	call := task.Call{
@@ -36,30 +25,10 @@ func (s *Session) submit(r *request) {
 
 func (r *request) keep() task.Keep {
 	keep := task.Keep{TTL: r.session.options.TaskTTL, Timeout: r.taskTimeout()}
-	if r.handling == legacyTask && r.params.Task.TTL != nil && *r.params.Task.TTL > 0 {
-		keep.TTL = min(keep.TTL, milliseconds(*r.params.Task.TTL))
+	if r.ttl > 0 {
+		keep.TTL = min(keep.TTL, milliseconds(r.ttl))
 	}
 	return keep
-}
-
-// tellForwarder returns once the forwarder is sure to hear either the news or
-// the request's answer, whatever happens to the daemon.
-func (r *request) tellForwarder(ctx context.Context, effects task.Effects) {
-	conn := r.session.conn
-	r.mu.Lock()
-	mark := r.answerMark
-	// The answer to a batch may still be waiting for the rest of it.
-	if !r.withdrawn && (!r.answered || r.handshake.version == batchingVersion) {
-		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
-		mark = conn.Mark()
-	}
-	r.mu.Unlock()
-	conn.Flush(ctx, mark)
-	select {
-	case <-conn.Broken():
-		r.cancel(task.Cancelled) // it has not heard, and so may have said rolled_back
-	default:
-	}
 }
 
 // followCall waits for a call's end, or for its handle. It does not watch the

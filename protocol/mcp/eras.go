@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
@@ -62,7 +63,7 @@ func (r *request) chooseEra() error {
 	case meta.Capabilities == nil:
 		return missingMeta("clientCapabilities")
 	default:
-		r.modern, r.extension = true, meta.Capabilities.Extensions[tasksExtension] != nil
+		r.modern, r.extension = true, bytes.HasPrefix(meta.Capabilities.Extensions[tasksExtension], []byte("{"))
 	}
 	return nil
 }
@@ -104,20 +105,6 @@ func (s *Session) shakeHands(r *request) error {
 		})
 	}
 	return nil
-}
-
-// AllowsBatches reports whether a session with these initialize parameters has batches.
-func AllowsBatches(initialize json.RawMessage) bool {
-	var p params
-	return json.Unmarshal(initialize, &p) == nil && p.ProtocolVersion == batchingVersion
-}
-
-// Resume takes up a session whose initialize was answered by an earlier daemon.
-func (s *Session) Resume(initialize json.RawMessage) {
-	r := &request{session: s}
-	if _, err := r.parse(wire.Message{Method: "initialize", Params: initialize}); err == nil {
-		_ = s.shakeHands(r) // if it failed then, there is nothing to take up
-	}
 }
 
 func (s *Session) serverInfo() implementation { return implementation{"duckherd", s.options.Version} }

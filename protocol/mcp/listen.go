@@ -61,6 +61,9 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	<-ctx.Done()
 	followers.Wait()
 
+	r.withAnswer = func() {
+		s.conn.Notify("notifications/cancelled", withMember([]byte("{}"), "requestId", json.RawMessage(r.id)))
+	}
 	subscription.ServerInfo = new(s.serverInfo())
 	return withMember([]byte(`{"resultType":"complete"}`), "_meta", wire.Marshal(subscription)), nil
 }

@@ -68,9 +68,8 @@ type params struct {
 
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
-	Task      *struct {
-		TTL *float64 `json:"ttl"`
-	} `json:"task"`
+	// Task is read only in the one version that has it.
+	Task json.RawMessage `json:"task"`
 
 	TaskID        task.ID `json:"taskId"`
 	Cursor        string  `json:"cursor"`
@@ -105,7 +104,11 @@ type request struct {
 	invocation tools.Invocation
 	mistake    *task.Mistake
 	handling   handling
-	watch      *task.Watch
+	// ttl is how long the client asked to keep its task, in milliseconds, or zero.
+	ttl   float64
+	watch *task.Watch
+	// withAnswer sends what must follow the answer before the session can end.
+	withAnswer func()
 	// afterAnswer runs once the answer has been sent or withheld.
 	afterAnswer func(sent bool)
 
@@ -224,7 +227,11 @@ func (r *request) answer(result json.RawMessage, err error) (sent bool) {
 	if r.withdrawn {
 		return false
 	}
-	r.session.retire(r, func() { r.session.conn.Reply(r.id, result, err) })
+	r.session.retire(r, func() {
+		if r.session.conn.Reply(r.id, result, err); r.withAnswer != nil {
+			r.withAnswer()
+		}
+	})
 	r.answerMark = r.session.conn.Mark()
 	return true
 }

@@ -112,7 +112,7 @@ func (s *Session) register(r *request, m method) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pending[r.id.Key()] != nil {
-		return wire.Invalid("this id belongs to a request that has not been answered")
+		return wire.IDInUse
 	}
 	if name := r.params.Meta.ClientInfo.Name; name != "" {
 		s.name = shorten(name)

@@ -95,11 +95,15 @@ func (s *Session) prepareCall(r *request) (err error) {
 
 func (r *request) chooseHandling() (handling, error) {
 	mode, background := r.tool.Task, r.invocation.Background
-	asksForTask := r.hasLegacyTasks() && r.params.Task != nil
-	switch {
+	var asked *struct{ TTL float64 }
+	if r.hasLegacyTasks() && r.params.Task != nil && json.Unmarshal(r.params.Task, &asked) != nil {
+		return 0, invalidParams("task must be an object, and its ttl a number of milliseconds")
+	}
+	switch asksForTask := asked != nil; {
 	case asksForTask && mode == tools.Never:
 		return 0, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: r.tool.Name + " cannot run as a task: call it without the task parameter"}
 	case asksForTask:
+		r.ttl = asked.TTL
 		return legacyTask, nil
 	case mode == tools.Required && r.hasLegacyTasks():
 		return 0, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: r.tool.Name + " runs only as a task: call it with the task parameter"}

@@ -108,9 +108,9 @@ func (b *Box) Instructions() string {
 		"Each call is one transaction on its own connection: TEMP objects, SET, USE and variables end with it. " +
 		"Keep intermediate results in herd_scratch, which is always writable: CREATE TABLE herd_scratch.t AS …\n" +
 		afterStops + " Aggregate in SQL. Decimals, dates and integers beyond 2^53 come as exact strings.\n" +
-		"Before you trust a CSV file, DESCRIBE it and look at its first lines with read_text. " +
-		"Numbers typed VARCHAR, or like 1.234 in a file with semicolons, mean a decimal comma: read_csv(f, decimal_separator=',', thousands='.'). " +
+		"Before you trust a CSV or JSON file, DESCRIBE it and look at its first lines with read_text; DuckDB can misread one in silence. " +
+		"Numbers typed VARCHAR have units, thousands marks or a decimal comma (read_csv(f, decimal_separator=',', thousands='.')), and 1.234 may mean 1234. " +
 		"In dates like 01/02/2024, day and month are guessed: set dateformat. " +
-		"Names like column0, or a single column, mean a title above the header or another separator: set skip, header and delim. " +
-		"Empty rows and total rows count as data."
+		"Names like column0, or a single column, mean a title above the header, another separator or a blank row: set skip, header, delim or null_padding. " +
+		"Empty, unit and total rows count as data. A JSON array read as one row needs read_json(f, format='array')."
 }

@@ -157,8 +157,12 @@ func (p *Param) readText(text string) (json.RawMessage, error) {
 		}
 	case task.Timestamp:
 		for _, layout := range timestampLayouts {
-			if at, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
+			switch at, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); {
+			case err != nil:
+			case strings.Contains(layout, "Z"):
 				return marshal(at.UTC().Format(time.RFC3339Nano)), nil
+			default:
+				return marshal(at.Format(task.WallClock)), nil
 			}
 		}
 		return nil, errors.New("must be a timestamp such as 2024-01-31T08:30:00Z")

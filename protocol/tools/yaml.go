@@ -93,6 +93,11 @@ func (r *reader) failToParse(content []byte, err error) {
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		message += "; save the file as UTF-8"
+	case bytes.Contains(content, []byte("```")):
+		message += "; remove the Markdown fence"
+	case bytes.Contains(content, []byte("\u00a0")):
+		place.Line = 1 + bytes.Count(content[:bytes.Index(content, []byte("\u00a0"))], []byte("\n"))
+		message += "; this line has a no-break space, so retype its spaces"
 	case bytes.Contains(content, []byte("\n\t")):
 		message += "; indent with spaces, as YAML forbids tabs"
 	}

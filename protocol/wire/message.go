@@ -52,6 +52,9 @@ func Invalid(why string) *jsonrpc2.Error {
 // NoBatches is the fault of a batch where none is allowed.
 var NoBatches = Invalid("only protocol version 2025-03-26 has batches: send one message a line")
 
+// IDInUse is the fault of a request whose id is that of another still open.
+var IDInUse = Invalid("this id belongs to a request that has not been answered")
+
 // Parse reads a line, which holds one message or a batch of them.
 func Parse(line []byte) (messages []Message, batch bool) {
 	if line[0] != '[' {

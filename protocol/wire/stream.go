@@ -116,7 +116,7 @@ func (s *stream) openBatch(messages []Message) {
 	b := &batch{open: 1}
 	for _, m := range messages {
 		if m.IsRequest() && s.batchOf[m.ID] != nil {
-			m.Fault = Invalid("this id belongs to a request that has not been answered")
+			m.Fault = IDInUse
 		}
 		if m.Fault != nil {
 			b.answers = append(b.answers, ErrorResponse(m.ID, m.Fault))

@@ -39,9 +39,8 @@ func (d *Daemon) openSession(conn *wire.Conn, client *settings.Settings, forward
 		releaseTools = func() {}
 	)
 	if client.Tools != "" {
-		// The daemon's own file may hold writing tools, which a reader is not shown.
-		inherited := d.kind == Served && client.Tools == d.settings.Tools
-		if file, releaseTools, err = d.library.Open(client.Tools, client.ReadWrite || (inherited && d.settings.ReadWrite), inherited); err != nil {
+		shared := client.SharesTools || client == d.settings // already checked against the daemon's mode
+		if file, releaseTools, err = d.library.Open(client.Tools, client.ReadWrite || (client.SharesTools && (d.kind != Served || d.settings.ReadWrite)), shared); err != nil {
 			return nil, false, err
 		}
 	}

@@ -110,7 +110,7 @@ func (c *socketClient) hello(conn *wire.Conn, message wire.Message) {
 		s.leave()
 		err = errDraining
 	}
-	if conn.Reply(message.ID, wire.Marshal(control.Welcome{Warnings: warnings}), err); err != nil {
+	if conn.Reply(message.ID, wire.Marshal(control.Welcome{Settings: wire.Marshal(granted), Served: d.kind == Served, Warnings: warnings}), err); err != nil {
 		return
 	}
 	if hello.Initialize != nil {

@@ -6,6 +6,7 @@ package forward
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,10 +34,10 @@ type Forwarder struct {
 	out     *bufio.Writer
 
 	// sending is held while a line is passed on, a daemon started if need be.
-	sending    sync.Mutex
-	link       *link
-	initialize json.RawMessage
-	ended      bool
+	sending        sync.Mutex
+	link           *link
+	initialize     json.RawMessage
+	batches, ended bool
 }
 
 // Start joins the daemon. Notices from it go to notice.
@@ -65,40 +66,50 @@ func (f *Forwarder) Forward(in io.Reader) {
 		} else if err != nil {
 			return
 		}
-		f.send(line, !lines.More())
+		f.send(line, !lines.More(), true)
 	}
 }
 
 // Finish tells the daemon that the input has ended, and returns when it has
-// answered all that it was sent.
-func (f *Forwarder) Finish() {
+// answered all that it was sent, or has failed to within limit.
+func (f *Forwarder) Finish(limit time.Duration) {
 	f.sending.Lock()
 	f.ended = true
 	l := f.link
+	l.finishing.Store(true)
+	defer time.AfterFunc(limit, l.abandon).Stop()
 	_ = l.out.Flush() // relay notices a dead daemon
 	_ = l.conn.CloseWrite()
 	f.sending.Unlock()
 	<-l.closed
 }
 
-func (f *Forwarder) send(line []byte, flush bool) {
+// send passes on a line. With repeat, a request that runs no SQL is sent once
+// more if the daemon dies, since the next can answer it better than we can.
+func (f *Forwarder) send(line []byte, flush, repeat bool) {
 	messages, isBatch := wire.Parse(line)
 	f.sending.Lock()
 	defer f.sending.Unlock()
-	if isBatch && !mcp.AllowsBatches(f.initialize) {
-		messages, isBatch = []wire.Message{{Fault: wire.NoBatches}}, false
+	if flush {
+		defer func() { _ = f.link.out.Flush() }() // relay notices a dead daemon
 	}
-	if fault := messages[0].Fault; fault != nil && !isBatch {
-		_ = f.write(wire.ErrorResponse(messages[0].ID, fault), true)
-		messages = nil
+	if first := messages[0]; isBatch && !f.batches {
+		_ = f.write(wire.ErrorResponse("", wire.NoBatches), true)
+		return
+	} else if !isBatch && (first.Fault != nil || (first.IsRequest() && f.link.isOpen(first.ID))) {
+		_ = f.write(wire.ErrorResponse(first.ID, cmp.Or(first.Fault, wire.IDInUse)), true)
+		return
 	}
-	requests := requestsIn(messages, line, isBatch)
+	requests := requestsIn(messages, isBatch)
 	if f.ended {
 		f.fail(requests, task.ServerShutdown, nil)
 		return
 	}
+	if repeat && !isBatch && requests != nil {
+		requests[0].line, requests[0].message = bytes.Clone(line), messages[0]
+	}
 	for !f.link.expect(messages, requests) {
-		if len(requests) == 0 {
+		if requests == nil {
 			return // no daemon is started for a notification
 		}
 		if err := f.connect(); err != nil {
@@ -106,17 +117,23 @@ func (f *Forwarder) send(line []byte, flush bool) {
 			return
 		}
 	}
-	if messages != nil {
-		if messages[0].Method == "initialize" {
-			f.initialize = messages[0].Params
-		}
-		_, _ = f.link.out.Write(line) // relay notices a dead daemon
-		_ = f.link.out.WriteByte('\n')
+	if ok, batches := mcp.Handshake(messages[0]); ok {
+		f.initialize, f.batches = messages[0].Params, batches
 	}
-	if flush {
-		_ = f.link.out.Flush()
-	}
+	_, _ = f.link.out.Write(line)
+	_ = f.link.out.WriteByte('\n')
 }
+
+// ping asks a silent daemon for a sign of life.
+func (f *Forwarder) ping(l *link) {
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	_, _ = l.out.WriteString(`{"jsonrpc":"2.0","method":"ping","id":` + string(ownID) + "}\n")
+	_ = l.out.Flush()
+}
+
+// ownID is the id of the forwarder's own pings.
+const ownID wire.ID = `"` + control.Prefix + `alive"`
 
 // ownNotification starts a notification that is for the forwarder and not the host.
 var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
@@ -124,12 +141,12 @@ var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
 // relay passes on a daemon's lines, and speaks for it once it has gone.
 func (f *Forwarder) relay(l *link) {
 	defer close(l.closed)
-	for lines := wire.NewLineReader(l.conn, wire.MaxResponse); ; {
+	for lines := wire.NewLineReader(vigil{l, f.ping}, wire.MaxResponse); ; {
 		line, err := lines.Next()
 		if err != nil || lines.Cut() {
 			break
 		}
-		if bytes.HasPrefix(line, ownNotification) {
+		if bytes.HasPrefix(line, ownNotification) || wire.ResponseID(line) == ownID {
 			f.take(l, line)
 			line = nil
 		} else {
@@ -143,8 +160,8 @@ func (f *Forwarder) relay(l *link) {
 
 	var lost []*request
 	for _, r := range l.die() {
-		if r.again != nil {
-			go f.send(r.again, true)
+		if r.line != nil && mcp.Repeatable(r.message) && !l.finishing.Load() && !l.abandoned.Load() {
+			go f.send(r.line, true, false)
 		} else {
 			lost = append(lost, r)
 		}

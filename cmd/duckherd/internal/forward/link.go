@@ -2,12 +2,12 @@ package forward
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"maps"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -22,22 +22,18 @@ type request struct {
 	inBatch bool
 	// atStake is its outcome if the daemon dies now.
 	atStake task.Effects
-	// again is its line, if the next daemon can answer it better than we can.
-	again []byte
+	// line and message are kept if it may be sent again.
+	line    []byte
+	message wire.Message
 }
 
-func requestsIn(messages []wire.Message, line []byte, isBatch bool) []*request {
+func requestsIn(messages []wire.Message, isBatch bool) []*request {
 	var requests []*request
 	now := time.Now()
 	for _, m := range messages {
-		if !m.IsRequest() {
-			continue
+		if m.IsRequest() {
+			requests = append(requests, &request{id: m.ID, arrived: now, inBatch: isBatch, atStake: task.Effects{Outcome: task.RolledBack}})
 		}
-		r := &request{id: m.ID, arrived: now, inBatch: isBatch, atStake: task.Effects{Outcome: task.RolledBack}}
-		if m.Method == "tasks/result" && !isBatch { // only the journal knows that task's outcome
-			r.again = bytes.Clone(line)
-		}
-		requests = append(requests, r)
 	}
 	return requests
 }
@@ -47,6 +43,8 @@ type link struct {
 	conn   *net.UnixConn
 	out    *bufio.Writer
 	closed chan struct{}
+	// finishing says that the daemon has had its last line.
+	finishing, abandoned atomic.Bool
 
 	mu sync.Mutex
 	// open is nil once the daemon has gone.
@@ -55,6 +53,12 @@ type link struct {
 
 func newLink(conn *net.UnixConn) *link {
 	return &link{conn: conn, out: bufio.NewWriter(conn), closed: make(chan struct{}), open: map[string]*request{}}
+}
+
+func (l *link) isOpen(id wire.ID) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.open[id.Key()] != nil
 }
 
 // expect notes what a line opens and withdraws, unless the daemon has gone.

@@ -51,7 +51,7 @@ func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
 	if errors.Is(err, control.ErrGone) {
 		return d, ErrNoDaemon
 	}
-	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: if it is frozen or of another version, end it with kill %[1]d", pid, conn.RemoteAddr(), ErrSilent)
+	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: if it is frozen or of another version, end it with kill -9 %[1]d", pid, conn.RemoteAddr(), ErrSilent)
 }
 
 // All connects to every daemon of the state folder. The error tells of those

@@ -53,6 +53,19 @@ func Join(ctx context.Context, s *settings.Settings, initialize json.RawMessage)
 	}
 }
 
+// AwaitRestart gives a service manager a moment to bring back a daemon that has
+// gone, before a client starts one that would be in its way.
+func AwaitRestart(ctx context.Context, s *settings.Settings) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	for pause(ctx) == nil {
+		if d, err := Pick(ctx, s); err == nil {
+			d.Close()
+			return
+		}
+	}
+}
+
 func reach(ctx context.Context, s *settings.Settings) (*net.UnixConn, error) {
 	if s.Socket != "" {
 		if conn, err := dial(s.Socket); !errors.Is(err, ErrNoDaemon) || !s.IsFile() {
@@ -131,7 +144,7 @@ func greet(ctx context.Context, conn *net.UnixConn, hello control.Hello) (contro
 	}
 	switch {
 	case ctx.Err() != nil:
-		return control.Welcome{}, fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill %[1]d", pid, ErrSilent)
+		return control.Welcome{}, fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill -9 %[1]d", pid, ErrSilent)
 	case err != nil:
 		return control.Welcome{}, errLeaving
 	case json.Unmarshal(line, &answer) != nil || (answer.Result == nil && (answer.Error == nil || answer.Error.Code == jsonrpc2.CodeMethodNotFound)):

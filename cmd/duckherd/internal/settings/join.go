@@ -26,18 +26,16 @@ func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, err
 			task.Redact(joining.InitSQL), task.Redact(s.InitSQL), remedy)
 	}
 	granted := joining
+	granted.Daemon = s.Daemon
 	if ceiling {
 		if err := s.narrow(&granted); err != nil {
 			return joining, nil, err
 		}
 	}
 	var warnings []string
-	daemons, granteds := s.flags(), granted.flags()
+	granteds := granted.flags()
 	for i, asked := range joining.flags() {
 		got := granteds[i].value.String()
-		if asked.owner == daemon {
-			got = daemons[i].value.String()
-		}
 		if joining.Gave(asked.name) && asked.value.String() != got {
 			warnings = append(warnings, fmt.Sprintf("--%s=%s has no effect: the running daemon has %s. To change that, end it with duckherd stop",
 				asked.name, asked.value, cmp.Or(got, "the default")))
@@ -51,7 +49,7 @@ func (s *Settings) narrow(c *Settings) error {
 		return errors.New("--tools differs: the running daemon has --no-sql, so it runs no SQL but its own tools. Leave --tools out to use them")
 	}
 	c.ReadWrite, c.NoSQL, c.Tools = c.ReadWrite && s.ReadWrite, c.NoSQL || s.NoSQL, cmp.Or(c.Tools, s.Tools)
-	c.Given = slices.Clone(c.Given)
+	c.SharesTools, c.Given = c.Tools != "" && c.Tools == s.Tools, slices.Clone(c.Given)
 	lower(s, c, "query-timeout", s.QueryTimeout, &c.QueryTimeout)
 	lower(s, c, "max-timeout", s.MaxTimeout, &c.MaxTimeout)
 	lower(s, c, "max-rows", s.MaxRows, &c.MaxRows)

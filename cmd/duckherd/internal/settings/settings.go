@@ -25,7 +25,20 @@ type Settings struct {
 	MaxRows, MaxChars                   int
 	Tools                               string
 
-	// These belong to the daemon.
+	// SharesTools says that Tools is the daemon's own file, which may hold
+	// writing tools that this client is not shown.
+	SharesTools bool
+
+	Daemon
+
+	// Dir is the working directory.
+	Dir string
+	// Given names the flags that were set, on the command line or in the environment.
+	Given []string
+}
+
+// Daemon is the settings of whoever started the daemon, which its clients inherit.
+type Daemon struct {
 	InitSQL                            string
 	AllowDirs                          []string
 	NoAutoinstall                      bool
@@ -34,72 +47,60 @@ type Settings struct {
 	InterruptGrace, RecycleWait, Drain time.Duration
 	TaskTTL, ReleaseAfter, IdleExit    time.Duration
 	LogLevel, LogFormat                string
-
-	// Dir is the working directory.
-	Dir string
-	// Given names the flags that were set, on the command line or in the environment.
-	Given []string
 }
 
 // Default returns the settings of someone who gave no flag.
 func Default() *Settings {
 	return &Settings{
 		Database:     link.InMemory,
-		QueryTimeout: time.Minute, MaxTimeout: time.Hour, TaskAfter: 2 * time.Second, TaskTTL: 24 * time.Hour,
-		MaxRows: 1024, MaxChars: 50000, MaxRunning: 32, MaxQueued: 4096,
-		InterruptGrace: 500 * time.Millisecond, RecycleWait: 10 * time.Second, Drain: time.Second,
-		ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
-		LogLevel: "info", LogFormat: "text",
+		QueryTimeout: time.Minute, MaxTimeout: time.Hour, TaskAfter: 2 * time.Second,
+		MaxRows: 1024, MaxChars: 50000,
+		Daemon: Daemon{
+			MaxRunning: 32, MaxQueued: 4096,
+			InterruptGrace: 500 * time.Millisecond, RecycleWait: 10 * time.Second, Drain: time.Second,
+			TaskTTL: 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
+			LogLevel: "info", LogFormat: "text",
+		},
 	}
 }
 
-// owner says whom a flag is for.
-type owner int
-
-const (
-	address owner = iota // says which daemon is meant
-	client
-	daemon
-)
-
 type flag struct {
 	name  string
-	owner owner
 	value pflag.Value
 	usage string
 }
 
 func (s *Settings) flags() []flag {
 	return []flag{
-		{"db-path", address, text{&s.Database}, "DuckDB `file`, :memory:, or a name such as md:, ducklake: or s3://"},
-		{"socket", address, text{&s.Socket}, "the daemon's socket `path` (default: one per database in the state folder)"},
-		{"state-dir", address, text{&s.StateDir}, "`folder` of journals, scratch data, logs and sockets (default ~/.local/state/duckherd)"},
+		{"db-path", text{&s.Database}, "DuckDB `file`, :memory:, or a name such as md:, ducklake: or s3://"},
+		{"socket", text{&s.Socket}, "the daemon's socket `path` (default: one per database in the state folder)"},
+		{"state-dir", text{&s.StateDir}, "`folder` of journals, scratch data, logs and sockets (default ~/.local/state/duckherd)"},
 
-		{"standalone", client, toggle{&s.Standalone}, "use a private daemon that ends with this command"},
-		{"read-write", client, toggle{&s.ReadWrite}, "allow writes to the database and to files"},
-		{"query-timeout", client, duration{&s.QueryTimeout, true}, "default deadline of a request; 0 leaves only --max-timeout"},
-		{"max-timeout", client, duration{&s.MaxTimeout, false}, "ceiling on any deadline, and a task's default"},
-		{"max-rows", client, count{&s.MaxRows, 0}, "most rows in a result; 0 for no cap"},
-		{"max-chars", client, count{&s.MaxChars, 0}, "most characters in a result; 0 for no cap"},
-		{"tools", client, text{&s.Tools}, "YAML `file` of declared tools"},
-		{"no-sql", client, toggle{&s.NoSQL}, "hide execute_query and the list_ tools"},
-		{"task-after", client, duration{&s.TaskAfter, true}, "when a call becomes a task, for clients with the tasks extension"},
+		{"standalone", toggle{&s.Standalone}, "use a private daemon that ends with this command"},
+		{"read-write", toggle{&s.ReadWrite}, "allow writes to the database and to files"},
+		{"query-timeout", duration{&s.QueryTimeout, true}, "default deadline of a request; 0 leaves only --max-timeout"},
+		{"max-timeout", duration{&s.MaxTimeout, false}, "ceiling on any deadline, and a task's default"},
+		{"max-rows", count{&s.MaxRows, 0}, "most rows in a result; 0 for no cap"},
+		{"max-chars", count{&s.MaxChars, 0}, "most characters in a result; 0 for no cap"},
+		{"tools", text{&s.Tools}, "YAML `file` of declared tools"},
+		{"no-sql", toggle{&s.NoSQL}, "hide execute_query and the list_ tools"},
+		{"task-after", duration{&s.TaskAfter, true}, "when a call becomes a task, for clients with the tasks extension"},
 
-		{"init-sql", daemon, text{&s.InitSQL}, "`SQL`, or a file of it, to run once when the daemon starts"},
-		{"allow-dir", daemon, texts{&s.AllowDirs}, "sandbox SQL to this `folder`; repeatable"},
-		{"no-autoinstall", daemon, toggle{&s.NoAutoinstall}, "never download a DuckDB extension that a query needs"},
-		{"memory-limit", daemon, size{&s.MemoryLimit}, "DuckDB's memory limit, such as 4GB (default: half of RAM)"},
-		{"threads", daemon, count{&s.Threads, 1}, "DuckDB's threads (default: all cores)"},
-		{"max-running", daemon, count{&s.MaxRunning, 1}, "calls that run at once"},
-		{"max-queued", daemon, count{&s.MaxQueued, 0}, "calls that may wait for a slot"},
-		{"interrupt-grace", daemon, duration{&s.InterruptGrace, true}, "how long an interrupted query has to stop"},
-		{"recycle-wait", daemon, duration{&s.RecycleWait, true}, "how long healthy queries may go on beside a stuck one"},
-		{"drain", daemon, duration{&s.Drain, true}, "how long running queries may go on at shutdown"},
-		{"task-ttl", daemon, duration{&s.TaskTTL, false}, "how long a task is kept after it ends"},
-		{"release-after", daemon, duration{&s.ReleaseAfter, true}, "idle time after which the file is unlocked; 0 keeps it"},
-		{"idle-exit", daemon, duration{&s.IdleExit, true}, "idle time after which a daemon started by mcp or query exits; 0 never"},
-		{"log-level", daemon, choice{&s.LogLevel, []string{"debug", "info", "warn", "error"}}, "debug, info, warn or error"},
-		{"log-format", daemon, choice{&s.LogFormat, []string{"text", "json"}}, "text or json"},
+		{"init-sql", text{&s.InitSQL}, "`SQL`, or a file of it, to run once when the daemon starts"},
+		{"allow-dir", texts{&s.AllowDirs}, "sandbox SQL to this `folder`; repeatable"},
+		{"no-autoinstall", toggle{&s.NoAutoinstall}, "never download a DuckDB extension that a query needs"},
+		{"memory-limit", size{&s.MemoryLimit}, "DuckDB's memory limit, such as 4GB (default: half of RAM)"},
+		{"threads", count{&s.Threads, 1}, "DuckDB's threads (default: all cores)"},
+		{"max-running", count{&s.MaxRunning, 1}, "calls that run at once"},
+		{"max-queued", count{&s.MaxQueued, 0}, "calls that may wait for a slot"},
+		{"interrupt-grace", duration{&s.InterruptGrace, true}, "how long an interrupted query has to stop"},
+		{"recycle-wait", duration{&s.RecycleWait, true}, "how long healthy queries may go on beside a stuck one"},
+		{"drain", duration{&s.Drain, true}, "how long running queries may go on at shutdown"},
+		{"task-ttl", duration{&s.TaskTTL, false}, "how long a task is kept after it ends"},
+		{"release-after", duration{&s.ReleaseAfter, true}, "idle time after which the file is unlocked; 0 keeps it"},
+		{"idle-exit", duration{&s.IdleExit, true}, "idle time after which a daemon started by mcp or query exits; 0 never"},
+		{"log-level", choice{&s.LogLevel, []string{"debug", "info", "warn", "error"}}, "debug, info, warn or error"},
+		{"log-format", choice{&s.LogFormat, []string{"text", "json"}}, "text or json"},
 	}
 }
 
@@ -110,7 +111,7 @@ func (s *Settings) Register(set *pflag.FlagSet, showAll bool) {
 	set.SortFlags = false
 	for _, f := range s.flags() {
 		added := set.VarPF(f.value, f.name, "", f.usage)
-		added.Hidden = !showAll && f.owner != address
+		added.Hidden = !showAll && !slices.Contains([]string{"db-path", "socket", "state-dir"}, f.name)
 		if _, isToggle := f.value.(toggle); isToggle {
 			added.NoOptDefVal = "true"
 		}

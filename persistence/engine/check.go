@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// check binds a script's statements without running any. So a name that an
+// earlier statement would have created or brought into scope cannot be found,
+// and is given the benefit of the doubt.
+func (g *guard) check(statements []statement) error {
+	namesChanged := false
+	for _, s := range statements {
+		switch s.class() {
+		case unknown:
+			return s.unsupported()
+		case read, write, copying:
+			err := g.checkOne(s, namesChanged)
+			if err != nil && (!namesChanged || asMistake(err).Type == permissionError) {
+				if !strings.Contains(err.Error(), "\nLINE ") { // DuckDB does not always say where
+					err = fmt.Errorf("%w\nLINE %d: %.40s", err, s.line+1, s.sql())
+				}
+				return err
+			}
+			namesChanged = namesChanged || s.is(0, "create", "alter", "prepare")
+		case setting:
+			namesChanged = namesChanged || s.is(0, "use") || s.is(1, "variable", "schema", "search_path")
+		case control, maintenance:
+		default:
+			namesChanged = true
+		}
+	}
+	return nil
+}
+
+func (g *guard) checkOne(s statement, namesChanged bool) error {
+	if err := g.vetFunctions(s); err != nil {
+		return err
+	}
+	// The blank lines make DuckDB's line numbers those of the whole script.
+	p, err := g.conn.prepare(strings.Repeat("\n", s.line) + s.sql())
+	if err != nil {
+		return err
+	}
+	p.close()
+	if g.query.Access == task.ReadWrite {
+		return nil
+	}
+	if from, _ := s.copyTarget(s.body); from > 0 {
+		return g.needsReadWrite("COPY … TO, which writes a file,")
+	}
+	if s.expectsToWrite() && !namesChanged && !strings.Contains(strings.ToLower(s.sql()), scratch) {
+		return g.needsReadWrite(strings.ToUpper(s.verb()))
+	}
+	return nil
+}

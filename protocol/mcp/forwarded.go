@@ -1,0 +1,69 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// This file is what a forwarder needs to carry a session from one daemon to the next.
+
+// AtStakeMethod is the notification that tells a forwarder what it must say
+// about a request if the daemon dies. No MCP client ever sees it.
+const AtStakeMethod = "duckherd/at_stake"
+
+// AtStake is the parameters of [AtStakeMethod].
+type AtStake struct {
+	Request wire.ID `json:"request"`
+	task.Effects
+}
+
+// tellForwarder returns once the forwarder is sure to hear either the news or
+// the request's answer, whatever happens to the daemon.
+func (r *request) tellForwarder(ctx context.Context, effects task.Effects) {
+	conn := r.session.conn
+	r.mu.Lock()
+	mark := r.answerMark
+	// The answer to a batch may still be waiting for the rest of it.
+	if !r.withdrawn && (!r.answered || r.handshake.version == batchingVersion) {
+		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
+		mark = conn.Mark()
+	}
+	r.mu.Unlock()
+	conn.Flush(ctx, mark)
+	select {
+	case <-conn.Broken():
+		r.cancel(task.Cancelled) // it has not heard, and so may have said rolled_back
+	default:
+	}
+}
+
+// Handshake reports whether a message is an initialize that will succeed, and
+// whether its session has batches.
+func Handshake(message wire.Message) (ok, batches bool) {
+	var r request
+	if message.Method != "initialize" {
+		return false, false
+	}
+	_, err := r.parse(message)
+	return err == nil && r.params.ProtocolVersion != "", r.params.ProtocolVersion == batchingVersion
+}
+
+// Repeatable reports whether a request runs no SQL, so that sending it twice does no harm.
+func Repeatable(message wire.Message) bool {
+	if message.Method != "tools/call" {
+		return true
+	}
+	var call struct{ Name string }
+	return json.Unmarshal(message.Params, &call) == nil && (call.Name == "get_task" || call.Name == "cancel_task")
+}
+
+// Resume takes up a session whose initialize was answered by an earlier daemon.
+func (s *Session) Resume(initialize json.RawMessage) {
+	r := &request{session: s}
+	if _, err := r.parse(wire.Message{Method: "initialize", Params: initialize}); err == nil {
+		_ = s.shakeHands(r) // if it failed then, there is nothing to take up
+	}
+}

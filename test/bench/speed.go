@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+func (b *bench) latency() []row {
+	ours, peer, inside := b.duckherd(b.database(wideTable)), b.peer(wideTable), b.embedded(b.database(wideTable))
+	contenders := []func(string) []byte{ours.query, inside.query}
+	if peer != nil {
+		contenders = append(contenders, peer.query)
+	}
+	var rows []row
+	for _, work := range []struct {
+		name, sql string
+		burst     int
+	}{{"SELECT 1, median", "SELECT 1", 100}, {"1,000 rows × 8 columns, median", "SELECT * FROM wide LIMIT 1000", 20}} {
+		var taken [3]samples
+		for round := range 21 {
+			if round == 1 {
+				taken = [3]samples{} // the first round only warms up
+			}
+			for i, query := range contenders {
+				for range work.burst {
+					taken[i].time(func() { query(work.sql) })
+				}
+			}
+		}
+		rows = append(rows, faster(work.name, taken[0], "peer", taken[2]), faster("", taken[0], "embedded", taken[1]))
+	}
+	return rows
+}
+
+// inFlight does work n times, by that many workers at once.
+func inFlight(workers, n int, work func(i int)) {
+	var all sync.WaitGroup
+	for worker := range workers {
+		all.Go(func() {
+			for i := worker; i < n; i += workers {
+				work(i)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func (b *bench) pipelined() []row {
+	const calls = 2000
+	servers := []*server{b.duckherd(b.database(wideTable)), b.peer(wideTable)}
+	var taken [2]samples
+	for range 7 {
+		for i, s := range servers {
+			if s != nil {
+				taken[i].time(func() { inFlight(16, calls, func(n int) { s.query(fmt.Sprint("SELECT ", n)) }) })
+			}
+		}
+	}
+	rate := func(s samples) string { return fmt.Sprintf("%.0f/s", calls/s.median().Seconds()) }
+	r := faster("small calls, 16 in flight", taken[0], "peer", taken[1])
+	if r.ours = rate(taken[0]); servers[1] != nil {
+		r.theirs = "peer " + rate(taken[1])
+	}
+	return []row{r}
+}
+
+func (b *bench) coldStart() []row {
+	database := b.database(wideTable)
+	var ours, theirs samples
+	for range 11 {
+		ours.time(func() { b.duckherd(database).query("SELECT 1") })
+		if b.cleanUp(); len(b.peerCommand) > 0 {
+			theirs.time(func() { b.peer("SELECT 1") })
+			b.cleanUp()
+		}
+	}
+	return []row{faster("cold start to first result", ours, "peer", theirs)}
+}
+
+// idle keeps the engine alive: by default it exits after three idle seconds.
+func (b *bench) idle() []row {
+	const settle, watch = 2 * time.Second, 10 * time.Second
+	ours, peer := b.duckherd(b.database("SELECT 1"), "--release-after", "0"), b.peer("SELECT 1")
+	for range 100 {
+		if ours.query("SELECT 1"); peer != nil {
+			peer.query("SELECT 1")
+		}
+	}
+	daemon, engine, _ := inspect(b.control(ours))
+	pids := []int{ours.Cmd.Process.Pid, daemon, engine.PID}
+	time.Sleep(settle)
+	before := cpu(pids...)
+	time.Sleep(watch)
+
+	used := memory("Pss", pids...)
+	r := row{work: "idle memory (PSS), all three processes", ours: fmt.Sprintf("%.0f MiB", used)}
+	if peer != nil {
+		theirs := memory("Pss", peer.Cmd.Process.Pid)
+		r.theirs, r.ratio = fmt.Sprintf("peer %.0f MiB", theirs), times(used, theirs)+" the size"
+	}
+	return []row{r, {work: "CPU in 10 idle seconds", ours: ms(cpu(pids...) - before)}}
+}
+
+func (b *bench) tpch() []row {
+	setUp := fmt.Sprintf("CALL dbgen(sf = %g)", *scale)
+	ours, inside := b.duckherd(b.database(setUp), "--release-after", "0"), b.embedded(b.database(setUp))
+	var sum [2]time.Duration
+	for n := range 22 {
+		var (
+			query string
+			taken [2]samples
+		)
+		must(inside.QueryRow("SELECT query FROM tpch_queries() WHERE query_nr = ?", n+1).Scan(&query))
+		for range 7 {
+			taken[0].time(func() { ours.query(query) })
+			taken[1].time(func() { inside.query(query) })
+		}
+		sum[0], sum[1] = sum[0]+slices.Min(taken[0]), sum[1]+slices.Min(taken[1])
+	}
+	return []row{{fmt.Sprintf("TPC-H at scale %g, best of 7 of each", *scale), ms(sum[0]), "embedded " + ms(sum[1]), times(sum[0].Seconds(), sum[1].Seconds()) + " the time"}}
+}

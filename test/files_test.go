@@ -1,0 +1,70 @@
+package test
+
+import (
+	"os"
+	"regexp"
+	"testing"
+	"unicode/utf16"
+)
+
+func TestFilesAreFoundAndWrittenAsTheClientNamesThem(t *testing.T) {
+	w := newWorld(t)
+	w.write("sales/a.csv", "\uFEFFcity;n\r\nZürich;1\r\n")
+	w.write("sales/b.tsv", "city\tn\nOslo\t2\n")
+	w.write("../c.json", `[{"city": "Lima", "n": 3}]`)
+	c := w.mcp(sharedFile...)
+	c.expect("FROM 'sales/*.csv' UNION ALL FROM './sales/b.tsv' UNION ALL FROM '~/c.json' ORDER BY n", `[["Zürich",1],["Oslo",2],["Lima",3]]`)
+	c.rows("CREATE TABLE t AS FROM 'sales/a.csv'")
+	for _, sql := range []string{
+		"COPY t TO 'it''s.parquet'; FROM read_parquet('it''s.parquet')", "COPY t TO '~/out.json'; FROM '../out.json'",
+		"COPY t TO 'parts' (PARTITION_BY n, FILENAME_PATTERN \"part_{i}\"); FROM 'parts/*/part_0.csv'",
+		"CREATE TEMP TABLE u AS FROM t LIMIT 0; COPY u FROM 'sales/a.csv'; FROM u",
+		"EXPORT DATABASE 'dump'; DROP TABLE t; COMMIT; IMPORT DATABASE 'dump'; FROM t",
+		"ATTACH 'twin.duckdb'; COPY FROM DATABASE db TO twin (SCHEMA); COPY FROM DATABASE db TO twin (DATA); FROM twin.t",
+	} {
+		c.expect(sql, `[["Zürich",1]]`)
+	}
+	equal(t, w.exists("it's.parquet") && w.exists("twin.duckdb"), true)
+	c.refuses("FROM 'missing.csv'", w.dir)
+}
+
+func TestAnErrorOnAnOrdinaryFileGivesTheCallThatWorks(t *testing.T) {
+	w := newWorld(t)
+	excel := []byte{0xFF, 0xFE}
+	for _, unit := range utf16.Encode([]rune("city\tn\r\nZürich\t1\r\nOslo\t2\r\n")) {
+		excel = append(excel, byte(unit), byte(unit>>8))
+	}
+	c := w.mcp()
+	for cause, content := range map[string]string{
+		"UTF-16": string(excel), "Latin-1": "city,n\nZ\xfcrich,1\nOslo,2\n", "line ends": "city,n\r\nZürich,1\nOslo,2\r\n",
+	} {
+		w.write("saved.csv", content)
+		message := c.mistake(c.sql("FROM 'saved.csv'")).Error
+		contains(t, message, cause)
+		c.expect("FROM "+regexp.MustCompile(`read_csv\(.*\)`).FindString(message), `[["Zürich",1],["Oslo",2]]`)
+	}
+}
+
+func TestNewFilesOpenInOlderDuckDBAndNewerOnesKeepTheirFormat(t *testing.T) {
+	w := newWorld(t)
+	w.mustRun("query", "--read-write", "ATTACH 'new.duckdb' (STORAGE_VERSION 'latest'); ATTACH 'attached.duckdb'")
+	const version = "SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = current_database()"
+	w.mcp(sharedFile...).expect(version, `[["v1.0.0+"]]`)
+	w.mcp("--db-path", "attached.duckdb").expect(version, `[["v1.0.0+"]]`)
+	w.mcp("--read-write", "--db-path", "new.duckdb").expect("CREATE TABLE t AS SELECT 1::VARIANT AS v; "+version, `[["v2.0.0+"]]`)
+}
+
+func TestACancelledCopyLeavesTheOldFile(t *testing.T) {
+	w := newWorld(t)
+	w.write("out.csv", "precious\n")
+	c := w.mcp("--read-write", "--interrupt-grace", "1m")
+	const sql = "COPY (FROM range(90000000000)) TO 'out.csv'"
+	call := c.sql(sql)
+	w.awaitBusy(sql)
+	c.Cancel(call)
+	w.awaitQuiet()
+	content, err := os.ReadFile(w.path("out.csv"))
+	must(t, err)
+	equal(t, string(content), "precious\n")
+	equal(t, w.exists("tmp_out.csv"), false)
+}

@@ -1,0 +1,50 @@
+package test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// mayImport is the architecture's arrows. The packages under cmd wire the
+// others together, and may import any.
+var mayImport = map[string][]string{
+	"actors/task":         {},
+	"actors":              {"actors/task"},
+	"protocol/wire":       {},
+	"protocol/tools":      {"actors/task"},
+	"protocol/mcp":        {"protocol/wire", "protocol/tools", "actors/task"},
+	"protocol/control":    {"protocol/wire", "actors/task"},
+	"persistence/journal": {"actors/task"},
+	"persistence/link":    {"actors/task"},
+	"persistence/engine":  {"persistence/link", "actors/task"},
+}
+
+// Reading every source file also tells go test's cache that these tests depend on them.
+func TestImportsFollowTheArchitecture(t *testing.T) {
+	t.Parallel()
+	for _, top := range []string{"actors", "cmd", "persistence", "protocol"} {
+		must(t, filepath.WalkDir(filepath.Join("..", top), func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+			if err != nil {
+				return err
+			}
+			importer := strings.TrimPrefix(filepath.Dir(path), "../")
+			for _, spec := range file.Imports {
+				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/duckherd/duckherd/")
+				if (ours && top != "cmd" && !slices.Contains(mayImport[importer], imported)) ||
+					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != "persistence/engine") {
+					t.Errorf("%s imports %s", path, imported)
+				}
+			}
+			return nil
+		}))
+	}
+}
