@@ -69,9 +69,10 @@ type Timer interface{ Stop() bool }
 
 // Herd is a running tree. Its methods are safe for concurrent use.
 type Herd struct {
-	config Config
-	log    *slog.Logger
-	system *actor.ActorSystem
+	config     Config
+	log        *slog.Logger
+	system     *actor.ActorSystem
+	dispatcher dispatcher
 
 	// Set before Start returns, and constant from then on.
 	root, journal, engine, tasks, clients *node
@@ -101,6 +102,7 @@ func Start(config Config) *Herd {
 			return slog.New(slog.DiscardHandler)
 		})),
 	}
+	h.dispatcher = newDispatcher(h.stopped)
 	started := make(chan struct{})
 	h.root = h.spawn(h.system.Root, "root", &root{herd: h, started: started}, drainOnPoison)
 	<-started

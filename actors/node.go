@@ -33,6 +33,7 @@ func (h *Herd) spawn(parent actor.SpawnerContext, name string, behaviour actor.A
 	n.pid = parent.Spawn(actor.PropsFromProducer(
 		func() actor.Actor { return behaviour },
 		actor.WithMailbox(func() actor.Mailbox { return n.mailbox }),
+		actor.WithDispatcher(h.dispatcher),
 		actor.WithSupervisor(keepState),
 		actor.WithGuardian(guardianOf(parent)),
 		actor.WithReceiverMiddleware(append(middleware, h.reportPanics(n))...),

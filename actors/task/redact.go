@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"regexp"
 	"strings"
 )
@@ -24,6 +25,12 @@ var (
 
 // Redact masks the credentials in a database name, a statement or an error.
 func Redact(text string) string {
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc([]string{"token", "password", "pwd", "secret", "key", "sig", "credential", "://"}, func(hint string) bool {
+		return strings.Contains(lower, hint)
+	}) {
+		return text // as nearly all SQL is, and the patterns are slow
+	}
 	text = createSecret.ReplaceAllStringFunc(text, func(statement string) string {
 		return literal.ReplaceAllString(statement, "'"+mask+"'")
 	})

@@ -92,7 +92,7 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 
 	ended, finished := make(chan struct{}), make(chan struct{})
 	go func() {
-		f.Forward(os.Stdin)
+		f.Forward(forward.Stdin())
 		close(ended)
 	}()
 	select {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strconv"
+	"regexp"
 	"fmt"
 	"strings"
 
@@ -19,10 +21,7 @@ func (g *guard) check(statements []statement) error {
 		case read, write, copying:
 			err := g.checkOne(s, namesChanged)
 			if err != nil && (!namesChanged || asMistake(err).Type == permissionError) {
-				if !strings.Contains(err.Error(), "\nLINE ") { // DuckDB does not always say where
-					err = fmt.Errorf("%w\nLINE %d: %.40s", err, s.line+1, s.sql())
-				}
-				return err
+				return s.locate(err)
 			}
 			namesChanged = namesChanged || s.is(0, "create", "alter", "prepare")
 		case setting:
@@ -39,8 +38,7 @@ func (g *guard) checkOne(s statement, namesChanged bool) error {
 	if err := g.vetFunctions(s); err != nil {
 		return err
 	}
-	// The blank lines make DuckDB's line numbers those of the whole script.
-	p, err := g.conn.prepare(strings.Repeat("\n", s.line) + s.sql())
+	p, err := g.conn.prepare(s.sql())
 	if err != nil {
 		return err
 	}
@@ -55,4 +53,17 @@ func (g *guard) checkOne(s statement, namesChanged bool) error {
 		return g.needsReadWrite(strings.ToUpper(s.verb()))
 	}
 	return nil
+}
+
+var lineOfError = regexp.MustCompile(`\n+LINE (\d+):(?s:.*)`)
+
+// locate has an error name its line in the whole script, where DuckDB names
+// one in the statement, or none.
+func (s statement) locate(err error) error {
+	mistake, line := asMistake(err), 1
+	if match := lineOfError.FindStringSubmatch(mistake.Message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+	}
+	mistake.Message = fmt.Sprintf("%s\nLINE %d:", lineOfError.ReplaceAllString(mistake.Message, ""), s.line+line)
+	return mistake
 }

@@ -33,6 +33,8 @@ type engine struct {
 
 	db    *instance
 	calls sync.Map // task.ID → *call
+	// work reaches the idle workers, of which there are as many as calls have run at once.
+	work chan *call
 	// commits is held for reading by each commit, so that an exit can wait for them.
 	commits sync.RWMutex
 }
@@ -50,7 +52,7 @@ func Serve() error {
 	}
 	_ = file.Close()
 
-	e := &engine{link: conn}
+	e := &engine{link: conn, work: make(chan *call)}
 	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
 		frame, err := link.ReadFrame(reader)
 		if err != nil {
@@ -68,7 +70,11 @@ func (e *engine) dispatch(frame link.Frame) {
 	case link.Run:
 		c := newCall(e, frame.ID, *frame.Query)
 		e.calls.Store(frame.ID, c)
-		go c.run()
+		select {
+		case e.work <- c:
+		default:
+			go e.worker(c)
+		}
 	case link.Interrupt:
 		if c, ok := e.calls.Load(frame.ID); ok {
 			c.(*call).interrupt()
@@ -82,6 +88,13 @@ func (e *engine) dispatch(frame link.Frame) {
 			e.db.close()
 			os.Exit(0)
 		}()
+	}
+}
+
+// worker runs one call after another, which spares each the growing of a stack.
+func (e *engine) worker(c *call) {
+	for ; ; c = <-e.work {
+		c.run()
 	}
 }
 

@@ -1,10 +1,10 @@
 package mcp
 
 import (
+	"fmt"
 	"bytes"
 	"encoding/json"
 	"slices"
-	"strconv"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -21,36 +21,45 @@ func resultOf(record task.Record) (json.RawMessage, error) {
 	case record.Text:
 		return textResult(firstCell(end.Result)), nil
 	}
-	return objectResult(resultObject(record)), nil
+	return objectResult(resultObject(record)...), nil
 }
 
-// resultObject returns the engine's result with the time that the call took.
-func resultObject(record task.Record) json.RawMessage {
-	const room = 32
-	object := append(make([]byte, 0, len(record.End.Result)+room), record.End.Result...)
-	return withMember(object, "elapsedMs", strconv.AppendInt(nil, record.Elapsed().Milliseconds(), 10))
+// resultObject returns the engine's result with the time that the call took,
+// in parts, so as not to copy it.
+func resultObject(record task.Record) [][]byte {
+	result := record.End.Result
+	return [][]byte{result[:len(result)-1], fmt.Appendf(nil, `,"elapsedMs":%d}`, record.Elapsed().Milliseconds())}
 }
 
 // objectResult sends a result object both as text and as structuredContent.
-func objectResult(object json.RawMessage) json.RawMessage {
+func objectResult(object ...[]byte) json.RawMessage {
 	const (
 		head   = `{"content":[{"type":"text","text":"`
 		middle = `"}],"structuredContent":`
 		room   = 256 // for what an era adds
 	)
-	escapes := bytes.Count(object, []byte(`"`)) + bytes.Count(object, []byte(`\`))
-	result := make([]byte, len(head)+len(object)+escapes, len(head)+2*len(object)+escapes+len(middle)+room)
-	// Compact JSON holds no control character, so only these two need escaping.
+	size, escapes := 0, 0
+	for _, part := range object {
+		size, escapes = size+len(part), escapes+bytes.Count(part, []byte(`"`))+bytes.Count(part, []byte(`\`))
+	}
+	result := make([]byte, len(head)+size+escapes, len(head)+2*size+escapes+len(middle)+room)
 	at := copy(result, head)
-	for _, b := range object {
-		if b == '"' || b == '\\' {
-			result[at] = '\\'
+	for _, part := range object {
+		// Compact JSON holds no control character, so only these two need escaping.
+		for _, b := range part {
+			if b == '"' || b == '\\' {
+				result[at] = '\\'
+				at++
+			}
+			result[at] = b
 			at++
 		}
-		result[at] = b
-		at++
 	}
-	return append(append(append(result, middle...), object...), '}')
+	result = append(result, middle...)
+	for _, part := range object {
+		result = append(result, part...)
+	}
+	return append(result, '}')
 }
 
 func textResult(text string) json.RawMessage {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"slices"
 	"context"
 	"encoding/json"
 	"math"
@@ -72,5 +73,5 @@ func viewFollowed(record task.Record) json.RawMessage {
 			stopData
 		}{record.Explain(), stopDataOf(record)}))
 	}
-	return withMember(view, "result", resultObject(record))
+	return withMember(view, "result", slices.Concat(resultObject(record)...))
 }

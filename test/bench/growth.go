@@ -110,7 +110,7 @@ func (b *bench) serveClients(_ *server, daemon control.Client, n int) time.Durat
 func fetchRows(ours *server, _ control.Client, n int) time.Duration {
 	var taken samples
 	for range 15 {
-		taken.time(func() { ours.query(fmt.Sprint("FROM wide LIMIT ", n)) })
+		taken.time(func() { ours.query(fmt.Sprint("FROM wide WHERE id < ", n)) })
 	}
 	return taken.median() / time.Duration(n)
 }

@@ -13,11 +13,14 @@ func (b *bench) latency() []row {
 	if peer != nil {
 		contenders = append(contenders, peer.query)
 	}
+	for _, query := range contenders {
+		query("CREATE TABLE thousand AS FROM wide LIMIT 1000")
+	}
 	var rows []row
 	for _, work := range []struct {
 		name, sql string
 		burst     int
-	}{{"SELECT 1, median", "SELECT 1", 100}, {"1,000 rows × 8 columns, median", "SELECT * FROM wide LIMIT 1000", 20}} {
+	}{{"SELECT 1, median", "SELECT 1", 100}, {"1,000 rows × 8 columns, median", "SELECT * FROM thousand", 20}} {
 		var taken [3]samples
 		for round := range 21 {
 			if round == 1 {
