@@ -30,7 +30,7 @@ type call struct {
 	detach     func() bool
 
 	timeout         time.Duration
-	deadline, grace Timer
+	deadline, grace *time.Timer
 	// witnessing ends with the call. told is closed when the witness has had its last news.
 	witnessing     context.Context
 	stopWitnessing context.CancelFunc

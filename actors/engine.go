@@ -39,7 +39,7 @@ type stopEngine struct{}
 
 // alarm is a timer's message. It counts only while its slot still holds it.
 type alarm struct {
-	timer Timer
+	timer *time.Timer
 	after time.Duration
 	slot  **alarm
 	ring  func()

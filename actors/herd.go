@@ -52,8 +52,6 @@ type Config struct {
 	ReadWrite bool
 	Journal   Journal
 	Log       *slog.Logger
-	// AfterFunc is the source of every timer. The default is [time.AfterFunc].
-	AfterFunc func(time.Duration, func()) Timer
 
 	MaxRunning, MaxQueued int
 	// MemoryCeiling is the resident size, in bytes, at which the engine is killed.
@@ -63,9 +61,6 @@ type Config struct {
 	// ReleaseAfter and IdleExit are off when zero.
 	ReleaseAfter, IdleExit time.Duration
 }
-
-// Timer is a function waiting to be called.
-type Timer interface{ Stop() bool }
 
 // Herd is a running tree. Its methods are safe for concurrent use.
 type Herd struct {
@@ -91,9 +86,6 @@ type Herd struct {
 
 // Start starts the tree and its first engine, without waiting for the database.
 func Start(config Config) *Herd {
-	if config.AfterFunc == nil {
-		config.AfterFunc = func(d time.Duration, f func()) Timer { return time.AfterFunc(d, f) }
-	}
 	h := &Herd{
 		config: config, log: config.Log,
 		opened: make(chan struct{}), draining: make(chan struct{}), stopped: make(chan struct{}),
@@ -167,11 +159,11 @@ func (h *Herd) send(to *node, message any) { h.system.Root.Send(to.pid, message)
 
 // sendAfter sends a message later. It may still arrive after the timer is
 // stopped, so its receiver must check that it still applies.
-func (h *Herd) sendAfter(d time.Duration, to *actor.PID, message any) Timer {
-	return h.config.AfterFunc(d, func() { h.system.Root.Send(to, message) })
+func (h *Herd) sendAfter(d time.Duration, to *actor.PID, message any) *time.Timer {
+	return time.AfterFunc(d, func() { h.system.Root.Send(to, message) })
 }
 
-func stop(timers ...Timer) {
+func stop(timers ...*time.Timer) {
 	for _, timer := range timers {
 		if timer != nil {
 			timer.Stop()

@@ -42,7 +42,7 @@ type journal struct {
 	failing bool
 
 	nextSweep  time.Time
-	sweepTimer Timer
+	sweepTimer *time.Timer
 }
 
 func (j *journal) Receive(ctx actor.Context) {

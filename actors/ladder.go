@@ -39,6 +39,8 @@ func (e *engine) interrupt(id task.ID) {
 	} else if at := slices.IndexFunc(e.waiting, func(j *job) bool { return j.id == id }); at >= 0 {
 		e.tell(e.waiting[at], task.Finished{})
 		e.waiting = slices.Delete(e.waiting, at, at+1)
+	}
+	if e.running[id] == nil {
 		e.suspects.forget(id)
 	}
 }

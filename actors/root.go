@@ -55,12 +55,12 @@ type root struct {
 	started chan struct{}
 
 	draining bool
-	timers   []Timer
+	timers   []*time.Timer
 
 	clients    int
 	busy       bool
 	idlePeriod int
-	idleTimer  Timer
+	idleTimer  *time.Timer
 }
 
 func (r *root) Receive(ctx actor.Context) {
@@ -130,7 +130,7 @@ func (r *root) drain(ctx actor.Context, why string) {
 	h.send(h.tasks, refuseQueued{})
 	close(h.draining)
 
-	r.timers = []Timer{
+	r.timers = []*time.Timer{
 		h.sendAfter(h.config.Drain, ctx.Self(), drainOver{}),
 		h.sendAfter(h.config.Drain+h.config.InterruptGrace+commitWait, ctx.Self(), commitsOverdue{}),
 	}

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"slices"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -67,13 +68,18 @@ func (s *suspects) forget(id task.ID) {
 	}
 }
 
-// next returns the index of the waiting query to run now, or -1 during a trial.
+// next returns the index of the waiting query to run now, or -1 if none may.
 func (s *suspects) next(e *engine) int {
 	if s.onTrial != "" {
 		return -1
 	}
 	if len(s.records) == 0 {
 		return 0
+	}
+	for id, record := range s.records {
+		if !record.cleared && !slices.ContainsFunc(e.waiting, func(j *job) bool { return j.id == id }) {
+			return -1 // its owner has yet to ask for it again, or to withdraw it
+		}
 	}
 	var (
 		at    int

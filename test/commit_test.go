@@ -112,7 +112,7 @@ func TestWhatOneTransactionCannotDoSaysHowToSplitIt(t *testing.T) {
 		{"INSERT INTO t VALUES (2)", "CREATE TABLE herd_scratch.s (n INT)"},
 		{"INSERT INTO t VALUES (3)", "CHECKPOINT"},
 		{"UPDATE t SET n = n + 1", "ALTER TABLE t ALTER n SET NOT NULL"},
-				{"CREATE TABLE side.s (n INT)", "DETACH side"},
+		{"CREATE TABLE side.s (n INT)", "DETACH side"},
 	} {
 		c.refuses(pair[0]+"; "+pair[1], "COMMIT;")
 		c.rows(pair[0] + "; COMMIT; " + pair[1])

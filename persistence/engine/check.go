@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"strconv"
-	"regexp"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/task"

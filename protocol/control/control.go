@@ -76,6 +76,8 @@ type Status struct {
 	Private  bool   `json:"private"`
 	Version  string `json:"version"`
 	Protocol int    `json:"protocol"`
+	// Goroutines shows a leak.
+	Goroutines int `json:"goroutines"`
 }
 
 // Tree is a daemon's supervision tree.

@@ -1,9 +1,9 @@
 package mcp
 
 import (
-	"fmt"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/duckherd/duckherd/actors/task"

@@ -1,10 +1,10 @@
 package mcp
 
 import (
-	"slices"
 	"context"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"

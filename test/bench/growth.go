@@ -102,7 +102,9 @@ func (b *bench) serveClients(_ *server, daemon control.Client, n int) time.Durat
 	}
 	var taken samples
 	for range 11 {
-		taken.time(func() { inFlight(n, n, func(i int) { answer(clients[i].Tool("execute_query", drive.Object{"sql": "SELECT 1"})) }) })
+		taken.time(func() {
+			inFlight(n, n, func(i int) { answer(clients[i].Tool("execute_query", drive.Object{"sql": "SELECT 1"})) })
+		})
 	}
 	return taken.median() / time.Duration(n)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -164,7 +165,7 @@ func (d *Daemon) status() control.Status {
 	return control.Status{
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
-		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol,
+		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Goroutines: runtime.NumGoroutine(),
 	}
 }
 

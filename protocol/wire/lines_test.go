@@ -1,0 +1,50 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func TestALineMayBeAsLongAsTheLimitAndNoLonger(t *testing.T) {
+	const limit = 100000
+	longest := strings.Repeat("x", limit)
+	lines := NewLineReader(strings.NewReader(longest+"\r\n"+longest+"x\n"+longest+longest+"\nlast"), limit)
+	for _, want := range []struct {
+		line string
+		err  error
+	}{{longest, nil}, {"", ErrTooLong}, {"", ErrTooLong}, {"last", nil}, {"", io.EOF}} {
+		if line, err := lines.Next(); string(line) != want.line || !errors.Is(err, want.err) {
+			t.Fatalf("got %d bytes and %v, want %d and %v", len(line), err, len(want.line), want.err)
+		}
+	}
+}
+
+func FuzzEveryLineIsAMessageOrHasAnAnswer(f *testing.F) {
+	f.Add([]byte("\uFEFF{\"jsonrpc\":\"2.0\",\"id\":\"a\\\",\",\"method\":\"ping\"}\r\n\n[1,{\"jsonrpc\":\"2.0\",\"id\":-1.0e2,\"result\":0}]\n{"))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		const limit = 200
+		for lines := NewLineReader(iotest.HalfReader(bytes.NewReader(input)), limit); ; {
+			line, err := lines.Next()
+			if errors.Is(err, ErrTooLong) {
+				continue
+			} else if err != nil {
+				return
+			}
+			if len(line) == 0 || len(line) > limit || bytes.ContainsRune(line, '\n') {
+				t.Fatalf("line %q", line)
+			}
+			messages, _ := Parse(line)
+			for _, m := range messages {
+				answer := ErrorResponse(m.ID, Invalid("test"))
+				if !json.Valid(answer) || ResponseID(answer) != m.ID || (m.Fault == nil && !json.Valid(m.envelope())) {
+					t.Fatalf("%q is answered with %q", line, answer)
+				}
+			}
+		}
+	})
+}

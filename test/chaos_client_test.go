@@ -1,0 +1,184 @@
+package test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/test/drive"
+)
+
+// patient is one client of the chaos test. It reports to the history, never to the test.
+type patient struct {
+	*drive.Process
+	world   *world
+	history *history
+	random  *rand.Rand
+	style   style
+}
+
+func (p *patient) connect() {
+	var err error
+	if p.Process, err = drive.Start(p.world.command(append([]string{"mcp"}, chaosFlags...)...)); err != nil {
+		panic(err)
+	}
+	if p.style == extension {
+		p.Meta = drive.Modern(true)
+	} else {
+		p.await(p.Send("initialize", drive.Initialize(string(p.style), "patient")))
+	}
+	go func(other <-chan []byte) {
+		for line := range other {
+			if message, err := drive.Parse(line); err != nil || message.Method == "" {
+				p.history.fault("a second answer, or no message: %.300s", line)
+			}
+		}
+	}(p.Other)
+}
+
+func (p *patient) await(call drive.Call) drive.Message {
+	p.history.count("calls")
+	select {
+	case line := <-call.Line:
+		message, err := drive.Parse(line)
+		if err != nil {
+			p.history.fault("%s lost its connection: %v", call.Method, err)
+		} else if message.Error != nil {
+			p.history.count("stopped by " + message.Error.Data.Reason)
+		} else if bytes.Contains(line, []byte(`"isError":true`)) {
+			p.history.fault("%s failed: %.500s", call.Method, line)
+		}
+		return message
+	case <-time.After(hang):
+		p.history.fault("%s was never answered", call.Method)
+		return drive.Message{}
+	}
+}
+
+func (p *patient) sql(sql string, timeoutMS int) drive.Call {
+	return p.Tool("execute_query", object{"sql": sql, "timeout_ms": timeoutMS})
+}
+
+// pause lets a random time pass, to aim what follows at a random moment.
+func (p *patient) pause(most time.Duration) { time.Sleep(time.Duration(p.random.Int64N(int64(most)))) }
+
+func (p *patient) insert(row int) string {
+	return fmt.Sprintf("INSERT INTO written SELECT %d WHERE sleep_ms(%d) IS NULL", row, p.random.IntN(3))
+}
+
+func (p *patient) act() {
+	const ample = 30000
+	h := p.history
+	switch dice := p.random.IntN(1000); {
+	case dice < 520:
+		n := p.random.IntN(1e9)
+		if answer := p.await(p.sql(fmt.Sprint("SELECT ", n), ample)); answer.Error == nil && !bytes.Contains(answer.Result, fmt.Appendf(nil, `"rows":[[%d]]`, n)) {
+			h.fault("SELECT %d gave %.300s", n, answer.Line)
+		}
+	case dice < 700:
+		row := h.newRow()
+		p.settle(p.await(p.sql(p.insert(row), []int{ample, 1 + p.random.IntN(15)}[dice%2])), row)
+	case dice < 780:
+		first, second := h.newRow(), h.newRow()
+		p.settle(p.await(p.sql(p.insert(first)+"; COMMIT; "+p.insert(second), []int{ample, 1 + p.random.IntN(30)}[dice%2])), first, second)
+	case dice < 830:
+		call := p.sql(p.insert(h.newRow()), ample)
+		p.pause(5 * time.Millisecond)
+		p.Cancel(call)
+		h.count("withdrawn")
+	case dice < 975:
+		p.runTask(dice%2 == 0)
+	case dice < 990:
+		p.mustStop(drive.Runaway, 40)
+	case dice < 992:
+		p.mustStop(drive.Stuck, 60)
+	case dice < 994:
+		p.mustStop(drive.Crash, ample)
+	case dice < 998:
+		p.sql(p.insert(h.newRow()), ample)
+		p.pause(5 * time.Millisecond)
+		p.Kill()
+		h.count("disconnects")
+		p.connect()
+	default:
+		p.stopReading()
+	}
+}
+
+// settle notes what an answer promises about the rows of a script's transactions.
+func (p *patient) settle(answer drive.Message, rows ...int) {
+	outcome, committed := "committed", len(rows)
+	if answer.Error != nil {
+		outcome, committed = answer.Error.Data.Outcome, answer.Error.Data.Statements/2
+	}
+	p.history.count("outcome " + outcome)
+	for i, row := range rows {
+		switch {
+		case i < committed:
+			p.history.promise(row, present)
+		case outcome != "unknown":
+			p.history.promise(row, absent)
+		}
+	}
+}
+
+func (p *patient) mustStop(sql string, timeoutMS int) {
+	if answer := p.await(p.sql(sql, timeoutMS)); answer.Error == nil || answer.Error.Data.Outcome != "rolled_back" {
+		p.history.fault("%s gave %.300s", sql, answer.Line)
+	}
+}
+
+func (p *patient) runTask(cancel bool) {
+	row, c := p.history.newRow(), &client{Client: p.Client, style: p.style}
+	answer := p.await(c.sendTask(object{"sql": p.insert(row)}))
+	id := viewIn(answer.Result).TaskID
+	if id == "" {
+		p.settle(answer, row)
+		return
+	}
+	p.history.with(func() { p.history.tasks[id] = row })
+	if p.pause(5 * time.Millisecond); cancel {
+		p.await(c.aboutTask("cancel", id))
+	}
+	p.pause(10 * time.Millisecond)
+	if answer = p.await(c.aboutTask("get", id)); answer.Error == nil {
+		p.history.sawTask(id, viewIn(answer.Result).Status)
+	} else if answer.Error.Data.Reason == "" {
+		p.history.fault("the handle %s does not resolve: %s", id, answer.Line)
+	}
+}
+
+// resolve reads a task's final word, once the faults have ended.
+func (p *patient) resolve(id string, row int) {
+	answer := p.await(p.Tool("get_task", object{"task_id": id, "wait_ms": 60000}))
+	task := viewIn(answer.Result)
+	var stop struct{ Outcome string }
+	_ = json.Unmarshal(task.Error, &stop) // a completed task has none
+	switch p.history.sawTask(id, task.Status); {
+	case task.Status == "completed":
+		p.history.promise(row, present)
+	case stop.Outcome == "rolled_back":
+		p.history.promise(row, absent)
+	case stop.Outcome != "unknown":
+		p.history.fault("task %s never ended: %.300s", id, answer.Line)
+	}
+}
+
+// stopReading is a client that asks for megabytes and reads none of them.
+func (p *patient) stopReading() {
+	for _, daemon := range statuses(p.world.stateDir()) {
+		if conn, err := net.Dial("unix", daemon.Socket); err == nil {
+			var requests strings.Builder
+			for id := range 20 {
+				fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"execute_query","arguments":{"sql":"SELECT repeat('x', 45000)"}}}`+"\n", id)
+			}
+			_, _ = conn.Write([]byte(requests.String())) // the daemon may be dying
+			time.AfterFunc(300*time.Millisecond, func() { _ = conn.Close() })
+			p.history.count("deaf clients")
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+var (
+	chaosFor  = flag.Duration("chaos", 6*time.Second, "how long the chaos test runs")
+	chaosSeed = flag.Uint64("chaos.seed", 1, "the seed of its choices")
+
+	chaosFlags = append([]string{"--interrupt-grace", "50ms", "--recycle-wait", "100ms", "--drain", "20ms", "--release-after", "0", "--task-after", "1h"}, sharedFile...)
+)
+
+// The first half of the run spares no process. In the second the daemon lives
+// on, so that anything it leaks has time to show.
+func TestThePromisesHoldUnderChaos(t *testing.T) {
+	w, h := newWorld(t), newHistory()
+	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER)"}, chaosFlags...)...)
+	patients := make([]*patient, 9)
+	for i := range patients {
+		patients[i] = &patient{world: w, history: h, style: styles[i%len(styles)], random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
+		patients[i].connect()
+		t.Cleanup(func() { patients[i].Kill() })
+	}
+	n := &nemesis{world: w, history: h, random: rand.New(rand.NewPCG(*chaosSeed, 99))}
+
+	n.plague(patients, true)
+	before := n.atRest(patients)
+	n.plague(patients, false)
+	after := n.atRest(patients)
+	if after.pid != before.pid || after.goroutines > before.goroutines+5 || after.descriptors > before.descriptors+2 {
+		t.Errorf("the daemon was %+v, and is %+v", before, after)
+	}
+
+	for id, row := range h.tasks {
+		patients[0].resolve(id, row)
+	}
+	rows := decode[[1][1][]int](t, []byte(w.mcp(append(chaosFlags, "--max-chars", "0")...).rows("SELECT list(n) FROM written")))[0][0]
+	for _, p := range patients {
+		p.Kill()
+	}
+	w.mustRun("stop")
+	eventually(t, "no process is left", func() bool { return !slices.ContainsFunc(append(n.seen, after.pid, after.engine), alive) })
+	equal(t, lockedByOthers(t, w.path("db.duckdb")), false)
+	left, _ := filepath.Glob(filepath.Join(w.stateDir(), "*", "work"))
+	equal(t, len(left), 0)
+
+	t.Logf("seed %d: %d rows of %d writes, %d tasks\n%v\nthe daemon's own memory in MiB: %v\nat rest: %+v, then %+v",
+		*chaosSeed, len(rows), len(h.fates), len(h.tasks), h.tally, n.memory, before, after)
+	if faults := h.check(rows); faults != nil {
+		t.Errorf("%d faults, among them:\n%q", len(faults), faults[:min(len(faults), 10)])
+	}
+}
+
+// nemesis kills, freezes and stops the processes.
+type nemesis struct {
+	world   *world
+	history *history
+	random  *rand.Rand
+	// seen is the processes that it has struck at, of which none may be left.
+	seen   []int
+	memory []int
+}
+
+func (n *nemesis) plague(patients []*patient, daemonToo bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), *chaosFor/2)
+	defer cancel()
+	var all sync.WaitGroup
+	for _, p := range patients {
+		all.Go(func() {
+			for ctx.Err() == nil {
+				p.act()
+			}
+		})
+	}
+	sample := time.NewTicker(*chaosFor / 20)
+	defer sample.Stop()
+	// A longer run strikes less often, so that more calls fit in.
+	for between := min(*chaosFor/6, 4*time.Second); ctx.Err() == nil; {
+		select {
+		case <-time.After(time.Duration(n.random.Int64N(int64(between)))):
+			n.strike(daemonToo)
+		case <-sample.C:
+			if !daemonToo {
+				n.memory = append(n.memory, ownMemory(n.world.daemon().PID))
+			}
+		case <-ctx.Done():
+		}
+	}
+	all.Wait()
+}
+
+func (n *nemesis) strike(daemonToo bool) {
+	for _, tree := range ask(n.world.stateDir(), control.Client.Tree) {
+		victim, name, signals := child(tree.Root, "engine").PID, "engine", []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}
+		if daemonToo && n.random.IntN(3) > 0 {
+			victim, name, signals = tree.PID, "daemon", append(signals, syscall.SIGTERM)
+		}
+		signal := signals[n.random.IntN(len(signals))]
+		if victim == 0 || syscall.Kill(victim, signal) != nil {
+			continue
+		}
+		n.seen = append(n.seen[max(len(n.seen)-20, 0):], victim) // an old pid may have been given out again
+		n.history.count(fmt.Sprintf("%s %s", name, signal))
+		if signal == syscall.SIGSTOP {
+			time.Sleep(time.Duration(n.random.IntN(400)) * time.Millisecond)
+			_ = syscall.Kill(victim, syscall.SIGCONT) // it may have been killed meanwhile
+		}
+	}
+}
+
+type usage struct{ pid, engine, goroutines, descriptors int }
+
+// atRest measures a daemon that has every client and nothing to do.
+func (n *nemesis) atRest(patients []*patient) usage {
+	w := n.world
+	eventually(w.t, "the daemon is at rest", func() bool {
+		for _, p := range patients {
+			p.await(p.sql("SELECT 1", 30000))
+		}
+		all := statuses(w.stateDir())
+		return len(all) == 1 && all[0].Clients == len(patients) && all[0].Tasks == 0
+	})
+	// The least of many looks, since a goroutine that has just finished takes a moment to go.
+	least := usage{pid: w.daemon().PID, engine: w.engine().PID, goroutines: 1 << 30, descriptors: 1 << 30}
+	for range 50 {
+		descriptors, _ := (&process.Process{Pid: int32(least.pid)}).NumFDs()
+		least.goroutines, least.descriptors = min(least.goroutines, w.daemon().Goroutines), min(least.descriptors, int(descriptors))
+	}
+	return least
+}
+
+// ownMemory leaves out the pages of files, such as the journal's, where the system tells them apart.
+func ownMemory(pid int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, after, _ := strings.Cut(string(status), "RssAnon:")
+	var kib int
+	_, _ = fmt.Sscan(after, &kib)
+	return kib >> 10
+}

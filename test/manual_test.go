@@ -1,0 +1,55 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
+
+// Each console block of the manual is run by a shell, a page at a time, in a
+// copy of the checkout's docs. In the output that a block shows, … stands for
+// any text, and the lines may come in any order.
+func TestTheManualsExamplesRun(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob("../docs/*.md")
+	must(t, err)
+	for _, page := range append(pages, "../README.md") {
+		text, err := os.ReadFile(page)
+		must(t, err)
+		blocks := consoleBlock.FindAllStringSubmatch(string(text), -1)
+		if blocks == nil {
+			continue
+		}
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			w := newWorld(t)
+			must(t, os.CopyFS(w.path("docs"), os.DirFS("../docs")))
+			for _, block := range blocks {
+				for _, example := range strings.Split("\n"+block[1], "\n$ ")[1:] {
+					command, shown, _ := strings.Cut(strings.ReplaceAll(example, "\\\n", ""), "\n")
+					w.runExample(strings.ReplaceAll(command, "go run ./cmd/duckherd", "duckherd"), shown)
+				}
+			}
+		})
+	}
+}
+
+func (w *world) runExample(command, shown string) {
+	shell := exec.Command("/bin/sh", "-c", command)
+	// A slow machine gets a longer drain than the manual's reader needs.
+	shell.Dir, shell.Env = w.dir, append(w.env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "DUCKHERD_DRAIN=1m")
+	output, err := shell.CombinedOutput()
+	if err != nil {
+		w.t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	for line := range strings.Lines(shown) {
+		pattern := "(?m)^" + strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSuffix(line, "\n")), "…", ".*") + "$"
+		if !regexp.MustCompile(pattern).Match(output) {
+			w.t.Errorf("%s\ndoes not print %s\n%.3000s", command, line, output)
+		}
+	}
+}
