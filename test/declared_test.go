@@ -122,11 +122,11 @@ func TestAnEditReachesItsOwnClientsInBothEras(t *testing.T) {
 	contains(t, string(modern.notification("notifications/tools/list_changed")), "subscriptionId")
 	equal(t, string(old.table(old.Tool("first", nil)).Rows), "[[10]]")
 
-	w.write("a.yaml", "tools: [{nmae: broken}]")
+	w.write("a.yaml", "tools: [{title: broken}]")
 	logFile := w.daemon().LogFile
 	eventually(t, "the broken edit is logged", func() bool {
 		log, _ := os.ReadFile(logFile)
-		return strings.Contains(string(log), "nmae")
+		return strings.Contains(string(log), "title")
 	})
 	equal(t, old.toolNames(), "[{first} {get_task} {cancel_task}]")
 

@@ -223,12 +223,12 @@ func (w *world) awaitCall(sql string, state task.Phase) (found task.Node) {
 
 // awaitBusy returns once the engine has spent CPU time, so that a query sent
 // before is past its start.
-func (w *world) awaitBusy(sql string) task.Node {
+func (w *world) awaitBusy(sql string) {
 	w.t.Helper()
-	call, pid := w.awaitCall(sql, task.Running), w.engine().PID
+	w.awaitCall(sql, task.Running)
+	pid := w.engine().PID
 	before := cpuTime(pid)
 	eventually(w.t, "the engine is busy", func() bool { return cpuTime(pid) >= before+0.1 })
-	return call
 }
 
 // awaitQuiet returns once the engine has confirmed the end of every call.

@@ -77,7 +77,7 @@ func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bo
 		return nil, err
 	}
 	if mistake.Outcome != task.RolledBack {
-		mistake.Error += "\n" + mistake.Effects.String()
+		mistake.Error += "\n" + mistake.String()
 	}
 	return nil, errors.New(mistake.Error)
 }

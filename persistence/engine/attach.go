@@ -25,7 +25,7 @@ func (g *guard) vetAttach(v *vetted) error {
 		from++
 	}
 	to := v.after(from)
-	for to < len(v.tokens) && !v.is(to, "as") && !(v.is(to, "(") && v.endsValue(to-1)) {
+	for to < len(v.tokens) && !v.is(to, "as") && (!v.is(to, "(") || !v.endsValue(to-1)) {
 		to = v.after(to)
 	}
 	name, err := g.evaluate(v.statement, from, to)

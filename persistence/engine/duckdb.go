@@ -81,7 +81,7 @@ func (p prepared) bindsLate() bool {
 func (p prepared) stream() (*rows, error) {
 	var pending mapping.PendingResult
 	defer mapping.DestroyPending(&pending)
-	if bindings.PendingPreparedStreaming(p.raw, &pending) == mapping.StateError { //nolint:staticcheck // see above
+	if bindings.PendingPreparedStreaming(p.raw, &pending) == mapping.StateError {
 		return nil, duckError(mapping.PendingError(pending))
 	}
 	r := new(rows)

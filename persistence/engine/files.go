@@ -36,7 +36,8 @@ func (g *guard) placeFiles(v *vetted) error {
 // copyTarget returns the tokens that name the file of a COPY … TO that starts
 // at the i-th token, or zeros. COPY may also be the body of a WITH clause.
 func (s statement) copyTarget(i int) (from, to int) {
-	if !s.is(i, "copy") || (i != s.body && !(s.is(i-1, "(") && s.is(i-2, "as", "materialized"))) {
+	inWith := s.is(i-1, "(") && s.is(i-2, "as", "materialized")
+	if !s.is(i, "copy") || (i != s.body && !inWith) {
 		return 0, 0
 	}
 	direction := s.find(i+1, "to", "from", "similar")

@@ -35,8 +35,6 @@ type implementation struct {
 	Version string `json:"version"`
 }
 
-type empty struct{}
-
 type capabilities struct {
 	Extensions map[string]json.RawMessage `json:"extensions"`
 }

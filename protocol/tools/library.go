@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -140,8 +141,10 @@ func (f *File) follow() {
 			if f.concerns(event) {
 				settled = time.After(settle)
 			}
-		case <-f.watcher.Errors: // events were lost, so one may have been ours
-			settled = time.After(settle)
+		case err := <-f.watcher.Errors:
+			if errors.Is(err, fsnotify.ErrEventOverflow) { // one of those lost may have been ours
+				settled = time.After(settle)
+			}
 		case <-settled:
 			if err := f.reload(); err != nil {
 				f.log.Error("the edited tools file has mistakes, so its old tools stay", "file", f.key.path, "problems", err)

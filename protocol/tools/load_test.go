@@ -107,7 +107,7 @@ func TestEachRuleOfAnArgumentIsNamed(t *testing.T) {
 		invocation, err := loaded.Tools[0].tool(Settings{}).Invoke([]byte(`{"p":` + c.given + `}`))
 		if err == nil && string(invocation.Query.Params[0].Value) != c.want {
 			t.Errorf("%s: %s is bound as %s, want %s", c.param, c.given, invocation.Query.Params[0].Value, c.want)
-		} else if err != nil && !(strings.Contains(err.Error(), "argument p ") && strings.Contains(err.Error(), c.want)) {
+		} else if err != nil && (!strings.Contains(err.Error(), "argument p ") || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: %s gave %q, want %q", c.param, c.given, err, c.want)
 		}
 	}

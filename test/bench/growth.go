@@ -63,7 +63,7 @@ func (b *bench) growth() []row {
 			ours := b.duckherd(b.database(wideTable), "--release-after", "0", "--max-queued", "200000")
 			daemon := b.control(ours)
 			fetchRows(ours, daemon, 1)
-			pid, engine, _ := inspect(daemon)
+			pid, engine := inspect(daemon)
 			before := memory("Anonymous", pid, engine.PID)
 			taken := work.measure(ours, daemon, size)
 			cost[i] = unitCost{taken, (memory("Anonymous", pid, engine.PID) - before) / float64(size)}

@@ -118,10 +118,10 @@ func (b *bench) control(s *server) control.Client {
 	return client
 }
 
-// inspect returns the daemon's pid, its engine and its live calls.
-func inspect(daemon control.Client) (pid int, engine task.Node, calls []task.Node) {
+// inspect returns the daemon's pid and its engine.
+func inspect(daemon control.Client) (pid int, engine task.Node) {
 	tree := check(daemon.Tree(context.Background()))
-	return tree.PID, tree.Root.Children[1], tree.Root.Children[2].Children
+	return tree.PID, tree.Root.Children[1]
 }
 
 // embedded is the same DuckDB in this process, with no supervision at all.

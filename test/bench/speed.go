@@ -91,7 +91,7 @@ func (b *bench) idle() []row {
 			peer.query("SELECT 1")
 		}
 	}
-	daemon, engine, _ := inspect(b.control(ours))
+	daemon, engine := inspect(b.control(ours))
 	pids := []int{ours.Cmd.Process.Pid, daemon, engine.PID}
 	time.Sleep(settle)
 	before := cpu(pids...)
