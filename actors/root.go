@@ -156,5 +156,8 @@ func (r *root) watchIdleness(ctx actor.Context) {
 	if view := r.herd.engineView.get(); view.openError != nil && !view.everReady {
 		wait = 0 // make way for a daemon with settings that work
 	}
+	if r.idlePeriod == 1 {
+		wait = max(wait, time.Second) // for the client that started the daemon to arrive
+	}
 	r.idleTimer = r.herd.sendAfter(wait, ctx.Self(), idleSince{r.idlePeriod})
 }

@@ -23,15 +23,19 @@ func awaitTasks(daemon control.Client) {
 	}
 }
 
+// taskCreation makes tasks that run at once, and tasks that only queue, behind
+// one that sleeps in the tasks' only slot.
 func (b *bench) taskCreation() []row {
 	const n = 1000
-	ours := b.duckherd(b.database("SELECT 1"))
-	daemon := b.control(ours)
+	running, queueing := b.duckherd(b.database("SELECT 1")), b.duckherd(b.database("SELECT 1"), "--max-running", "2", "--max-queued", "10000")
+	answer(queueing.Tool("execute_query", drive.Object{"sql": "SELECT sleep_ms(600000)", "background": true}))
+	daemon := b.control(running)
 	file := check(os.Create(filepath.Join(b.dir, "appended")))
 	defer file.Close()
-	var created, synced samples
+	var queued, ran, synced samples
 	for range 7 {
-		created.time(func() { ours.createTasks(n) })
+		queued.time(func() { queueing.createTasks(n) })
+		ran.time(func() { running.createTasks(n) })
 		awaitTasks(daemon)
 		synced.time(func() {
 			for range n {
@@ -40,8 +44,12 @@ func (b *bench) taskCreation() []row {
 			}
 		})
 	}
-	a, c := n/created.median().Seconds(), n/synced.median().Seconds()
-	return []row{{"durable tasks made, 16 in flight", fmt.Sprintf("%.0f/s", a), fmt.Sprintf("append and fsync %.0f/s", c), times(a, c) + " the rate"}}
+	disk := n / synced.median().Seconds()
+	compare := func(work string, taken samples) row {
+		rate := n / taken.median().Seconds()
+		return row{work, fmt.Sprintf("%.0f/s", rate), fmt.Sprintf("append and fsync %.0f/s", disk), times(rate, disk) + " the rate"}
+	}
+	return []row{compare("durable tasks made, 16 in flight", queued), compare("the same while each also runs", ran)}
 }
 
 // unitCost is what one task, client or row costs at some size.

@@ -10,9 +10,6 @@ import (
 	"sync"
 )
 
-// commit is set by the linker for builds that Go does not stamp.
-var commit string
-
 // Version is the module's version, or "devel".
 var Version = sync.OnceValue(func() string {
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
@@ -23,9 +20,6 @@ var Version = sync.OnceValue(func() string {
 
 // Commit is the commit that the binary was built from, or "unknown".
 func Commit() string {
-	if commit != "" {
-		return commit
-	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
