@@ -242,3 +242,29 @@ func TestAPanicFailsOneCallWithItsStackInTheLog(t *testing.T) {
 		}
 	})
 }
+
+// blocking is a context that wedges a task actor that looks at it.
+type blocking struct {
+	context.Context
+	freed chan struct{}
+}
+
+func (c blocking) Err() error {
+	<-c.freed
+	return nil
+}
+
+func TestAWedgedActorHoldsUpNeitherTheTreeNorOtherCalls(t *testing.T) {
+	withHerd(t, func(f *fixture) {
+		ctx := blocking{context.Background(), make(chan struct{})}
+		defer close(ctx.freed)
+		wedged := f.Submit(ctx, task.Call{Query: task.Query{SQL: "wedged"}, Arrived: time.Now(), Timeout: time.Hour})
+		f.after(time.Second)
+		f.cancel(wedged)
+		f.start("other")
+		f.after(0, "run other")
+		if node := f.Tree().Children[2].Children[0]; node.SQL != "wedged" || node.Mailbox != 1 {
+			t.Errorf("the tree shows %+v", node)
+		}
+	})
+}
