@@ -171,8 +171,11 @@ func (c *call) tellWitness(effects task.Effects) {
 		if previous != nil {
 			<-previous
 		}
-		c.request.Witness(ctx, effects)
-		answer = task.Witnessed{}
+		if c.request.Witness(ctx, effects) {
+			answer = task.Witnessed{}
+		} else {
+			answer = task.Cancel{Reason: task.Cancelled}
+		}
 	}()
 }
 

@@ -3,7 +3,6 @@ package actors
 import (
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -16,6 +15,9 @@ const (
 	lockWait = 2 * time.Second
 	// The pause after a failed start doubles from minBackoff to maxBackoff.
 	minBackoff, maxBackoff = 50 * time.Millisecond, time.Second
+	// startAttempts is how often an engine may die without a word as it starts,
+	// before the waiting calls are told.
+	startAttempts = 3
 	// A checkpoint gets this long before the engine is killed, which loses nothing.
 	checkpointAtExit, checkpointAtRelease = 600 * time.Millisecond, 30 * time.Second
 )
@@ -62,8 +64,8 @@ type job struct {
 	since time.Time // when it began to wait, or to run
 
 	interrupted, stuck bool
-	// grantHeld is a grant kept back because the engine is about to be killed.
-	grantHeld  bool
+	// askHeld is a request to commit, kept back because the engine is about to be killed.
+	askHeld    bool
 	committing bool
 }
 
@@ -137,7 +139,7 @@ func (e *engine) Receive(ctx actor.Context) {
 func (e *engine) advance() {
 	switch e.state {
 	case down:
-		if len(e.waiting) > 0 && !e.stopping {
+		for e.state == down && len(e.waiting) > 0 && !e.stopping { // twice, if only readers can be served
 			e.start()
 		}
 	case ready:
@@ -226,6 +228,10 @@ func (e *engine) deliver(report task.EngineEvent) {
 		return
 	}
 	switch report.Event.(type) {
+	case task.CommitAsked:
+		if j.askHeld = e.ladder.due; j.askHeld {
+			return
+		}
 	case task.CommitDone:
 		j.committing = false
 	case task.Finished:
@@ -245,6 +251,8 @@ func (e *engine) exited(exit task.EngineExited) {
 	e.herd.engineView.set(e.view)
 
 	switch {
+	case was == starting && exit.OpenError == nil && e.failures < startAttempts:
+		e.backOff(false) // it may have been killed from outside
 	case was == starting:
 		if exit.OpenError == nil {
 			exit.OpenError = &task.Mistake{Type: "EngineError", Message: "The engine died as it opened the database: " + exit.How}
@@ -274,7 +282,7 @@ func (e *engine) shuttingDown() bool {
 
 // failedToOpen gives the waiting calls the real error, and backs off.
 func (e *engine) failedToOpen(failure *task.Mistake, locked bool) {
-	if e.failures == 0 {
+	if last := e.view.openError; last == nil || *last != *failure {
 		e.herd.log.Error("the database cannot be opened", "error", failure.Message)
 	}
 	e.publishAttempt(failure, locked)
@@ -289,14 +297,21 @@ func (e *engine) failedToOpen(failure *task.Mistake, locked bool) {
 		return true
 	})
 	e.wantWrite = e.herd.config.ReadWrite || slices.ContainsFunc(e.waiting, func(j *job) bool { return j.query.MayWrite() })
+	e.backOff(locked)
+}
 
+func (e *engine) backOff(locked bool) {
 	pause := min(minBackoff<<min(e.failures, 10), maxBackoff)
 	if locked {
 		pause = min(pause, 4*minBackoff)
 	}
 	e.failures++
 	e.state = backingOff
-	e.set(&e.next, pause, func() { e.state = down })
+	e.set(&e.next, pause, func() {
+		if e.state = down; e.view.openError == nil && !e.view.everReady {
+			e.start() // the first attempt must come to an end, even with no call waiting
+		}
+	})
 }
 
 // releaseWhenIdle closes an idle engine, which unlocks the file for other programs.
@@ -344,31 +359,4 @@ func (e *engine) cancel(slot **alarm) {
 		(*slot).timer.Stop()
 		*slot = nil
 	}
-}
-
-// engineStatus is what the engine actor publishes.
-type engineStatus struct {
-	process    Engine
-	generation int
-	lastExit   string
-	everReady  bool
-	openError  *task.Mistake
-	locked     bool
-}
-
-type engineView struct {
-	mu     sync.Mutex
-	status engineStatus
-}
-
-func (v *engineView) set(status engineStatus) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.status = status
-}
-
-func (v *engineView) get() engineStatus {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.status
 }

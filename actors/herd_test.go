@@ -27,6 +27,8 @@ type scripted struct {
 	orders []string
 	sql    map[task.ID]string
 	rss    atomic.Int64
+	// stillborn counts the starts that are to die before they are ready.
+	stillborn atomic.Int64
 }
 
 func (e *scripted) note(order string, id task.ID) {
@@ -83,12 +85,17 @@ func withHerd(t *testing.T, test func(*fixture)) {
 				f.engine.mu.Lock()
 				defer f.engine.mu.Unlock()
 				f.engine.report = report
-				report(task.EngineReady{})
+				if f.engine.stillborn.Add(-1) >= 0 {
+					report(task.EngineExited{How: "signal: killed"})
+				} else {
+					report(task.EngineReady{})
+				}
 				return f.engine, nil
 			},
 			Journal: noJournal{}, Log: slog.New(slog.NewTextHandler(&f.log, nil)),
 			MaxRunning: 8, MaxQueued: 8, MemoryCeiling: 1 << 30, InterruptGrace: grace, RecycleWait: recycleWait, Drain: drain,
 		})
+		<-f.Opened()
 		test(f)
 		f.Force()
 		<-f.Stopped()
@@ -266,5 +273,15 @@ func TestAWedgedActorHoldsUpNeitherTheTreeNorOtherCalls(t *testing.T) {
 		if node := f.Tree().Children[2].Children[0]; node.SQL != "wedged" || node.Mailbox != 1 {
 			t.Errorf("the tree shows %+v", node)
 		}
+	})
+}
+
+func TestAnEngineKilledAsItStartsIsTriedAgain(t *testing.T) {
+	withHerd(t, func(f *fixture) {
+		f.engine.stillborn.Store(2)
+		f.cancel(f.start("stuck"))
+		f.after(grace, "run stuck", "interrupt stuck", "kill")
+		f.start("next")
+		f.after(3*minBackoff, "run next")
 	})
 }

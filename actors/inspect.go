@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -143,4 +144,31 @@ func (h *Herd) Tree() task.Node {
 		peers = append(peers, node)
 	}
 	return h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))
+}
+
+// engineStatus is what the engine actor publishes.
+type engineStatus struct {
+	process    Engine
+	generation int
+	lastExit   string
+	everReady  bool
+	openError  *task.Mistake
+	locked     bool
+}
+
+type engineView struct {
+	mu     sync.Mutex
+	status engineStatus
+}
+
+func (v *engineView) set(status engineStatus) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.status = status
+}
+
+func (v *engineView) get() engineStatus {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.status
 }

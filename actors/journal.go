@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// retrySaveAfter spaces the attempts to record an end on a full disk.
+	// retrySaveAfter spaces the attempts to record news on a full disk.
 	retrySaveAfter = 250 * time.Millisecond
 	// sweepSlack lets one sweep take many tasks that expire close together.
 	sweepSlack = time.Second
@@ -105,7 +105,7 @@ func (j *journal) answer(commit committed) {
 	j.failing = failure >= 0
 	for i, save := range commit.saves {
 		saved := task.Saved{Err: commit.errs[i]}
-		if saved.Err != nil && save.record.End != nil {
+		if phase := save.record.Phase; saved.Err != nil && phase != task.Queued && phase != task.AtGate {
 			j.herd.sendAfter(retrySaveAfter, save.owner, saved) // its owner tries again on hearing
 			continue
 		}

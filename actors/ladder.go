@@ -28,6 +28,8 @@ type ladder struct {
 	// due says that only commits under way hold the kill back. Nothing new
 	// starts or is granted meanwhile, so they cannot do so for ever.
 	due bool
+	// crowded says that several queries were running when memory ran over.
+	crowded bool
 
 	wait, memoryCheck *alarm
 }
@@ -46,11 +48,8 @@ func (e *engine) interrupt(id task.ID) {
 }
 
 func (e *engine) grant(id task.ID) {
-	j := e.running[id]
-	if j == nil {
-		return // the engine has died, and the query's owner is about to hear
-	}
-	if j.grantHeld = e.ladder.due || e.state != ready; !j.grantHeld {
+	// Otherwise the engine is dead or dying, and the query's owner is about to hear.
+	if j := e.running[id]; j != nil && e.state == ready {
 		j.committing = true
 		e.process.Grant(id)
 	}
@@ -103,9 +102,10 @@ func (e *engine) climb() {
 func (e *engine) reprieve() {
 	e.cancel(&e.ladder.wait)
 	e.ladder.reason, e.ladder.due = "", false
-	for id, j := range e.running {
-		if j.grantHeld {
-			e.grant(id)
+	for _, j := range e.running {
+		if j.askHeld {
+			j.askHeld = false
+			e.tell(j, task.CommitAsked{})
 		}
 	}
 	e.dispatch()
@@ -132,6 +132,7 @@ func (e *engine) watchMemory() {
 		}
 		rss, ceiling := e.process.RSS(), e.herd.config.MemoryCeiling
 		cause := fmt.Sprintf("it used %d MiB, and the ceiling is %d MiB", rss>>20, ceiling>>20)
+		e.ladder.crowded = e.ladder.crowded || (rss > ceiling && len(e.running) > 1)
 		switch {
 		case rss > 2*ceiling: // not even a commit is worth the machine
 			e.kill(task.MemoryLimit, cause)
@@ -151,7 +152,7 @@ func (e *engine) loseRunning(was engineState, exit task.EngineExited) {
 		lost.Reason = task.EngineRecycled
 	}
 	unexplained := lost.Reason == task.EngineCrashed || lost.Reason == task.MemoryLimit
-	alone := len(e.running) == 1
+	alone := len(e.running) == 1 && !e.ladder.crowded
 	for id, j := range e.running {
 		news := lost
 		news.InCommit, news.Final = j.committing, lost.Reason == task.ServerShutdown || (unexplained && alone)

@@ -56,10 +56,7 @@ func (s *supervisor) Receive(ctx actor.Context) {
 			s.herd.send(a.node, message.event)
 		}
 	case becameTask:
-		if a := s.calls[message.id]; a != nil && a.running && !a.isTask {
-			a.isTask = true
-			s.runningTasks++
-		}
+		s.countAsTask(s.calls[message.id])
 	case released:
 		s.release(s.calls[message.id])
 	case over:
@@ -133,6 +130,19 @@ func (s *supervisor) admit() {
 		next.queued, next.running = false, true
 		s.count(next, +1)
 		s.herd.send(next.node, task.Admitted{})
+	}
+}
+
+func (s *supervisor) countAsTask(a *admission) {
+	switch {
+	case a == nil || a.isTask:
+	case a.running:
+		a.isTask = true
+		s.runningTasks++
+	case a.queued:
+		s.release(a)
+		a.isTask, a.queued = true, true
+		s.queuedTasks = append(s.queuedTasks, a)
 	}
 }
 

@@ -54,7 +54,7 @@ func TestAReadStopsAtTheCapInLittleMemory(t *testing.T) {
 
 func TestAHugeCellCostsTheDaemonNothing(t *testing.T) {
 	c := newWorld(t).mcp()
-	result := c.object(c.sql("SELECT repeat(repeat('x', 1000), 500000), 7"))
+	result := c.object(c.sql("SELECT repeat(repeat('x', 1000), n), 7 FROM range(500000, 500001) t(n)"))
 	contains(t, string(result), `…[clipped]",7]`)
 	equal(t, utf8.RuneCount(result) <= 50000, true)
 }

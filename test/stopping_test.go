@@ -1,6 +1,7 @@
 package test
 
 import (
+	"slices"
 	"fmt"
 	"os"
 	"strings"
@@ -82,16 +83,24 @@ func TestAQueryThatIgnoresTheInterruptIsKilledAndBystandersRunAgain(t *testing.T
 			check := bystanders(w, flags...)
 			before := w.engine().PID
 
-			call := c.sql(query.SQL)
-			if query.Name == "blocked read" {
-				pipe, err := os.OpenFile(w.path("silent.fifo"), os.O_WRONLY, 0)
-				must(t, err)
-				defer pipe.Close()
-			} else {
-				w.awaitBusy(query.SQL)
-			}
-			contains(t, w.mustRun("cancel", string(w.awaitCall(query.SQL, task.Running).ID)), "cancelled")
-			c.stopped(call, "cancelled", "rolled_back")
+			// A cancel may land before the query has reached the part that ignores it.
+			eventually(t, "the query gets the engine killed", func() bool {
+				call := c.sql(query.SQL)
+				if query.Name == "blocked read" {
+					pipe, err := os.OpenFile(w.path("silent.fifo"), os.O_WRONLY, 0)
+					must(t, err)
+					defer pipe.Close()
+				} else {
+					w.awaitBusy(query.SQL)
+				}
+				id := w.awaitCall(query.SQL, task.Running).ID
+				contains(t, w.mustRun("cancel", string(id)), "cancelled")
+				c.stopped(call, "cancelled", "rolled_back")
+				eventually(t, "its slot is free", func() bool {
+					return !slices.ContainsFunc(child(w.tree(), "tasks").Children, func(n task.Node) bool { return n.ID == id })
+				})
+				return w.engine().PID != before
+			})
 			check()
 			equal(t, alive(before), false)
 			contains(t, w.engine().LastExit, "ignored its interrupt")

@@ -89,6 +89,6 @@ type Call struct {
 	// given a task even for wrong arguments.
 	Mistake *Mistake
 	// Witness, if set, is told what the outcome would be should the daemon die
-	// now. A commit waits for it to return.
-	Witness func(context.Context, Effects)
+	// now. A commit waits for it, and the call is cancelled unless it has heard.
+	Witness func(context.Context, Effects) (heard bool)
 }

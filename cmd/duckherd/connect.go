@@ -2,12 +2,18 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
 	"time"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
 )
 
 // answerWait bounds a command whose daemon freezes while it is being asked.
@@ -70,4 +76,20 @@ func startAndPick(ctx context.Context, s *settings.Settings) (d locate.Daemon, d
 		done()
 	}
 	return d, done, err
+}
+
+func joinDaemon(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, control.Welcome, error) {
+	conn, welcome, err := locate.Join(ctx, s, initialize)
+	for _, warning := range welcome.Warnings {
+		warn("warning: " + warning)
+	}
+	return conn, welcome, err
+}
+
+// missingDatabase says so if a read-only client names a file that is not there.
+func missingDatabase(s *settings.Settings) error {
+	if _, err := os.Stat(s.Database); s.IsFile() && !s.ReadWrite && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the database %s does not exist. Check the path, or add --read-write to create it", s.Database)
+	}
+	return nil
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -63,26 +60,9 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 			return problems
 		}
 	}
-	var (
-		broken atomic.Bool
-		drain  atomic.Int64
-		served bool
-	)
-	granted := *s
-	granted.Given, granted.AllowDirs = slices.Clone(s.Given), slices.Clone(s.AllowDirs)
-	join := func(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
-		if served {
-			locate.AwaitRestart(ctx, &granted)
-		}
-		conn, welcome, err := joinDaemon(ctx, &granted, initialize)
-		if err != nil {
-			return nil, err
-		}
-		served, err = welcome.Served, json.Unmarshal(welcome.Settings, &granted)
-		drain.Store(int64(granted.Drain))
-		return conn, err
-	}
-	f, err := forward.Start(os.Stdout, join, func(notice control.Notice) {
+	var broken atomic.Bool
+	m := &membership{settings: s}
+	f, err := forward.Start(os.Stdout, m.join, func(notice control.Notice) {
 		broken.Store(notice.Broken)
 		warn(notice.Message)
 	})
@@ -100,7 +80,7 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 	case <-signals:
 	}
 	go func() {
-		f.Finish(time.Duration(drain.Load()) + locate.JoinWait)
+		f.Finish(time.Duration(m.drain.Load()) + locate.JoinWait)
 		close(finished)
 	}()
 	select {
@@ -113,18 +93,24 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 	return errors.New("the database could not be opened")
 }
 
-func joinDaemon(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, control.Welcome, error) {
-	conn, welcome, err := locate.Join(ctx, s, initialize)
-	for _, warning := range welcome.Warnings {
-		warn("warning: " + warning)
-	}
-	return conn, welcome, err
+// membership remembers what a client was granted, so that a daemon which it
+// starts in the place of a dead one has the same sandbox and ceiling.
+type membership struct {
+	settings *settings.Settings
+	served   bool
+	drain    atomic.Int64
 }
 
-// missingDatabase says so if a read-only client names a file that is not there.
-func missingDatabase(s *settings.Settings) error {
-	if _, err := os.Stat(s.Database); s.IsFile() && !s.ReadWrite && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the database %s does not exist. Check the path, or add --read-write to create it", s.Database)
+func (m *membership) join(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
+	if m.served {
+		locate.AwaitRestart(ctx, m.settings)
 	}
-	return nil
+	conn, welcome, err := joinDaemon(ctx, m.settings, initialize)
+	if err != nil {
+		return nil, err
+	}
+	m.settings, m.served = new(settings.Settings), welcome.Served
+	err = json.Unmarshal(welcome.Settings, m.settings)
+	m.drain.Store(int64(m.settings.Drain))
+	return conn, err
 }

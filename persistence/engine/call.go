@@ -83,14 +83,17 @@ func (c *call) run() {
 	c.finish(result, err)
 }
 
-// finish sends the call's last frame.
+// finish sends the call's last frame, unless it has been sent.
 func (c *call) finish(result []byte, err error) {
 	c.mu.Lock()
-	c.over = true
-	if c.progress != nil {
+	wasOver := c.over
+	if c.over = true; c.progress != nil {
 		c.progress.Stop()
 	}
 	c.mu.Unlock()
+	if wasOver {
+		return
+	}
 
 	frame := link.Frame{Kind: link.Finished, ID: c.id, Result: result}
 	if err == nil {
@@ -148,7 +151,7 @@ func (c *call) interrupt() {
 func (c *call) interruptOnce() (again bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.exposed != nil {
+	if c.exposed != nil && !c.over {
 		mapping.Interrupt(c.exposed.raw)
 	}
 	return !c.over

@@ -271,7 +271,9 @@ func (t *transaction) commit(through int, last bool) error {
 		t.fatal = err
 	}
 	t.remember(t.changes...)
-	if !last {
+	if last { // while no exit can come between the commit and the news of it
+		t.finish(t.result, nil)
+	} else {
 		t.engine.send(link.Frame{Kind: link.CommitDone, ID: t.id, Statements: through})
 	}
 	return nil

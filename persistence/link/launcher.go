@@ -16,9 +16,6 @@ import (
 // SQL can read and write.
 const EngineFD = 3
 
-// engineNiceness is how far the engine's priority lies below the daemon's.
-const engineNiceness = 5
-
 // Launcher starts one engine after another, and carries over what each must
 // restore. Start may be called again only after the last engine has reported
 // its exit, which is what makes a lock unnecessary.
@@ -75,11 +72,6 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 	if err := <-started; err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("cannot start the engine: %w", err)
-	}
-	// Runaways must not starve the daemon that is to stop them. The engine leads
-	// its own group, and naming the group reaches every thread.
-	if own, err := niceness(); err == nil {
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, p.PID(), own+engineNiceness)
 	}
 	go p.write()
 	return p, nil

@@ -18,5 +18,3 @@ func residentBytes(pid int) int64 {
 	}
 	return int64(memory.RSS)
 }
-
-func niceness() (int, error) { return syscall.Getpriority(syscall.PRIO_PROCESS, 0) }

@@ -21,8 +21,3 @@ func residentBytes(pid int) int64 {
 	_, _ = fmt.Sscan(string(statm), &virtual, &resident)
 	return resident * int64(os.Getpagesize())
 }
-
-func niceness() (int, error) {
-	priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
-	return 20 - priority, err // as the system call has it
-}

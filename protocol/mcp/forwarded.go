@@ -20,24 +20,19 @@ type AtStake struct {
 	task.Effects
 }
 
-// tellForwarder returns once the forwarder is sure to hear either the news or
-// the request's answer, whatever happens to the daemon.
-func (r *request) tellForwarder(ctx context.Context, effects task.Effects) {
+// tellForwarder reports whether the forwarder is sure to hear either the news or
+// the request's answer, whatever happens to the daemon. If not, it may already
+// have said rolled_back.
+func (r *request) tellForwarder(ctx context.Context, effects task.Effects) (heard bool) {
 	conn := r.session.conn
 	r.mu.Lock()
-	mark := r.answerMark
-	// The answer to a batch may still be waiting for the rest of it.
-	if !r.withdrawn && (!r.answered || r.handshake.version == batchingVersion) {
+	mark, sent := r.receipt.Mark()
+	if !sent {
 		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
 		mark = conn.Mark()
 	}
 	r.mu.Unlock()
-	conn.Flush(ctx, mark)
-	select {
-	case <-conn.Broken():
-		r.cancel(task.Cancelled) // it has not heard, and so may have said rolled_back
-	default:
-	}
+	return conn.Flush(ctx, mark)
 }
 
 // Handshake reports whether a message is an initialize that will succeed, and

@@ -114,7 +114,7 @@ type request struct {
 
 	mu                  sync.Mutex
 	answered, withdrawn bool
-	answerMark          wire.Mark
+	receipt             *wire.Receipt
 }
 
 func (r *request) parse(message wire.Message) (method, error) {
@@ -228,11 +228,10 @@ func (r *request) answer(result json.RawMessage, err error) (sent bool) {
 		return false
 	}
 	r.session.retire(r, func() {
-		if r.session.conn.Reply(r.id, result, err); r.withAnswer != nil {
+		if r.receipt = r.session.conn.Reply(r.id, result, err); r.withAnswer != nil {
 			r.withAnswer()
 		}
 	})
-	r.answerMark = r.session.conn.Mark()
 	return true
 }
 

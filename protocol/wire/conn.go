@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"sync/atomic"
 
 	"github.com/sourcegraph/jsonrpc2"
 )
@@ -52,12 +53,18 @@ func (d dispatcher) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc
 
 // Reply answers a request with err if that is set, and else with result, which
 // must be compact JSON. A failure to send shows in Broken.
-func (c *Conn) Reply(id ID, result json.RawMessage, err error) {
+func (c *Conn) Reply(id ID, result json.RawMessage, err error) *Receipt {
 	response := &jsonrpc2.Response{ID: jsonrpc2.ID{Str: string(id), IsString: true}, Result: &result}
 	if err != nil && !errors.As(err, &response.Error) {
 		response.Error = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
 	}
-	_ = c.rpc.SendResponse(context.Background(), response)
+	receipt := c.stream.batchReceipt(id)
+	if c.rpc.SendResponse(context.Background(), response) == nil && receipt == nil {
+		receipt = new(Receipt)
+		queued, _ := c.stream.out.counts()
+		receipt.mark.Store(queued)
+	}
+	return receipt
 }
 
 // Drop notes that a request will get no answer, so that its batch need not wait.
@@ -82,11 +89,30 @@ type Mark int64
 // Mark returns the place after everything sent so far.
 func (c *Conn) Mark() Mark {
 	queued, _ := c.stream.out.counts()
-	return Mark(queued)
+	select {
+	case <-c.Broken():
+		return Mark(queued + 1) // something may have been dropped, so it is never reached
+	default:
+		return Mark(queued)
+	}
 }
 
-// Flush returns when all before mark is with the kernel, or never will be.
-func (c *Conn) Flush(ctx context.Context, mark Mark) { c.stream.out.await(ctx, int64(mark)) }
+// Flush waits until all before mark is with the kernel, and reports whether it is.
+func (c *Conn) Flush(ctx context.Context, mark Mark) bool {
+	return c.stream.out.await(ctx, int64(mark))
+}
+
+// Receipt says where in the output an answer stands.
+type Receipt struct{ mark atomic.Int64 }
+
+// Mark returns a place after the answer, unless it has not been sent: it may
+// still be waiting for the rest of its batch.
+func (r *Receipt) Mark() (mark Mark, sent bool) {
+	if r != nil {
+		mark = Mark(r.mark.Load())
+	}
+	return mark, mark > 0
+}
 
 // Congested reports whether the peer is so far behind that news it can do
 // without should be left out.

@@ -49,10 +49,10 @@ func (l *LineReader) Next() ([]byte, error) {
 // Cut reports whether the input ended before the last line did.
 func (l *LineReader) Cut() bool { return l.cut }
 
-// More reports whether a whole line has already arrived.
+// More reports whether Next has a whole line to return without waiting.
 func (l *LineReader) More() bool {
 	buffered, _ := l.reader.Peek(l.reader.Buffered())
-	return bytes.IndexByte(buffered, '\n') >= 0
+	return bytes.IndexByte(bytes.TrimLeft(buffered, " \t\r\n\uFEFF"), '\n') >= 0
 }
 
 func (l *LineReader) read() ([]byte, error) {

@@ -48,3 +48,12 @@ func FuzzEveryLineIsAMessageOrHasAnAnswer(f *testing.F) {
 		}
 	})
 }
+
+func TestBlankLinesAreNotMoreToRead(t *testing.T) {
+	lines := NewLineReader(strings.NewReader("a\n\r\nb\n\n \n"), 10)
+	for _, want := range []bool{true, false} {
+		if _, err := lines.Next(); err != nil || lines.More() != want {
+			t.Fatalf("More is %v after %v", !want, err)
+		}
+	}
+}

@@ -145,13 +145,13 @@ func (o *outbox) counts() (queued, written int64) {
 	return o.queued, o.written
 }
 
-// await returns when the first n bytes are written, or never will be.
-func (o *outbox) await(ctx context.Context, n int64) {
+// await waits until the first n bytes are written, and reports whether they are.
+func (o *outbox) await(ctx context.Context, n int64) bool {
 	for {
 		o.mu.Lock()
-		if o.written >= n {
+		if written := o.written >= n; written || o.err != nil {
 			o.mu.Unlock()
-			return
+			return written
 		}
 		if o.advanced == nil {
 			o.advanced = make(chan struct{})
@@ -161,9 +161,8 @@ func (o *outbox) await(ctx context.Context, n int64) {
 		select {
 		case <-advanced:
 		case <-o.broken:
-			return
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
 }

@@ -40,6 +40,7 @@ type stream struct {
 type batch struct {
 	open    int
 	answers [][]byte
+	receipt Receipt
 }
 
 func (s *stream) ReadObject(v any) error {
@@ -148,9 +149,20 @@ func (s *stream) settle(id ID, answer [][]byte) (inBatch bool) {
 }
 
 func (s *stream) countDown(b *batch) {
-	if b.open--; b.open == 0 && len(b.answers) > 0 {
-		_ = s.out.push([]byte("["), bytes.Join(b.answers, []byte(",")), []byte("]")) // Broken tells of a failure
+	if b.open--; b.open == 0 && len(b.answers) > 0 && s.out.push([]byte("["), bytes.Join(b.answers, []byte(",")), []byte("]")) == nil {
+		queued, _ := s.out.counts()
+		b.receipt.mark.Store(queued)
 	}
+}
+
+// batchReceipt returns the receipt of a request's batch, or nil if it has none.
+func (s *stream) batchReceipt(id ID) *Receipt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b := s.batchOf[id]; b != nil {
+		return &b.receipt
+	}
+	return nil
 }
 
 func (s *stream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) {

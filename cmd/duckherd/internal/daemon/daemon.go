@@ -59,7 +59,8 @@ type Daemon struct {
 	listener *net.UnixListener
 	// sessions is held for reading by each MCP session until it has had its
 	// say, so that the exit can wait for them all.
-	sessions sync.RWMutex
+	sessions  sync.RWMutex
+	signalled chan struct{}
 	// cleanUps undo Start, last first.
 	cleanUps []func()
 }
@@ -67,7 +68,7 @@ type Daemon struct {
 // Start claims the daemon's home and listens. It does not wait for the
 // database: discovery must work without one.
 func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
-	d := &Daemon{kind: kind, settings: s, started: time.Now()}
+	d := &Daemon{kind: kind, settings: s, started: time.Now(), signalled: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			d.cleanUp()

@@ -65,8 +65,8 @@ func (d *Daemon) openSession(conn *wire.Conn, client *settings.Settings, forward
 }
 
 // closeSession stops what is left of a session, and hangs up once the client
-// has its answers. A commit under way is awaited.
-func (d *Daemon) closeSession(s *session, reason task.Reason) {
+// has its answers, or shortly after hurry is closed.
+func (d *Daemon) closeSession(s *session, reason task.Reason, hurry <-chan struct{}) {
 	defer s.leave()
 	defer s.conn.Close()
 	s.Stop(reason)
@@ -75,7 +75,7 @@ func (d *Daemon) closeSession(s *session, reason task.Reason) {
 	defer giveUp()
 	go func() {
 		select {
-		case <-d.Stopped():
+		case <-hurry:
 			time.AfterFunc(lastWords, giveUp)
 		case <-ctx.Done():
 		}

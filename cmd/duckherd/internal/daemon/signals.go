@@ -22,6 +22,7 @@ func Signals() <-chan os.Signal {
 func (d *Daemon) Obey(signals <-chan os.Signal) {
 	go func() {
 		<-signals
+		close(d.signalled)
 		select {
 		case <-d.Draining():
 		default:

@@ -42,11 +42,11 @@ func (d *Daemon) serveSocket(socket *net.UnixConn) {
 	conn := wire.NewConn(socket, wire.MaxRequest, c.handle)
 	select {
 	case s := <-c.opened:
-		d.closeSession(s, c.awaitEnd(s))
+		d.closeSession(s, c.awaitEnd(s), d.Stopped())
 	case <-conn.InputEnded():
 		if len(c.opened) > 0 {
 			s := <-c.opened
-			d.closeSession(s, c.awaitEnd(s))
+			d.closeSession(s, c.awaitEnd(s), d.Stopped())
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), lastWords)

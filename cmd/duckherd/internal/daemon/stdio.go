@@ -29,8 +29,10 @@ func (d *Daemon) ServeStdio(in io.Reader, out io.Writer) error {
 		d.Shutdown()
 		return err
 	}
+	hurry := d.Stopped()
 	select {
 	case <-conn.InputEnded():
+		hurry = d.signalled // the end of a pipeline may take its time to read
 		d.drainInput(s)
 	case <-conn.Broken():
 		s.Stop(task.Cancelled)
@@ -38,7 +40,7 @@ func (d *Daemon) ServeStdio(in io.Reader, out io.Writer) error {
 	}
 	d.Shutdown()
 	<-d.Stopped()
-	d.closeSession(s, task.ServerShutdown)
+	d.closeSession(s, task.ServerShutdown, hurry)
 	return nil
 }
 
