@@ -59,13 +59,14 @@ func TestAnyNameThatIsListedWorksWhenPassedBack(t *testing.T) {
 }
 
 func TestTenThousandTablesStayWithinTheCaps(t *testing.T) {
-	w := newWorld(t)
-	var script strings.Builder
-	for n := range 10000 {
-		fmt.Fprintf(&script, "CREATE TABLE table_%d (n INT);", n)
+	c := newWorld(t).mcp()
+	for batch := range 20 {
+		var script strings.Builder
+		for n := range 500 {
+			fmt.Fprintf(&script, "CREATE TABLE table_%d (n INT);", 500*batch+n)
+		}
+		c.rows(script.String())
 	}
-	c := w.mcp("--query-timeout", "0")
-	c.rows(script.String())
 	text := c.object(c.Tool("list_tables", nil))
 	all := decode[listing](t, text)
 	equal(t, all.Truncated && all.TableCount == 10000 && len(all.Tables) > 500 && utf8.RuneCount(text) <= 50000, true)
