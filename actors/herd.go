@@ -13,6 +13,7 @@
 package actors
 
 import (
+	"slices"
 	"context"
 	"log/slog"
 	"sync"
@@ -94,6 +95,10 @@ func Start(config Config) *Herd {
 			return slog.New(slog.DiscardHandler)
 		})),
 	}
+	// protoactor spreads its actors over 32,768 maps, each of which keeps the
+	// memory that it was once given. With an actor for every call, that adds up.
+	registry := h.system.ProcessRegistry.LocalPIDs
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	h.dispatcher = newDispatcher(h.stopped)
 	started := make(chan struct{})
 	h.root = h.spawn(h.system.Root, "root", &root{herd: h, started: started}, drainOnPoison)
