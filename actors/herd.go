@@ -13,9 +13,9 @@
 package actors
 
 import (
-	"slices"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
