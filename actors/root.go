@@ -69,6 +69,7 @@ func (r *root) Receive(ctx actor.Context) {
 	case *actor.Started:
 		h.journal = h.spawn(ctx, "journal", &journal{herd: h})
 		h.engine = h.spawn(ctx, "engine", newEngine(h))
+		h.engine.state.Store(string(starting))
 		h.tasks = h.spawn(ctx, "tasks", &supervisor{herd: h, calls: map[task.ID]*admission{}})
 		h.clients = h.spawn(ctx, "clients", &clients{herd: h})
 		close(r.started)
