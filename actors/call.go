@@ -11,9 +11,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// deadlinePassed counts only if the deadline is still the one it was set for.
-type deadlinePassed struct{ timeout time.Duration }
-
 // call is the actor of one SQL call. Its machine decides, and it carries out
 // the decisions. Its mailbox is what orders a commit against a cancel.
 type call struct {
@@ -22,7 +19,7 @@ type call struct {
 	request task.Call
 	machine *task.Machine
 	watch   *task.Watch
-	self    *actor.PID
+	ctx     actor.Context
 
 	// requestCtx is the context of the request that made the call, until the
 	// call is stored and so outlives it.
@@ -30,12 +27,13 @@ type call struct {
 	detach     func() bool
 
 	timeout         time.Duration
-	deadline, grace *time.Timer
+	deadline, grace alarm
+	leaving         bool
+
 	// witnessing ends with the call. told is closed when the witness has had its last news.
 	witnessing     context.Context
 	stopWitnessing context.CancelFunc
 	told           chan struct{}
-	leaving        bool
 }
 
 func newCall(ctx context.Context, h *Herd, request task.Call) *call {
@@ -55,7 +53,7 @@ func (c *call) refuse(reason task.Reason) {
 func (c *call) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		c.start(ctx.Self())
+		c.start(ctx)
 	case task.Admitted, task.Saved, task.Witnessed, task.CommitAsked:
 		// These can start the query or its commit, so a stop that has happened
 		// but whose message is still on its way is looked for first.
@@ -63,10 +61,6 @@ func (c *call) Receive(ctx actor.Context) {
 		c.step(message.(task.Event))
 	case task.Event:
 		c.step(message)
-	case deadlinePassed:
-		if message.timeout == c.timeout {
-			c.step(task.Cancel{Reason: task.Timeout})
-		}
 	case panicked:
 		c.step(task.Cancel{Reason: task.InternalError})
 	case *actor.Stopped:
@@ -74,11 +68,11 @@ func (c *call) Receive(ctx actor.Context) {
 	}
 }
 
-func (c *call) start(self *actor.PID) {
-	c.self = self
-	ctx := c.requestCtx
-	c.detach = context.AfterFunc(ctx, func() {
-		c.herd.send(c.herd.tasks, route{c.id, task.Cancel{Reason: task.ReasonOf(context.Cause(ctx))}})
+func (c *call) start(ctx actor.Context) {
+	c.ctx = ctx
+	requestCtx := c.requestCtx
+	c.detach = context.AfterFunc(requestCtx, func() {
+		c.herd.send(c.herd.tasks, route{c.id, task.Cancel{Reason: task.ReasonOf(requestCtx)}})
 	})
 	if c.request.Background != nil {
 		c.step(*c.request.Background)
@@ -92,7 +86,7 @@ func (c *call) start(self *actor.PID) {
 func (c *call) checkStillWanted() {
 	switch {
 	case c.requestCtx != nil && c.requestCtx.Err() != nil:
-		c.step(task.Cancel{Reason: task.ReasonOf(context.Cause(c.requestCtx))})
+		c.step(task.Cancel{Reason: task.ReasonOf(c.requestCtx)})
 	case time.Since(c.request.Arrived) >= c.timeout:
 		c.step(task.Cancel{Reason: task.Timeout})
 	}
@@ -101,9 +95,8 @@ func (c *call) checkStillWanted() {
 // armDeadline follows the record's timeout, which changes when a call becomes a task.
 func (c *call) armDeadline() {
 	if timeout := c.machine.Record().Timeout; timeout != c.timeout {
-		stop(c.deadline)
 		c.timeout = timeout
-		c.deadline = c.herd.sendAfter(time.Until(c.request.Arrived.Add(timeout)), c.self, deadlinePassed{timeout})
+		c.deadline.set(c.ctx, time.Until(c.request.Arrived.Add(timeout)), task.Cancel{Reason: task.Timeout})
 	}
 }
 
@@ -114,10 +107,10 @@ func (c *call) step(event task.Event) {
 	for _, action := range actions {
 		switch action {
 		case task.Run:
-			h.send(h.engine, run{id: c.id, query: c.request.Query, owner: c.self})
+			h.send(h.engine, run{id: c.id, query: c.request.Query, owner: c.ctx.Self()})
 		case task.Interrupt:
 			h.send(h.engine, interrupt{c.id})
-			c.grace = h.sendAfter(h.config.InterruptGrace, c.self, task.GraceExpired{})
+			c.grace.set(c.ctx, h.config.InterruptGrace, task.GraceExpired{})
 		case task.ReportStuck:
 			h.send(h.engine, stuck{c.id})
 		case task.TellWitness:
@@ -125,7 +118,7 @@ func (c *call) step(event task.Event) {
 		case task.Grant:
 			h.send(h.engine, grant{c.id})
 		case task.Save:
-			h.send(h.journal, save{record: c.machine.Record(), owner: c.self})
+			h.send(h.journal, save{record: c.machine.Record(), owner: c.ctx.Self()})
 		case task.Stored:
 			c.detach()
 			c.requestCtx, stored = nil, true
@@ -157,7 +150,7 @@ func (c *call) tellWitness(effects task.Effects) {
 	if c.witnessing == nil {
 		c.witnessing, c.stopWitnessing = context.WithCancel(context.Background())
 	}
-	ctx, previous, told := c.witnessing, c.told, make(chan struct{})
+	self, previous, told := c.ctx.Self(), c.told, make(chan struct{})
 	c.told = told
 	go func() {
 		var answer any = panicked{}
@@ -166,12 +159,12 @@ func (c *call) tellWitness(effects task.Effects) {
 				c.herd.log.Error("witness panicked", "task", c.id, "panic", cause, "stack", string(debug.Stack()))
 			}
 			close(told)
-			c.herd.system.Root.Send(c.self, answer)
+			c.herd.tell(self, answer)
 		}()
 		if previous != nil {
 			<-previous
 		}
-		if c.request.Witness(ctx, effects) {
+		if c.request.Witness(c.witnessing, effects) {
 			answer = task.Witnessed{}
 		} else {
 			answer = task.Cancel{Reason: task.Cancelled}
@@ -181,7 +174,8 @@ func (c *call) tellWitness(effects task.Effects) {
 
 func (c *call) cleanUp() {
 	c.detach()
-	stop(c.deadline, c.grace)
+	c.deadline.stop()
+	c.grace.stop()
 	if c.stopWitnessing != nil {
 		c.stopWitnessing()
 	}

@@ -1,25 +1,12 @@
 package actors
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/duckherd/duckherd/actors/task"
-)
-
-const (
-	// lockWait is how long a call waits for another program to let go of the file.
-	lockWait = 2 * time.Second
-	// The pause after a failed start doubles from minBackoff to maxBackoff.
-	minBackoff, maxBackoff = 50 * time.Millisecond, time.Second
-	// startAttempts is how often an engine may die without a word as it starts,
-	// before the waiting calls are told.
-	startAttempts = 3
-	// A checkpoint gets this long before the engine is killed, which loses nothing.
-	checkpointAtExit, checkpointAtRelease = 600 * time.Millisecond, 30 * time.Second
 )
 
 // Messages from task actors.
@@ -39,13 +26,15 @@ type (
 // stopEngine comes from the root, once no call is left.
 type stopEngine struct{}
 
-// alarm is a timer's message. It counts only while its slot still holds it.
-type alarm struct {
-	timer *time.Timer
-	after time.Duration
-	slot  **alarm
-	ring  func()
-}
+// Messages from the engine actor's own alarms.
+type (
+	backoffOver       struct{}
+	releaseDue        struct{}
+	checkpointOverdue struct{}
+	killDue           struct{}
+	memoryCheckDue    struct{}
+	trialOver         struct{}
+)
 
 type engineState string
 
@@ -63,19 +52,19 @@ type job struct {
 	run
 	since time.Time // when it began to wait, or to run
 
-	interrupted, stuck bool
+	stuck bool
 	// askHeld is a request to commit, kept back because the engine is about to be killed.
 	askHeld    bool
 	committing bool
 }
 
-// engine owns the DuckDB process. This file starts and stops it; ladder.go
-// decides when to kill it, and suspects.go who was to blame for a crash.
+// engine owns the DuckDB process, and carries queries and their events between
+// it and the task actors.
 type engine struct {
-	herd    *Herd
-	state   engineState
-	process Engine
-	view    engineStatus
+	herd  *Herd
+	ctx   actor.Context
+	state engineState
+	engineStatus
 
 	// readWrite is the mode of the process, and wantWrite that of the next.
 	readWrite, wantWrite bool
@@ -87,18 +76,37 @@ type engine struct {
 
 	failures int
 	stopping bool
-	// next is what ends the present state: a backoff, idleness or a checkpoint's time.
-	next *alarm
+	// next ends the present state: a backoff, idleness or a checkpoint's time.
+	next alarm
+	// checkpointLimit is the time that a closing engine was given.
+	checkpointLimit time.Duration
+}
+
+// engineStatus is what the engine actor publishes.
+type engineStatus struct {
+	process    Engine
+	generation int
+	lastExit   string
+	everReady  bool
+	// openError is why the last attempt to open the database failed, and locked
+	// says that another program's lock was the cause.
+	openError *task.Mistake
+	locked    bool
 }
 
 func newEngine(h *Herd) *engine {
-	return &engine{herd: h, state: down, wantWrite: h.config.ReadWrite, running: map[task.ID]*job{}}
+	return &engine{
+		herd: h, state: down, wantWrite: h.config.ReadWrite,
+		running: map[task.ID]*job{}, suspects: suspects{records: map[task.ID]*suspect{}},
+	}
 }
 
 func (e *engine) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case begin:
+		e.ctx = ctx
 		e.start()
+
 	case run:
 		e.waiting = append(e.waiting, &job{run: message, since: time.Now()})
 		e.wantWrite = e.wantWrite || message.query.MayWrite()
@@ -118,11 +126,19 @@ func (e *engine) Receive(ctx actor.Context) {
 	case task.EngineExited:
 		e.exited(message)
 
-	case *alarm:
-		if *message.slot == message {
-			*message.slot = nil
-			message.ring()
-		}
+	case backoffOver:
+		e.endBackoff()
+	case releaseDue:
+		e.close(checkpointAtRelease)
+	case checkpointOverdue:
+		e.process.Kill()
+	case killDue:
+		e.ladder.due = true
+	case memoryCheckDue:
+		e.checkMemory()
+	case trialOver:
+		e.suspects.clearOnTrial()
+
 	case drainOver:
 		e.doom(task.ServerShutdown, "a second signal", 0)
 	case commitsOverdue:
@@ -133,6 +149,7 @@ func (e *engine) Receive(ctx actor.Context) {
 		return
 	}
 	e.advance()
+	e.showState()
 }
 
 // advance does whatever the present state and the waiting calls ask for.
@@ -148,10 +165,13 @@ func (e *engine) advance() {
 		e.watchMemory()
 		e.releaseWhenIdle()
 	case closing:
-		if len(e.waiting) > 0 && e.next != nil && e.next.after > checkpointAtExit {
+		if len(e.waiting) > 0 && e.checkpointLimit > checkpointAtExit {
 			e.close(checkpointAtExit)
 		}
 	}
+}
+
+func (e *engine) showState() {
 	state := string(e.state)
 	if e.state == ready && e.ladder.reason != "" {
 		state = "recycling"
@@ -161,48 +181,7 @@ func (e *engine) advance() {
 	}
 }
 
-func (e *engine) start() {
-	h := e.herd
-	if e.state != down {
-		return
-	}
-	e.readWrite = e.wantWrite
-	process, err := h.config.StartEngine(e.readWrite, func(report task.EngineReport) { h.send(h.engine, report) })
-	if err != nil {
-		mistake, ok := errors.AsType[*task.Mistake](err)
-		if !ok {
-			mistake = &task.Mistake{Type: "EngineError", Message: err.Error()}
-		}
-		e.failedToOpen(mistake, false)
-		e.cancel(&e.next) // no process was started, so there is nothing to back off from
-		e.state = down
-		return
-	}
-	e.state, e.process, e.view.process = starting, process, process
-	e.view.generation++
-	h.engineView.set(e.view)
-}
-
-func (e *engine) opened() {
-	if e.state != starting {
-		return
-	}
-	e.herd.log.Info("engine ready", "pid", e.process.PID(), "generation", e.view.generation, "read_write", e.readWrite)
-	e.state, e.failures = ready, 0
-	e.view.everReady = true
-	e.publishAttempt(nil, false)
-}
-
-// publishAttempt makes known how an attempt to open the database went.
-func (e *engine) publishAttempt(failure *task.Mistake, locked bool) {
-	e.view.openError, e.view.locked = failure, locked
-	e.herd.engineView.set(e.view)
-	select {
-	case <-e.herd.opened:
-	default:
-		close(e.herd.opened)
-	}
-}
+func (e *engine) publish() { e.herd.engineStatus.Store(new(e.engineStatus)) }
 
 // dispatch hands the engine every waiting query that may run now.
 func (e *engine) dispatch() {
@@ -211,7 +190,7 @@ func (e *engine) dispatch() {
 		return
 	}
 	for !e.ladder.due && len(e.waiting) > 0 {
-		at := e.suspects.next(e)
+		at := e.suspects.next(e.ctx, e.waiting)
 		if at < 0 {
 			return
 		}
@@ -222,6 +201,7 @@ func (e *engine) dispatch() {
 	}
 }
 
+// deliver passes a query's event on to its owner.
 func (e *engine) deliver(report task.EngineEvent) {
 	j := e.running[report.ID]
 	if j == nil {
@@ -229,7 +209,8 @@ func (e *engine) deliver(report task.EngineEvent) {
 	}
 	switch report.Event.(type) {
 	case task.CommitAsked:
-		if j.askHeld = e.ladder.due; j.askHeld {
+		if e.ladder.due {
+			j.askHeld = true
 			return
 		}
 	case task.CommitDone:
@@ -238,125 +219,18 @@ func (e *engine) deliver(report task.EngineEvent) {
 		delete(e.running, j.id)
 		e.suspects.forget(j.id)
 	}
-	e.tell(j, report.Event)
+	e.herd.tell(j.owner, report.Event)
 }
 
-func (e *engine) tell(j *job, event task.Event) { e.herd.system.Root.Send(j.owner, event) }
-
-func (e *engine) exited(exit task.EngineExited) {
-	was := e.state
-	e.cancel(&e.next)
-	e.state, e.process, e.view.process = down, nil, nil
-	e.view.lastExit = e.ladder.explain(was, exit)
-	e.herd.engineView.set(e.view)
-
-	switch {
-	case was == starting && exit.OpenError == nil && e.failures < startAttempts:
-		e.backOff(false) // it may have been killed from outside
-	case was == starting:
-		if exit.OpenError == nil {
-			exit.OpenError = &task.Mistake{Type: "EngineError", Message: "The engine died as it opened the database: " + exit.How}
-		}
-		e.failedToOpen(exit.OpenError, exit.Locked)
-	case was != closing:
-		e.herd.log.Warn("engine exited", "cause", e.view.lastExit, "queries", len(e.running))
-		e.herd.engine.restarts.Add(1)
-		e.loseRunning(was, exit)
-	}
-	e.ladder = ladder{}
-	if e.stopping {
-		e.herd.send(e.herd.root, engineStopped{})
-	} else if was == killed && !e.shuttingDown() {
-		e.start() // a crash waits for the next call, so that it cannot loop by itself
+func (e *engine) grant(id task.ID) {
+	// Otherwise the engine is dead or dying, and the query's owner is about to hear.
+	if j := e.running[id]; j != nil && e.state == ready {
+		j.committing = true
+		e.process.Grant(id)
 	}
 }
 
-func (e *engine) shuttingDown() bool {
-	select {
-	case <-e.herd.draining:
-		return true
-	default:
-		return false
-	}
-}
-
-// failedToOpen gives the waiting calls the real error, and backs off.
-func (e *engine) failedToOpen(failure *task.Mistake, locked bool) {
-	if last := e.view.openError; last == nil || *last != *failure {
-		e.herd.log.Error("the database cannot be opened", "error", failure.Message)
-	}
-	e.publishAttempt(failure, locked)
-	// If it was the wish to write that failed, readers can still be served.
-	fallBack := e.readWrite && !e.herd.config.ReadWrite
-	e.waiting = slices.DeleteFunc(e.waiting, func(j *job) bool {
-		if (locked && time.Since(j.since) < lockWait) || (fallBack && !j.query.MayWrite()) {
-			return false
-		}
-		e.suspects.forget(j.id)
-		e.tell(j, task.Finished{Mistake: failure})
-		return true
-	})
-	e.wantWrite = e.herd.config.ReadWrite || slices.ContainsFunc(e.waiting, func(j *job) bool { return j.query.MayWrite() })
-	e.backOff(locked)
-}
-
-func (e *engine) backOff(locked bool) {
-	pause := min(minBackoff<<min(e.failures, 10), maxBackoff)
-	if locked {
-		pause = min(pause, 4*minBackoff)
-	}
-	e.failures++
-	e.state = backingOff
-	e.set(&e.next, pause, func() {
-		if e.state = down; e.view.openError == nil && !e.view.everReady {
-			e.start() // the first attempt must come to an end, even with no call waiting
-		}
-	})
-}
-
-// releaseWhenIdle closes an idle engine, which unlocks the file for other programs.
-func (e *engine) releaseWhenIdle() {
-	switch after := e.herd.config.ReleaseAfter; {
-	case e.state != ready || after == 0:
-	case len(e.running)+len(e.waiting) > 0:
-		e.cancel(&e.next)
-	case e.next == nil:
-		e.set(&e.next, after, func() { e.close(checkpointAtRelease) })
-	}
-}
-
-func (e *engine) close(limit time.Duration) {
-	if e.state == ready {
-		e.process.Close()
-	}
-	e.state = closing
-	e.set(&e.next, limit, e.process.Kill)
-}
-
-func (e *engine) stop() {
-	e.stopping = true
-	switch e.state {
-	case down, backingOff:
-		e.cancel(&e.next)
-		e.herd.send(e.herd.root, engineStopped{})
-	case starting:
-		e.close(0)
-	case ready, closing:
-		e.close(checkpointAtExit)
-	}
-}
-
-// set puts an alarm in a slot, in the place of any that was there. The alarm
-// rings inside Receive.
-func (e *engine) set(slot **alarm, after time.Duration, ring func()) {
-	e.cancel(slot)
-	*slot = &alarm{after: after, slot: slot, ring: ring}
-	(*slot).timer = e.herd.sendAfter(after, e.herd.engine.pid, *slot)
-}
-
-func (e *engine) cancel(slot **alarm) {
-	if *slot != nil {
-		(*slot).timer.Stop()
-		*slot = nil
-	}
+// indexOf returns where a query is among jobs, or -1.
+func indexOf(jobs []*job, id task.ID) int {
+	return slices.IndexFunc(jobs, func(j *job) bool { return j.id == id })
 }

@@ -1,15 +1,3 @@
-// Package actors is the supervision tree.
-//
-//	root                poison pill → drain → interrupt → kill    root.go
-//	├─ journal          group commit, expiry                      journal.go
-//	├─ engine           starts, watches and recycles DuckDB       engine.go, ladder.go, suspects.go
-//	├─ tasks            admits calls and routes cancels           supervisor.go
-//	│  └─ task/<id>     one call; sole owner of one connection    call.go
-//	└─ clients                                                    clients.go
-//	   └─ client/<n>
-//
-// No actor blocks. Slow work is done by a goroutine, a timer or the engine's
-// process, and comes back as a message. [Herd] is the way in from outside.
 package actors
 
 import (
@@ -17,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -72,9 +61,11 @@ type Herd struct {
 
 	// Set before Start returns, and constant from then on.
 	root, journal, engine, tasks, clients *node
-	calls                                 sync.Map // task.ID → liveCall
-	peers                                 sync.Map // int → *peer
-	engineView                            engineView
+
+	// What the actors publish, for inspect.go.
+	calls        sync.Map // task.ID → liveCall
+	peers        sync.Map // int → *peer
+	engineStatus atomic.Pointer[engineStatus]
 
 	opened   chan struct{}
 	draining chan struct{}
@@ -100,6 +91,7 @@ func Start(config Config) *Herd {
 	registry := h.system.ProcessRegistry.LocalPIDs
 	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	h.dispatcher = newDispatcher(h.stopped)
+	h.engineStatus.Store(new(engineStatus))
 	started := make(chan struct{})
 	h.root = h.spawn(h.system.Root, "root", &root{herd: h, started: started}, drainOnPoison)
 	<-started
@@ -118,11 +110,11 @@ func (h *Herd) Opened() <-chan struct{} { return h.opened }
 // OpenError says why the database has never yet been opened, and whether
 // another program's lock is the cause. It is nil once an engine has run.
 func (h *Herd) OpenError() (locked bool, err error) {
-	view := h.engineView.get()
-	if view.everReady || view.openError == nil {
+	status := h.engineStatus.Load()
+	if status.everReady || status.openError == nil {
 		return false, nil
 	}
-	return view.locked, view.openError
+	return status.locked, status.openError
 }
 
 // Submit queues a call. Until it becomes a stored task, ctx ending stops it,
@@ -160,18 +152,15 @@ func (h *Herd) Draining() <-chan struct{} { return h.draining }
 // Stopped is closed once every call is answered and the engine has exited.
 func (h *Herd) Stopped() <-chan struct{} { return h.stopped }
 
-func (h *Herd) send(to *node, message any) { h.system.Root.Send(to.pid, message) }
+func (h *Herd) send(to *node, message any) { h.tell(to.pid, message) }
 
-// sendAfter sends a message later. It may still arrive after the timer is
-// stopped, so its receiver must check that it still applies.
-func (h *Herd) sendAfter(d time.Duration, to *actor.PID, message any) *time.Timer {
-	return time.AfterFunc(d, func() { h.system.Root.Send(to, message) })
-}
+func (h *Herd) tell(to *actor.PID, message any) { h.system.Root.Send(to, message) }
 
-func stop(timers ...*time.Timer) {
-	for _, timer := range timers {
-		if timer != nil {
-			timer.Stop()
-		}
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -119,7 +118,7 @@ func (h *Herd) peerList() []*peer {
 
 // Tree returns the supervision tree as it stands.
 func (h *Herd) Tree() task.Node {
-	status := h.engineView.get()
+	status := h.engineStatus.Load()
 	engine := h.engine.describe()
 	engine.EngineNode = &task.EngineNode{Generation: status.generation, LastExit: status.lastExit}
 	if status.process != nil {
@@ -144,31 +143,4 @@ func (h *Herd) Tree() task.Node {
 		peers = append(peers, node)
 	}
 	return h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))
-}
-
-// engineStatus is what the engine actor publishes.
-type engineStatus struct {
-	process    Engine
-	generation int
-	lastExit   string
-	everReady  bool
-	openError  *task.Mistake
-	locked     bool
-}
-
-type engineView struct {
-	mu     sync.Mutex
-	status engineStatus
-}
-
-func (v *engineView) set(status engineStatus) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.status = status
-}
-
-func (v *engineView) get() engineStatus {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.status
 }

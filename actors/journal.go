@@ -1,7 +1,7 @@
 package actors
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -41,8 +41,8 @@ type journal struct {
 	writing bool
 	failing bool
 
-	nextSweep  time.Time
-	sweepTimer *time.Timer
+	nextSweep time.Time
+	sweep     alarm
 }
 
 func (j *journal) Receive(ctx actor.Context) {
@@ -58,36 +58,27 @@ func (j *journal) Receive(ctx actor.Context) {
 		if message.err != nil {
 			h.log.Error("the task journal cannot be used", "error", message.err)
 		}
-		j.sweepBy(message.next)
+		j.sweepBy(ctx, message.next)
 	case save:
 		j.waiting = append(j.waiting, message)
 		j.commit()
 	case committed:
 		j.writing = false
-		j.answer(message)
+		j.answer(ctx, message)
 		j.commit()
 	case *actor.Stopped:
-		stop(j.sweepTimer)
+		j.sweep.stop()
 	}
 }
 
+// commit starts the next group commit, unless one is under way.
 func (j *journal) commit() {
-	h := j.herd
-	if j.writing {
+	if j.writing || len(j.waiting) == 0 {
 		return
 	}
-	switch j.writing = len(j.waiting) > 0; {
-	case j.writing:
-		h.journal.state.Store("writing")
-	case j.failing:
-		h.journal.state.Store("failing")
-		return
-	default:
-		h.journal.state.Store("running")
-		return
-	}
-	saves := j.waiting
-	j.waiting = nil
+	h, saves := j.herd, j.waiting
+	j.waiting, j.writing = nil, true
+	h.journal.state.Store("writing")
 	go func() {
 		records := make([]task.Record, len(saves))
 		for i, save := range saves {
@@ -97,31 +88,40 @@ func (j *journal) commit() {
 	}()
 }
 
-func (j *journal) answer(commit committed) {
-	failure := slices.IndexFunc(commit.errs, func(err error) bool { return err != nil })
-	if failure >= 0 && !j.failing {
-		j.herd.log.Error("the task journal cannot be written", "error", commit.errs[failure])
-	}
-	j.failing = failure >= 0
+func (j *journal) answer(ctx actor.Context, commit committed) {
+	h := j.herd
+	j.noteHealth(cmp.Or(commit.errs...))
 	for i, save := range commit.saves {
-		saved := task.Saved{Err: commit.errs[i]}
-		if phase := save.record.Phase; saved.Err != nil && phase != task.Queued && phase != task.AtGate {
-			j.herd.sendAfter(retrySaveAfter, save.owner, saved) // its owner tries again on hearing
+		saved, phase := task.Saved{Err: commit.errs[i]}, save.record.Phase
+		if saved.Err != nil && phase != task.Queued && phase != task.AtGate {
+			time.AfterFunc(retrySaveAfter, func() { h.tell(save.owner, saved) }) // its owner tries again on hearing
 			continue
 		}
-		j.herd.system.Root.Send(save.owner, saved)
+		h.tell(save.owner, saved)
 		if save.record.End != nil {
-			j.sweepBy(save.record.Updated.Add(save.record.TTL))
+			j.sweepBy(ctx, save.record.Expires())
 		}
 	}
 }
 
+// noteHealth shows how the last commit went, and logs the first of a run of failures.
+func (j *journal) noteHealth(failure error) {
+	state := "running"
+	if failure != nil {
+		state = "failing"
+		if !j.failing {
+			j.herd.log.Error("the task journal cannot be written", "error", failure)
+		}
+	}
+	j.failing = failure != nil
+	j.herd.journal.state.Store(state)
+}
+
 // sweepBy makes sure of a sweep soon after due. Nothing ticks while idle.
-func (j *journal) sweepBy(due time.Time) {
+func (j *journal) sweepBy(ctx actor.Context, due time.Time) {
 	if due.IsZero() || (!j.nextSweep.IsZero() && j.nextSweep.Before(due)) {
 		return
 	}
-	stop(j.sweepTimer)
 	j.nextSweep = due
-	j.sweepTimer = j.herd.sendAfter(time.Until(due)+sweepSlack, j.herd.journal.pid, sweepDue{})
+	j.sweep.set(ctx, time.Until(due)+sweepSlack, sweepDue{})
 }

@@ -31,28 +31,26 @@ type ladder struct {
 	// crowded says that several queries were running when memory ran over.
 	crowded bool
 
-	wait, memoryCheck *alarm
+	wait, memoryCheck alarm
+}
+
+// reset gives the next engine a clean slate.
+func (l *ladder) reset() {
+	l.wait.stop()
+	l.memoryCheck.stop()
+	*l = ladder{}
 }
 
 func (e *engine) interrupt(id task.ID) {
-	if j := e.running[id]; j != nil {
-		j.interrupted = true
+	if e.running[id] != nil {
 		e.process.Interrupt(id)
-	} else if at := slices.IndexFunc(e.waiting, func(j *job) bool { return j.id == id }); at >= 0 {
-		e.tell(e.waiting[at], task.Finished{})
+		return
+	}
+	if at := indexOf(e.waiting, id); at >= 0 {
+		e.herd.tell(e.waiting[at].owner, task.Finished{})
 		e.waiting = slices.Delete(e.waiting, at, at+1)
 	}
-	if e.running[id] == nil {
-		e.suspects.forget(id)
-	}
-}
-
-func (e *engine) grant(id task.ID) {
-	// Otherwise the engine is dead or dying, and the query's owner is about to hear.
-	if j := e.running[id]; j != nil && e.state == ready {
-		j.committing = true
-		e.process.Grant(id)
-	}
+	e.suspects.forget(id)
 }
 
 func (e *engine) reportStuck(id task.ID) {
@@ -77,7 +75,7 @@ func (e *engine) doom(reason task.Reason, cause string, wait time.Duration) {
 	}
 	l.reason, l.cause, l.forStuck, l.due = reason, cause, false, wait == 0
 	if !l.due {
-		e.set(&l.wait, wait, func() { l.due = true })
+		l.wait.set(e.ctx, wait, killDue{})
 	}
 }
 
@@ -88,7 +86,9 @@ func (e *engine) climb() {
 	}
 	var healthy, anyStuck, committing bool
 	for _, j := range e.running {
-		healthy, anyStuck, committing = healthy || !j.stuck, anyStuck || j.stuck, committing || j.committing
+		healthy = healthy || !j.stuck
+		anyStuck = anyStuck || j.stuck
+		committing = committing || j.committing
 	}
 	switch {
 	case l.forStuck && !anyStuck:
@@ -100,12 +100,12 @@ func (e *engine) climb() {
 
 // reprieve lets an engine live whose stuck queries have stopped after all.
 func (e *engine) reprieve() {
-	e.cancel(&e.ladder.wait)
+	e.ladder.wait.stop()
 	e.ladder.reason, e.ladder.due = "", false
 	for _, j := range e.running {
 		if j.askHeld {
 			j.askHeld = false
-			e.tell(j, task.CommitAsked{})
+			e.herd.tell(j.owner, task.CommitAsked{})
 		}
 	}
 	e.dispatch()
@@ -115,7 +115,7 @@ func (e *engine) kill(reason task.Reason, cause string) {
 	if e.state != ready {
 		return
 	}
-	e.cancel(&e.next)
+	e.next.stop()
 	e.state, e.ladder.reason, e.ladder.cause = killed, reason, cause
 	e.process.Kill()
 }
@@ -123,23 +123,26 @@ func (e *engine) kill(reason task.Reason, cause string) {
 // watchMemory checks the engine's size for as long as it has work. DuckDB's own
 // limit does not count everything that a query allocates.
 func (e *engine) watchMemory() {
-	if e.state != ready || len(e.running) == 0 || e.ladder.memoryCheck != nil {
+	if e.state == ready && len(e.running) > 0 && !e.ladder.memoryCheck.isSet() {
+		e.ladder.memoryCheck.set(e.ctx, memoryEvery, memoryCheckDue{})
+	}
+}
+
+func (e *engine) checkMemory() {
+	if e.state != ready || len(e.running) == 0 {
 		return
 	}
-	e.set(&e.ladder.memoryCheck, memoryEvery, func() {
-		if e.state != ready || len(e.running) == 0 {
-			return
-		}
-		rss, ceiling := e.process.RSS(), e.herd.config.MemoryCeiling
-		cause := fmt.Sprintf("it used %d MiB, and the ceiling is %d MiB", rss>>20, ceiling>>20)
-		e.ladder.crowded = e.ladder.crowded || (rss > ceiling && len(e.running) > 1)
-		switch {
-		case rss > 2*ceiling: // not even a commit is worth the machine
-			e.kill(task.MemoryLimit, cause)
-		case rss > ceiling:
-			e.doom(task.MemoryLimit, cause, 0)
-		}
-	})
+	rss, ceiling := e.process.RSS(), e.herd.config.MemoryCeiling
+	if rss <= ceiling {
+		return
+	}
+	e.ladder.crowded = e.ladder.crowded || len(e.running) > 1
+	cause := fmt.Sprintf("it used %d MiB, and the ceiling is %d MiB", rss>>20, ceiling>>20)
+	if rss > 2*ceiling { // not even a commit is worth the machine
+		e.kill(task.MemoryLimit, cause)
+	} else {
+		e.doom(task.MemoryLimit, cause, 0)
+	}
 }
 
 // loseRunning tells the owner of each query that the engine died under it.
@@ -153,9 +156,10 @@ func (e *engine) loseRunning(was engineState, exit task.EngineExited) {
 	}
 	unexplained := lost.Reason == task.EngineCrashed || lost.Reason == task.MemoryLimit
 	alone := len(e.running) == 1 && !e.ladder.crowded
-	for id, j := range e.running {
+	lost.Final = lost.Reason == task.ServerShutdown || (unexplained && alone)
+	for _, j := range e.running {
 		news := lost
-		news.InCommit, news.Final = j.committing, lost.Reason == task.ServerShutdown || (unexplained && alone)
+		news.InCommit = j.committing
 		if unexplained && !alone {
 			// Whoever cannot be run again is not known to be the culprit.
 			news.Reason, news.Final = task.EngineRecycled, !e.suspects.accuse(j)
@@ -163,10 +167,10 @@ func (e *engine) loseRunning(was engineState, exit task.EngineExited) {
 		if j.committing && lost.Reason != task.ServerShutdown {
 			news.Reason = task.EngineCrashed
 		}
-		e.tell(j, news)
-		delete(e.running, id)
+		e.herd.tell(j.owner, news)
 	}
-	e.suspects.afterExit(e, unexplained && alone)
+	clear(e.running)
+	e.suspects.afterExit(unexplained && alone)
 }
 
 // explain says how an engine ended, for the log and the tree.

@@ -36,7 +36,7 @@ func (h *Herd) spawn(parent actor.SpawnerContext, name string, behaviour actor.A
 		actor.WithDispatcher(h.dispatcher),
 		actor.WithSupervisor(keepState),
 		actor.WithGuardian(guardianOf(parent)),
-		actor.WithReceiverMiddleware(append(middleware, h.reportPanics(n))...),
+		actor.WithReceiverMiddleware(append(middleware, hearAlarms, h.reportPanics(n))...),
 	))
 	return n
 }
@@ -60,9 +60,10 @@ func (h *Herd) reportPanics(n *node) actor.ReceiverMiddleware {
 					return
 				}
 				n.restarts.Add(1)
-				h.log.Error("actor panicked", "actor", n.name, "message", fmt.Sprintf("%T", envelope.Message), "panic", cause, "stack", string(debug.Stack()))
+				h.log.Error("actor panicked", "actor", n.name, "message", fmt.Sprintf("%T", envelope.Message),
+					"panic", cause, "stack", string(debug.Stack()))
 				if _, again := envelope.Message.(panicked); !again {
-					h.system.Root.Send(ctx.Self(), panicked{})
+					h.tell(ctx.Self(), panicked{})
 				}
 				panic(cause)
 			}()

@@ -13,6 +13,8 @@ const (
 	commitWait = 10 * time.Second
 	// journalWait is how long it then waits for ends that cannot be stored.
 	journalWait = time.Second
+	// firstClientWait is the least that the client which started the daemon has to arrive.
+	firstClientWait = time.Second
 )
 
 // The steps of a shutdown, in order.
@@ -34,8 +36,8 @@ type (
 type (
 	// busy says whether the supervisor has any call.
 	busy bool
-	// idleSince is due after IdleExit. It counts only if period has not changed.
-	idleSince struct{ period int }
+	// idleTooLong says that there has been no client and no call for IdleExit.
+	idleTooLong struct{}
 )
 
 // drainOnPoison turns the pill into a message. protoactor would stop the actor
@@ -54,13 +56,12 @@ type root struct {
 	herd    *Herd
 	started chan struct{}
 
-	draining bool
-	timers   []*time.Timer
+	draining          bool
+	drainEnd, overdue alarm
 
-	clients    int
-	busy       bool
-	idlePeriod int
-	idleTimer  *time.Timer
+	clients         int
+	hadClient, busy bool
+	idle            alarm
 }
 
 func (r *root) Receive(ctx actor.Context) {
@@ -85,10 +86,8 @@ func (r *root) Receive(ctx actor.Context) {
 	case busy:
 		r.busy = bool(message)
 		r.watchIdleness(ctx)
-	case idleSince:
-		if message.period == r.idlePeriod {
-			r.drain(ctx, "idle")
-		}
+	case idleTooLong:
+		r.drain(ctx, "idle")
 
 	case poisonPill:
 		r.drain(ctx, "poison pill")
@@ -99,7 +98,7 @@ func (r *root) Receive(ctx actor.Context) {
 		}
 	case commitsOverdue:
 		h.send(h.engine, message)
-		r.timers = append(r.timers, h.sendAfter(journalWait, ctx.Self(), journalOverdue{}))
+		r.overdue.set(ctx, journalWait, journalOverdue{})
 	case journalOverdue:
 		h.send(h.tasks, message)
 	case tasksDrained:
@@ -108,7 +107,8 @@ func (r *root) Receive(ctx actor.Context) {
 	case engineStopped:
 		ctx.Stop(ctx.Self())
 	case *actor.Stopped:
-		stop(r.timers...)
+		r.drainEnd.stop()
+		r.overdue.stop()
 		close(h.stopped)
 	}
 }
@@ -121,7 +121,7 @@ func (r *root) drain(ctx actor.Context, why string) {
 	h.log.Info("shutting down", "cause", why)
 	r.draining = true
 	h.root.state.Store("draining")
-	stop(r.idleTimer)
+	r.idle.stop()
 
 	// From here on Submit refuses by itself, and every earlier call is ahead of
 	// this message in the supervisor's mailbox.
@@ -131,10 +131,8 @@ func (r *root) drain(ctx actor.Context, why string) {
 	h.send(h.tasks, refuseQueued{})
 	close(h.draining)
 
-	r.timers = []*time.Timer{
-		h.sendAfter(h.config.Drain, ctx.Self(), drainOver{}),
-		h.sendAfter(h.config.Drain+h.config.InterruptGrace+commitWait, ctx.Self(), commitsOverdue{}),
-	}
+	r.drainEnd.set(ctx, h.config.Drain, drainOver{})
+	r.overdue.set(ctx, h.config.Drain+h.config.InterruptGrace+commitWait, commitsOverdue{})
 }
 
 // join is decided here, so that a client cannot slip in as the daemon goes idle.
@@ -142,23 +140,23 @@ func (r *root) join(ctx actor.Context, message join) {
 	message.accepted <- !r.draining
 	if !r.draining {
 		r.clients++
+		r.hadClient = true
 		r.herd.send(r.herd.clients, message)
 		r.watchIdleness(ctx)
 	}
 }
 
 func (r *root) watchIdleness(ctx actor.Context) {
-	stop(r.idleTimer)
-	r.idlePeriod++
 	wait := r.herd.config.IdleExit
 	if wait == 0 || r.draining || r.clients > 0 || r.busy {
+		r.idle.stop()
 		return
 	}
-	if view := r.herd.engineView.get(); view.openError != nil && !view.everReady {
+	if _, err := r.herd.OpenError(); err != nil {
 		wait = 0 // make way for a daemon with settings that work
 	}
-	if r.idlePeriod == 1 {
-		wait = max(wait, time.Second) // for the client that started the daemon to arrive
+	if !r.hadClient {
+		wait = max(wait, firstClientWait)
 	}
-	r.idleTimer = r.herd.sendAfter(wait, ctx.Self(), idleSince{r.idlePeriod})
+	r.idle.set(ctx, wait, idleTooLong{})
 }

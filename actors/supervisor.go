@@ -97,7 +97,9 @@ func (s *supervisor) accept(ctx actor.Context, c *call) {
 	s.calls[c.id] = a
 	queue := s.queueOf(a)
 	*queue = append(*queue, a)
-	s.reportBusy(1)
+	if len(s.calls) == 1 {
+		s.reportBusy(true)
+	}
 }
 
 func (s *supervisor) queueOf(a *admission) *[]*admission {
@@ -126,7 +128,8 @@ func (s *supervisor) admit() {
 			return
 		}
 		queue := s.queueOf(next)
-		(*queue)[0], *queue = nil, (*queue)[1:]
+		(*queue)[0] = nil // or the array would keep it alive
+		*queue = (*queue)[1:]
 		next.queued, next.running = false, true
 		s.count(next, +1)
 		s.herd.send(next.node, task.Admitted{})
@@ -175,12 +178,14 @@ func (s *supervisor) remove(ctx actor.Context, id task.ID) {
 	delete(s.calls, id)
 	s.herd.calls.Delete(id)
 	ctx.Stop(a.node.pid)
-	s.reportBusy(0)
+	if len(s.calls) == 0 {
+		s.reportBusy(false)
+	}
 }
 
-// reportBusy tells the root when the number of calls has just become n, 0 or 1.
-func (s *supervisor) reportBusy(n int) {
-	if len(s.calls) == n && s.herd.config.IdleExit > 0 {
-		s.herd.send(s.herd.root, busy(n > 0))
+// reportBusy tells the root of the first call and of the last, if it watches for idleness.
+func (s *supervisor) reportBusy(anyCall bool) {
+	if s.herd.config.IdleExit > 0 {
+		s.herd.send(s.herd.root, busy(anyCall))
 	}
 }

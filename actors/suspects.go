@@ -1,8 +1,10 @@
 package actors
 
 import (
-	"slices"
+	"cmp"
 	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
@@ -22,7 +24,7 @@ const (
 type suspects struct {
 	records map[task.ID]*suspect
 	onTrial task.ID
-	trial   *alarm
+	trial   alarm
 }
 
 type suspect struct {
@@ -36,9 +38,6 @@ type suspect struct {
 
 // accuse notes that a query was present at a death, and reports whether it may run again.
 func (s *suspects) accuse(j *job) bool {
-	if s.records == nil {
-		s.records = map[task.ID]*suspect{}
-	}
 	record := s.records[j.id]
 	if record == nil {
 		record = new(suspect)
@@ -50,9 +49,8 @@ func (s *suspects) accuse(j *job) bool {
 }
 
 // afterExit starts the trials afresh, or drops them if the culprit was found.
-func (s *suspects) afterExit(e *engine, solved bool) {
-	e.cancel(&s.trial)
-	s.onTrial = ""
+func (s *suspects) afterExit(solved bool) {
+	s.endTrial()
 	if solved {
 		clear(s.records)
 	}
@@ -64,39 +62,52 @@ func (s *suspects) afterExit(e *engine, solved bool) {
 func (s *suspects) forget(id task.ID) {
 	delete(s.records, id)
 	if s.onTrial == id {
-		s.onTrial = ""
+		s.endTrial()
 	}
 }
 
-// next returns the index of the waiting query to run now, or -1 if none may.
-func (s *suspects) next(e *engine) int {
+// clearOnTrial lets a suspect that has outlasted its trial run on beside others.
+func (s *suspects) clearOnTrial() {
+	record := s.records[s.onTrial]
+	record.cleared = true
+	record.tried++
+	s.endTrial()
+}
+
+func (s *suspects) endTrial() {
+	s.trial.stop()
+	s.onTrial = ""
+}
+
+// next returns the index of the waiting query to run now, or -1 if none may. If
+// that query is a suspect, its trial begins.
+func (s *suspects) next(ctx actor.Context, waiting []*job) int {
 	if s.onTrial != "" {
 		return -1
 	}
-	if len(s.records) == 0 {
-		return 0
-	}
+	var (
+		first   *suspect
+		firstAt int
+	)
 	for id, record := range s.records {
-		if !record.cleared && !slices.ContainsFunc(e.waiting, func(j *job) bool { return j.id == id }) {
+		if record.cleared {
+			continue
+		}
+		at := indexOf(waiting, id)
+		if at < 0 {
 			return -1 // its owner has yet to ask for it again, or to withdraw it
 		}
-	}
-	var (
-		at    int
-		first *suspect
-	)
-	for i, j := range e.waiting {
-		record := s.records[j.id]
-		if record != nil && !record.cleared && (first == nil || record.tried < first.tried || (record.tried == first.tried && record.ran < first.ran)) {
-			at, first = i, record
+		if first == nil || cmp.Or(record.tried-first.tried, cmp.Compare(record.ran, first.ran), at-firstAt) < 0 {
+			first, firstAt = record, at
 		}
 	}
 	if first != nil {
-		s.onTrial = e.waiting[at].id
-		e.set(&s.trial, min(2*first.ran+500*time.Millisecond, firstTrial<<(2*(first.strikes-1))), func() {
-			s.onTrial, first.cleared = "", true
-			first.tried++
-		})
+		s.onTrial = waiting[firstAt].id
+		s.trial.set(ctx, first.trialLength(), trialOver{})
 	}
-	return at
+	return firstAt
+}
+
+func (s *suspect) trialLength() time.Duration {
+	return min(2*s.ran+500*time.Millisecond, firstTrial<<(2*(s.strikes-1)))
 }

@@ -24,3 +24,9 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return 0, fmt.Errorf("%q is not a duration: write 500ms, 2m, or a number of seconds", text)
 }
+
+// Milliseconds turns a client's number into a duration, which it cannot overflow.
+func Milliseconds(ms float64) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(ms*float64(time.Millisecond), float64(century)))
+}

@@ -1,99 +1,8 @@
 package task
 
 import (
-	"encoding/json"
-	"errors"
 	"time"
 )
-
-// Errors of looking for tasks.
-var (
-	ErrNotFound  = errors.New("no such task: the id is wrong, or the task has expired")
-	ErrBadCursor = errors.New("the cursor is not one that a listing gave out")
-)
-
-// Listing selects stored tasks, newest first.
-type Listing struct {
-	// Cursor is a Page's Next, or empty to start.
-	Cursor string `json:"cursor,omitempty"`
-	Limit  int    `json:"limit"`
-	// Status, if set, leaves out tasks with any other.
-	Status Status `json:"status,omitempty"`
-}
-
-// Page is part of a listing. Its records lack their results.
-type Page struct {
-	Records []Record `json:"records"`
-	Next    string   `json:"next,omitempty"`
-}
-
-// Reason is why a call was stopped. It is an error so that it can travel as a
-// context's cause.
-type Reason string
-
-// The reasons that clients see.
-const (
-	Timeout        Reason = "timeout"
-	Cancelled      Reason = "cancelled"
-	ServerShutdown Reason = "server_shutdown"
-	ServerRestart  Reason = "server_restart"
-	EngineCrashed  Reason = "engine_crashed"
-	MemoryLimit    Reason = "memory_limit"
-	EngineRecycled Reason = "engine_recycled"
-	Overloaded     Reason = "overloaded"
-	InternalError  Reason = "internal_error"
-)
-
-func (r Reason) Error() string { return string(r) }
-
-// ReasonOf returns the reason inside a context's cause, or else [Cancelled].
-func ReasonOf(cause error) Reason {
-	if reason, ok := errors.AsType[Reason](cause); ok {
-		return reason
-	}
-	return Cancelled
-}
-
-// Outcome is what became of a call's writes to tables.
-type Outcome string
-
-// RolledBack also stands for a call that wrote nothing.
-const (
-	Committed       Outcome = "committed"
-	RolledBack      Outcome = "rolled_back"
-	PartlyCommitted Outcome = "partly_committed"
-	Unknown         Outcome = "unknown"
-)
-
-// Effects is the true account of a call's writes.
-type Effects struct {
-	Outcome Outcome `json:"outcome"`
-	// Statements counts a script's statements up to and including the last
-	// COMMIT of its own that it passed.
-	Statements int `json:"statements_committed,omitempty"`
-}
-
-// Mistake is an error in the SQL or its arguments, as opposed to a stop.
-type Mistake struct {
-	Message string `json:"message"`
-	Type    string `json:"type"`
-}
-
-// JournalError is the type of the mistake that says a task could not be stored.
-const JournalError = "JournalError"
-
-func (m *Mistake) Error() string { return m.Message }
-
-// End is how a call ended. Exactly one of Result, Mistake and Reason is set.
-type End struct {
-	Effects
-	// Result is the engine's result object. The journal stores it apart.
-	Result  json.RawMessage `json:"-"`
-	Mistake *Mistake        `json:"mistake,omitempty"`
-	Reason  Reason          `json:"reason,omitempty"`
-	// Detail adds to Reason: how the engine died, say.
-	Detail string `json:"detail,omitempty"`
-}
 
 // Phase is where a call stands with the engine.
 type Phase string
@@ -168,6 +77,10 @@ func (r Record) Elapsed() time.Duration {
 	}
 	return r.Updated.Sub(r.Created)
 }
+
+// Expires is when a task that has ended is no longer kept. It counts from the
+// end, so that a long task is not gone as it finishes.
+func (r Record) Expires() time.Time { return r.Updated.Add(r.TTL) }
 
 // Orphaned ends a record that was found unfinished after its daemon died.
 func (r Record) Orphaned(now time.Time) Record {

@@ -56,11 +56,8 @@ func bucketsOf(tx *bolt.Tx) (buckets, error) {
 
 func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
-// expires is counted from the end, so that a long task is not gone as it finishes.
-func expires(record task.Record) time.Time { return record.Updated.Add(record.TTL) }
-
 func expired(record task.Record, now time.Time) bool {
-	return record.End != nil && !now.Before(expires(record))
+	return record.End != nil && !now.Before(record.Expires())
 }
 
 func seal(value []byte) []byte {
@@ -111,6 +108,6 @@ func (b buckets) put(record task.Record) error {
 			return err
 		}
 	}
-	expiry := append(numberKey(uint64(expires(record).UnixNano())), number...)
+	expiry := append(numberKey(uint64(record.Expires().UnixNano())), number...)
 	return errors.Join(b.running.Delete(number), b.expiry.Put(expiry, []byte(record.ID)))
 }

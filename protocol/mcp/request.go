@@ -196,7 +196,7 @@ func (r *request) timeoutOr(timeout time.Duration) time.Duration {
 func (r *request) serve(m method) {
 	defer r.cancel(nil)
 	if !r.answersStops {
-		defer context.AfterFunc(r.ctx, func() { r.answer(nil, r.stopped(task.ReasonOf(context.Cause(r.ctx)))) })()
+		defer context.AfterFunc(r.ctx, func() { r.answer(nil, r.stopped(task.ReasonOf(r.ctx))) })()
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -206,7 +206,7 @@ func (r *request) serve(m method) {
 	}()
 	result, err := m.handle(r.session, r)
 	if r.ctx.Err() != nil && !r.answersStops {
-		result, err = nil, r.stopped(task.ReasonOf(context.Cause(r.ctx)))
+		result, err = nil, r.stopped(task.ReasonOf(r.ctx))
 	}
 	if sent := r.answer(result, err); r.afterAnswer != nil {
 		r.afterAnswer(sent)
