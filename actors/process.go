@@ -104,6 +104,7 @@ func (e *engine) failedToOpen(failure *task.Mistake, locked bool) {
 		e.herd.log.Error("the database cannot be opened", "error", failure.Message)
 	}
 	e.publishAttempt(failure, locked)
+	e.herd.send(e.herd.root, openFailed{})
 	// If it was the wish to write that failed, readers can still be served.
 	fallBack := e.readWrite && !e.herd.config.ReadWrite
 	e.waiting = slices.DeleteFunc(e.waiting, func(j *job) bool {

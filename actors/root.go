@@ -36,6 +36,8 @@ type (
 type (
 	// busy says whether the supervisor has any call.
 	busy bool
+	// openFailed says that the database did not open, which may be reason to leave early.
+	openFailed struct{}
 	// idleTooLong says that there has been no client and no call for IdleExit.
 	idleTooLong struct{}
 )
@@ -75,7 +77,7 @@ func (r *root) Receive(ctx actor.Context) {
 		h.clients = h.spawn(ctx, "clients", &clients{herd: h})
 		close(r.started)
 
-	case begin:
+	case begin, openFailed:
 		r.watchIdleness(ctx)
 	case join:
 		r.join(ctx, message)

@@ -70,7 +70,7 @@ func (p *patient) insert(row int) string {
 	return fmt.Sprintf("INSERT INTO written SELECT %d WHERE sleep_ms(%d) IS NULL", row, p.random.IntN(3))
 }
 
-func (p *patient) act() {
+func (p *patient) act(at stage) {
 	const ample = 30000
 	h := p.history
 	switch dice := p.random.IntN(1000); {
@@ -92,7 +92,7 @@ func (p *patient) act() {
 		h.count("withdrawn")
 	case dice < 975:
 		p.runTask(dice%2 == 0)
-	case dice < 990:
+	case dice < 990 || (dice < 994 && at == sparingBoth):
 		p.mustStop(drive.Runaway, 40)
 	case dice < 992:
 		p.mustStop(drive.Stuck, 60)

@@ -5,10 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -26,8 +24,16 @@ var (
 	chaosFlags = append([]string{"--interrupt-grace", "50ms", "--recycle-wait", "100ms", "--drain", "20ms", "--release-after", "0", "--task-after", "1h"}, sharedFile...)
 )
 
-// The first half of the run spares no process. In the second the daemon lives
-// on, so that anything it leaks has time to show.
+// stage is a third of the run. Each spares one more process than the last, so
+// that anything which it leaks has time to show.
+type stage int
+
+const (
+	sparingNone stage = iota
+	sparingTheDaemon
+	sparingBoth
+)
+
 func TestThePromisesHoldUnderChaos(t *testing.T) {
 	w, h := newWorld(t), newHistory()
 	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER)"}, chaosFlags...)...)
@@ -39,13 +45,16 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	}
 	n := &nemesis{world: w, history: h, random: rand.New(rand.NewPCG(*chaosSeed, 99))}
 
-	n.plague(patients, true)
+	n.plague(patients, sparingNone)
 	before := n.atRest(patients)
-	n.plague(patients, false)
+	n.plague(patients, sparingTheDaemon)
+	n.plague(patients, sparingBoth)
 	after := n.atRest(patients)
 	if after.pid != before.pid || after.goroutines > before.goroutines+5 || after.descriptors > before.descriptors+2 {
 		t.Errorf("the daemon was %+v, and is %+v", before, after)
 	}
+
+	n.memory.check(t)
 
 	for id, row := range h.tasks {
 		patients[0].resolve(id, row)
@@ -60,8 +69,8 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	left, _ := filepath.Glob(filepath.Join(w.stateDir(), "*", "work"))
 	equal(t, len(left), 0)
 
-	t.Logf("seed %d: %d rows of %d writes, %d tasks\n%v\nthe daemon's own memory in MiB: %v\nat rest: %+v, then %+v",
-		*chaosSeed, len(rows), len(h.fates), len(h.tasks), h.tally, n.memory, before, after)
+	t.Logf("seed %d: %d rows of %d writes, %d tasks\n%v\nat rest: %+v, then %+v",
+		*chaosSeed, len(rows), len(h.fates), len(h.tasks), h.tally, before, after)
 	if faults := h.check(rows); faults != nil {
 		t.Errorf("%d faults, among them:\n%q", len(faults), faults[:min(len(faults), 10)])
 	}
@@ -74,31 +83,31 @@ type nemesis struct {
 	random  *rand.Rand
 	// seen is the processes that it has struck at, of which none may be left.
 	seen   []int
-	memory []int
+	memory memory
 }
 
-func (n *nemesis) plague(patients []*patient, daemonToo bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), *chaosFor/2)
+func (n *nemesis) plague(patients []*patient, at stage) {
+	ctx, cancel := context.WithTimeout(context.Background(), *chaosFor/3)
 	defer cancel()
 	var all sync.WaitGroup
 	for _, p := range patients {
 		all.Go(func() {
 			for ctx.Err() == nil {
-				p.act()
+				p.act(at)
 			}
 		})
 	}
-	sample := time.NewTicker(*chaosFor / 20)
+	sample := time.NewTicker(*chaosFor / 60)
 	defer sample.Stop()
 	// A longer run strikes less often, so that more calls fit in.
 	for between := min(*chaosFor/6, 4*time.Second); ctx.Err() == nil; {
 		select {
 		case <-time.After(time.Duration(n.random.Int64N(int64(between)))):
-			n.strike(daemonToo)
-		case <-sample.C:
-			if !daemonToo {
-				n.memory = append(n.memory, ownMemory(n.world.daemon().PID))
+			if at != sparingBoth {
+				n.strike(at == sparingNone)
 			}
+		case <-sample.C:
+			n.memory.sample(n.world, at)
 		case <-ctx.Done():
 		}
 	}
@@ -143,13 +152,4 @@ func (n *nemesis) atRest(patients []*patient) usage {
 		least.goroutines, least.descriptors = min(least.goroutines, w.daemon().Goroutines), min(least.descriptors, int(descriptors))
 	}
 	return least
-}
-
-// ownMemory leaves out the pages of files, such as the journal's, where the system tells them apart.
-func ownMemory(pid int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, after, _ := strings.Cut(string(status), "RssAnon:")
-	var kib int
-	_, _ = fmt.Sscan(after, &kib)
-	return kib >> 10
 }

@@ -68,3 +68,13 @@ func TestACancelledCopyLeavesTheOldFile(t *testing.T) {
 	equal(t, string(content), "precious\n")
 	equal(t, w.exists("tmp_out.csv"), false)
 }
+
+func TestADataFileServesAsTheDatabase(t *testing.T) {
+	w := newWorld(t)
+	w.write("sales.csv", "n\n1\n2\n")
+	reader := w.mcp("--db-path", "sales.csv")
+	reader.expect("SELECT sum(n) FROM sales", "[[3]]")
+	reader.refuses("DROP VIEW sales", "--read-write")
+	writer := w.mcp("--db-path", "sales.csv", "--read-write")
+	contains(t, writer.table(writer.sql("CREATE TABLE t AS FROM sales")).Warning, "not saved")
+}

@@ -2,6 +2,7 @@ package test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -111,34 +112,6 @@ func TestAClientThatGoesAwayCancelsItsCallsButNotItsTasks(t *testing.T) {
 	contains(t, string(w.bare(sharedFile...).speak(older).awaitTask(id).Result), "[[9]]")
 }
 
-func TestTheDaemonIsKilledUnderConnectedClients(t *testing.T) {
-	w := newWorld(t)
-	c, idle := w.bare(sharedFile...), w.mcp(sharedFile...)
-	initialize := drive.Initialize("2025-11-25", "survivor")
-	initialize["_meta"] = object{"duckherd/timeoutMs": 700000}
-	c.result("initialize", initialize)
-	c.style = legacy
-	c.rows("CREATE TABLE t (n HUGEINT)")
-	id := c.startTask("SELECT sleep_ms(600000)")
-	result, write := c.Send("tasks/result", object{"taskId": id}), c.sql("INSERT INTO t "+drive.Runaway)
-	const script = "INSERT INTO t VALUES (1); COMMIT; CREATE TABLE herd_scratch.s (n INT); COPY t TO 'past.csv'; SELECT sleep_ms(600000)"
-	partial := c.sql(script)
-	eventually(t, "the script is past its commit", func() bool { return w.exists("past.csv") })
-	c.result("ping", nil)
-
-	w.kill(w.daemon().PID)
-	c.stopped(write, "server_restart", "rolled_back")
-	c.stopped(partial, "server_restart", "partly_committed")
-	c.stopped(result, "server_restart", "rolled_back")
-	c.expect("FROM t", "[[1]]")
-	idle.expect("FROM t", "[[1]]")
-
-	c.sql("SELECT sleep_ms(600000)")
-	resumed := w.awaitCall("SELECT sleep_ms(600000)", task.Running)
-	equal(t, resumed.Client, "survivor")
-	equal(t, resumed.DeadlineMS, 700000)
-}
-
 func TestAnIdleDaemonLetsOtherProgramsWriteTheFile(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--release-after", "50ms"}, sharedFile...)...)
@@ -228,30 +201,38 @@ func TestCtrlCCancelsAShellQuery(t *testing.T) {
 	w.awaitQuiet()
 }
 
-func TestTheNextDaemonKeepsTheSandboxAndTheCeiling(t *testing.T) {
-	w := newWorld(t)
-	w.mustRun("query", "--standalone", "--read-write", "--db-path", "db.duckdb", "CREATE TABLE t AS SELECT 1")
-	w.write("../outside.csv", "n\n1\n")
-	server := w.serve("--db-path", "db.duckdb", "--allow-dir", ".")
-	c := w.mcp(sharedFile...)
-	w.kill(server.pid())
-	c.result("ping", nil)
-	c.refuses("FROM read_csv('"+w.root+"/outside.csv')", "--allow-dir")
-	c.refuses("DELETE FROM t", "--read-write")
-	c.expect("FROM t", "[[1]]")
+func TestAHostThatDiesCancelsItsCallsWithoutADrain(t *testing.T) {
+	for _, daemon := range []string{"--standalone=false", "--standalone=true"} {
+		t.Run(daemon, func(t *testing.T) {
+			w := newWorld(t)
+			c := w.mcp(append([]string{daemon, "--drain", "1h", "--query-timeout", "1h"}, sharedFile...)...)
+			c.rows("CREATE TABLE t (n INTEGER)")
+			const write = "INSERT INTO t VALUES (1); SELECT sleep_ms(600000)"
+			c.sql(write)
+			w.awaitCall(write, task.Running)
+			must(t, errors.Join(c.process.Stdin.Close(), c.process.Stdout.Close()))
+			equal(t, c.exitCode(), 0)
+			w.mcp(sharedFile...).expect("FROM t", "[]")
+			w.awaitQuiet()
+		})
+	}
 }
 
-func TestAFrozenDaemonIsGivenUpOnAndCommitsNothingAfterwards(t *testing.T) {
+func TestAStoppedRequestAboutATaskClaimsNoRollback(t *testing.T) {
 	w := newWorld(t)
-	c := w.mcp(sharedFile...)
-	c.rows("CREATE TABLE t (n INTEGER)")
-	daemon := w.daemon().PID
-	must(t, syscall.Kill(daemon, syscall.SIGSTOP))
-	thaw := func() { _ = syscall.Kill(daemon, syscall.SIGCONT) }
-	defer thaw()
-	c.stopped(c.sql("INSERT INTO t VALUES (1)"), "server_restart", "rolled_back")
-	thaw()
-	eventually(t, "the daemon has dropped the client", func() bool { return w.daemon().Clients == 0 })
-	w.awaitQuiet()
-	c.expect("FROM t", "[]")
+	c := w.mcp(append([]string{"--drain", "0"}, sharedFile...)...)
+	id := c.startTask("SELECT sleep_ms(600000)")
+	result := c.Send("tasks/result", object{"taskId": id})
+	must(t, c.process.Stdin.Close())
+	c.stopped(result, "server_shutdown", "unknown")
+	equal(t, w.mcp(sharedFile...).task(id).Status, "working")
+}
+
+func TestABadInitSQLIsReportedToAClientThatLeavesAtOnceAndItsDaemonMakesWay(t *testing.T) {
+	w := newWorld(t)
+	output, code := w.run(append([]string{"mcp", "--init-sql", "SELEC 1", "--drain", "1h"}, sharedFile...)...)
+	equal(t, code, 1)
+	contains(t, output, "--init-sql failed")
+	eventually(t, "the broken daemon has left", func() bool { return len(statuses(w.stateDir())) == 0 })
+	w.mcp(sharedFile...).expect("SELECT 1", "[[1]]")
 }

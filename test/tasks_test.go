@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -224,4 +225,12 @@ func TestADamagedJournalIsSetAsideAndReported(t *testing.T) {
 	must(t, err)
 	equal(t, string(kept), rubbish)
 	eventually(t, "the log names it", func() bool { return strings.Contains(c.log(), aside[0]) })
+}
+
+func TestAPlainCallIsNoTaskToAClient(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp()
+	const sleep = "SELECT sleep_ms(600000)"
+	c.sql(sleep)
+	equal(t, c.failure(c.aboutTask("get", string(w.awaitCall(sleep, task.Running).ID))).Code, -32602)
 }

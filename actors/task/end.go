@@ -63,6 +63,9 @@ type Effects struct {
 	Statements int `json:"statements_committed,omitempty"`
 }
 
+// NothingWritten is the effects of a call that has committed nothing.
+var NothingWritten = Effects{Outcome: RolledBack}
+
 // Mistake is an error in the SQL or its arguments, as opposed to a stop.
 type Mistake struct {
 	Message string `json:"message"`

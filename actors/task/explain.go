@@ -55,7 +55,8 @@ func (r Record) stopWords() (what, next string) {
 	case MemoryLimit:
 		return "the query passed the memory ceiling, so DuckDB was restarted", "Avoid huge lists and strings, or raise --memory-limit."
 	case EngineRecycled:
-		return "DuckDB was restarted under this query, which was not safe to run again", "Check any file that it writes, then send what remains."
+		return "DuckDB was restarted under this query, which was not safe to run again",
+			"Check any file that it writes, then send what remains."
 	case Overloaded:
 		return "too many calls are running and waiting", "Try again shortly, with fewer at once."
 	}

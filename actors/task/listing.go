@@ -1,8 +1,6 @@
 package task
 
-import (
-	"errors"
-)
+import "errors"
 
 // Errors of looking for tasks.
 var (

@@ -43,7 +43,7 @@ func NewMachine(id ID, call Call) *Machine {
 			ID: id, Tool: call.Tool, Client: call.Client, SQL: call.Query.SQL, Text: call.Text,
 			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout,
 			Phase:   Queued,
-			IfLost:  Effects{Outcome: RolledBack},
+			IfLost:  NothingWritten,
 			History: []Moment{{At: call.Arrived, What: "queued"}},
 		},
 	}
@@ -151,7 +151,7 @@ func (m *Machine) effects() Effects {
 	if m.committed > 0 {
 		return Effects{Outcome: PartlyCommitted, Statements: m.committed}
 	}
-	return Effects{Outcome: RolledBack}
+	return NothingWritten
 }
 
 // end settles the answer. The first end stands.
@@ -207,7 +207,7 @@ func (m *Machine) saved(now time.Time, err error) {
 	case err == nil:
 	case m.storage == storing:
 		// No handle is out yet: a running call simply stays a plain call.
-		m.storage, m.record.Timeout = plain, m.plainTimeout
+		m.storage, m.record.Timeout, m.record.TTL = plain, m.plainTimeout, 0
 		if m.background {
 			m.abort(now, journalFailure("The task was not started", err))
 		}

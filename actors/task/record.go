@@ -1,8 +1,6 @@
 package task
 
-import (
-	"time"
-)
+import "time"
 
 // Phase is where a call stands with the engine.
 type Phase string
@@ -77,6 +75,9 @@ func (r Record) Elapsed() time.Duration {
 	}
 	return r.Updated.Sub(r.Created)
 }
+
+// IsTask reports whether the call is kept after its end, and so has a handle.
+func (r Record) IsTask() bool { return r.TTL > 0 }
 
 // Expires is when a task that has ended is no longer kept. It counts from the
 // end, so that a long task is not gone as it finishes.

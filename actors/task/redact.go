@@ -14,7 +14,8 @@ const (
 
 var (
 	// In connection strings: motherduck_token=…, password=…, X-Amz-Signature=….
-	keyedCredential = regexp.MustCompile(`(?i)((?:token|password|pwd|secret|(?:access|account|api)_?key|key_id|signature|[?&]sig|credential)=)[^&;\s'"]+`)
+	keyedCredential = regexp.MustCompile(
+		`(?i)((?:token|password|pwd|secret|(?:access|account|api)_?key|key_id|signature|[?&]sig|credential)=)[^&;\s'"]+`)
 	// In URLs: user:password@host.
 	urlCredential = regexp.MustCompile(`(://[^/:@\s']*:)[^/@\s']+@`)
 	// In options and settings: (ENCRYPTION_KEY '…'), SET s3_secret_access_key = '…'.

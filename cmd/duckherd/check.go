@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,9 +46,6 @@ func summarize(declared []tools.Declared, readWrite bool) string {
 	return summary
 }
 
-// errorLine finds the line that DuckDB points at.
-var errorLine = regexp.MustCompile(`\n+LINE (\d+):`)
-
 func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declared) (tools.Problems, error) {
 	if len(declared) == 0 {
 		return nil, nil
@@ -85,13 +80,9 @@ func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declar
 		} else if mistake == nil {
 			continue
 		}
-		place, message := tool.SQLAt, mistake.Message
-		if at := errorLine.FindStringSubmatchIndex(message); at != nil {
-			line, _ := strconv.Atoi(message[at[2]:at[3]])
-			place, message = place.Below(line-1), message[:at[0]]
-		}
 		problems = append(problems, tools.Problem{
-			Place: place, Message: fmt.Sprintf("the SQL of %q does not prepare: %s", tool.Name, strings.Join(strings.Fields(message), " ")),
+			Place:   tool.SQLAt.Below(max(mistake.Line-1, 0)),
+			Message: fmt.Sprintf("the SQL of %q does not prepare: %s", tool.Name, strings.Join(strings.Fields(mistake.Message), " ")),
 		})
 	}
 	return problems, nil

@@ -2,18 +2,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"time"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
-	"github.com/duckherd/duckherd/protocol/control"
 )
 
 // answerWait bounds a command whose daemon freezes while it is being asked.
@@ -31,8 +28,13 @@ func pick(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
 // wantsPrivate reports whether mcp or query runs a daemon of its own. A socket
 // on which a daemon listens is joined whatever that daemon serves.
 func wantsPrivate(ctx context.Context, s *settings.Settings) bool {
-	if s.Standalone || s.IsFile() || s.Socket == "" {
-		return s.Standalone || !s.IsFile()
+	switch {
+	case s.Standalone:
+		return true
+	case s.IsFile():
+		return false
+	case s.Socket == "":
+		return true
 	}
 	d, err := locate.Pick(ctx, s)
 	if err == nil {
@@ -76,14 +78,6 @@ func startAndPick(ctx context.Context, s *settings.Settings) (d locate.Daemon, d
 		done()
 	}
 	return d, done, err
-}
-
-func joinDaemon(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, control.Welcome, error) {
-	conn, welcome, err := locate.Join(ctx, s, initialize)
-	for _, warning := range welcome.Warnings {
-		warn("warning: " + warning)
-	}
-	return conn, welcome, err
 }
 
 // missingDatabase says so if a read-only client names a file that is not there.

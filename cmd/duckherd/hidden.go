@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/engine"
@@ -16,7 +17,7 @@ import (
 
 func daemonCommand() *cobra.Command {
 	return &cobra.Command{Use: locate.DaemonCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
-		signals := daemon.Signals()
+		signals := host.Signals()
 		var s settings.Settings
 		if err := json.NewDecoder(os.Stdin).Decode(&s); err != nil {
 			return usageError("this command is duckherd's own; use serve")

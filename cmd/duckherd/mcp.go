@@ -1,18 +1,15 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"net"
 	"os"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/forward"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
@@ -33,7 +30,7 @@ that ends with its input.`,
   duckherd mcp --db-path shop.duckdb --tools tools.yaml --no-sql`,
 		Args: cobra.NoArgs,
 	}, allSettings, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
-		signals := daemon.Signals()
+		signals := host.Signals()
 		if wantsPrivate(cmd.Context(), s) {
 			return servePrivately(s, signals)
 		}
@@ -47,7 +44,7 @@ func servePrivately(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 	d.Obey(signals)
-	err = d.ServeStdio(os.Stdin, os.Stdout)
+	err = d.ServeStdio()
 	d.Wait()
 	return errors.Join(err, d.Broken())
 }
@@ -61,8 +58,8 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		}
 	}
 	var broken atomic.Bool
-	m := &membership{settings: s}
-	f, err := forward.Start(os.Stdout, m.join, func(notice control.Notice) {
+	member := locate.NewMember(s, warn)
+	f, err := forward.Start(os.Stdout, member.Join, func(notice control.Notice) {
 		broken.Store(notice.Broken)
 		warn(notice.Message)
 	})
@@ -70,22 +67,15 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 
-	ended, finished := make(chan struct{}), make(chan struct{})
-	go func() {
-		f.Forward(forward.Stdin())
-		close(ended)
-	}()
 	select {
-	case <-ended:
+	case <-inBackground(func() { f.Forward(host.Stdin()) }):
 	case <-signals:
 	}
-	go func() {
-		f.Finish(time.Duration(m.drain.Load()) + locate.JoinWait)
-		close(finished)
-	}()
+	// To exit before the daemon has finished is to hang up, which cancels the calls.
 	select {
-	case <-finished:
-	case <-signals: // hanging up cancels the calls
+	case <-inBackground(func() { f.Finish(member.Granted().Drain + locate.JoinWait) }):
+	case <-signals:
+	case <-host.Gone():
 	}
 	if err := missingDatabase(s); err != nil || !broken.Load() {
 		return err
@@ -93,24 +83,12 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 	return errors.New("the database could not be opened")
 }
 
-// membership remembers what a client was granted, so that a daemon which it
-// starts in the place of a dead one has the same sandbox and ceiling.
-type membership struct {
-	settings *settings.Settings
-	served   bool
-	drain    atomic.Int64
-}
-
-func (m *membership) join(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
-	if m.served {
-		locate.AwaitRestart(ctx, m.settings)
-	}
-	conn, welcome, err := joinDaemon(ctx, m.settings, initialize)
-	if err != nil {
-		return nil, err
-	}
-	m.settings, m.served = new(settings.Settings), welcome.Served
-	err = json.Unmarshal(welcome.Settings, m.settings)
-	m.drain.Store(int64(m.settings.Drain))
-	return conn, err
+// inBackground starts work, and returns a channel that is closed when it is done.
+func inBackground(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -78,7 +79,7 @@ func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 		}
 		defer stop()
 	}
-	conn, _, err := joinDaemon(ctx, s, nil)
+	conn, err := locate.NewMember(s, warn).Join(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (o *queryOptions) print(object json.RawMessage) error {
 		text = result.TaskID + "\n"
 	case o.format == "csv":
 		text = screen.CSV(result.Result)
-	case len(result.Rows) > 0 || !slices.Equal(result.Columns, []string{"Count"}) && !slices.Equal(result.Columns, []string{"Success"}):
+	case !result.SaysNothing():
 		text, cut = screen.Table(result.Result)
 	}
 	if screen.IsTerminal() && o.format == "table" && !o.background {

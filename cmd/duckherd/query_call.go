@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -36,26 +37,29 @@ type shellCall struct {
 // callOnce calls execute_query and returns its result object. When ctx ends it
 // cancels the call.
 func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bool) (json.RawMessage, error) {
-	const id = 1
-	c := &shellCall{started: time.Now(), screen: render.ScreenOf(os.Stderr), atStake: task.Effects{Outcome: task.RolledBack}}
-	client := control.NewClient(conn, c.notified)
+	const id = "query"
+	c := &shellCall{started: time.Now(), screen: render.ScreenOf(os.Stderr), atStake: task.NothingWritten}
+	var sent atomic.Bool
+	vigil := &forward.Vigil{UnixConn: conn, Waiting: sent.Load}
+	client := control.NewClient(vigil, c.notified)
 	defer client.Close()
-	go hangUpOnSilence(client, conn)
+	ping := func(ctx context.Context) { _ = client.Call(ctx, "ping", nil, nil) } // an answer is all that matters
+	vigil.Ping = func() { ping(ctx) }
+	sent.Store(true)
 
 	params := fmt.Appendf(nil, `{"name":"execute_query","arguments":{"sql":%s,"background":%t},`+
-		`"_meta":{"progressToken":%d,"io.modelcontextprotocol/clientInfo":{"name":"duckherd query"}}}`, wire.Marshal(sql), background, id)
-	result, err := control.Call[struct {
-		Content           [1]struct{ Text string }
-		StructuredContent json.RawMessage
-	}](ctx, client, "tools/call", json.RawMessage(params), jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+		`"_meta":{"progressToken":%q,"io.modelcontextprotocol/clientInfo":{"name":"duckherd query"}}}`,
+		wire.Marshal(sql), background, id)
+	result, err := control.Call[toolResult](ctx, client, "tools/call", json.RawMessage(params),
+		jsonrpc2.PickID(jsonrpc2.ID{Str: id, IsString: true}))
 
 	switch {
 	case errors.Is(err, context.Canceled):
 		// Once the ping is answered, any commit that was granted has been announced.
-		client.Notify("notifications/cancelled", map[string]int{"requestId": id})
+		client.Notify("notifications/cancelled", map[string]string{"requestId": id})
 		confirming, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		_ = client.Call(confirming, "ping", nil, nil, jsonrpc2.PickID(jsonrpc2.ID{Num: id + 1}))
+		ping(confirming)
 		return nil, exit{exitInterrupted, fmt.Errorf("cancelled. %s", c.finish())}
 	case errors.Is(err, control.ErrGone):
 		return nil, errors.New(mcp.Stopped(task.ServerRestart, c.started, 0, c.finish()).Message)
@@ -66,6 +70,16 @@ func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bo
 	} else if err != nil {
 		return nil, err
 	}
+	return result.object()
+}
+
+type toolResult struct {
+	Content           [1]struct{ Text string }
+	StructuredContent json.RawMessage
+}
+
+// object returns the result object, or the mistake that stands in its place.
+func (result toolResult) object() (json.RawMessage, error) {
 	if result.StructuredContent != nil {
 		return result.StructuredContent, nil
 	}
@@ -82,23 +96,6 @@ func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bo
 	return nil, errors.New(mistake.Error)
 }
 
-// hangUpOnSilence ends the call if the daemon freezes, and so cannot keep its deadline.
-func hangUpOnSilence(client control.Client, conn *net.UnixConn) {
-	for {
-		select {
-		case <-client.Broken():
-			return
-		case <-time.After(forward.Silence):
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), 2*forward.Silence)
-		err := client.Call(ctx, "ping", nil, nil, jsonrpc2.PickID(jsonrpc2.ID{Str: "alive", IsString: true}))
-		if cancel(); errors.Is(err, context.DeadlineExceeded) {
-			_ = conn.CloseRead() // what it had already sent is still read
-			return
-		}
-	}
-}
-
 // shellWords turns advice for a model into advice for a person at a shell.
 var shellWords = strings.NewReplacer(
 	"raise timeout_ms", "raise --query-timeout",
@@ -109,11 +106,12 @@ var shellWords = strings.NewReplacer(
 func (c *shellCall) notified(message wire.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var progress struct{ Progress, Total float64 }
 	switch {
 	case message.Method == mcp.AtStakeMethod:
 		_ = json.Unmarshal(message.Params, &c.atStake) // the daemon wrote it
-	case message.Method == "notifications/progress" && c.screen.IsTerminal() && !c.over && json.Unmarshal(message.Params, &progress) == nil:
+	case message.Method == "notifications/progress" && c.screen.IsTerminal() && !c.over:
+		var progress struct{ Progress, Total float64 }
+		_ = json.Unmarshal(message.Params, &progress)
 		line := "running"
 		if progress.Total > 0 {
 			line = c.screen.Bar(progress.Progress, 30)
@@ -128,7 +126,8 @@ func (c *shellCall) notified(message wire.Message) {
 func (c *shellCall) finish() task.Effects {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.over = true; c.drawn {
+	c.over = true
+	if c.drawn {
 		fmt.Fprint(os.Stderr, "\r"+ansi.EraseLineRight)
 	}
 	return c.atStake

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 )
 
@@ -19,7 +20,7 @@ SIGTERM or Ctrl-C shuts it down, and a second signal skips the wait.`,
   duckherd serve --db-path shop.duckdb --allow-dir ~/data --max-timeout 5m`,
 		Args: cobra.NoArgs,
 	}, allSettings, func(_ *cobra.Command, s *settings.Settings, _ []string) error {
-		signals := daemon.Signals()
+		signals := host.Signals()
 		d, err := daemon.Start(s, daemon.Served)
 		if err != nil {
 			return err

@@ -85,9 +85,11 @@ func (o *tasksOptions) list(ctx context.Context, daemon control.Client) error {
 		if err != nil {
 			return err
 		}
-		if tasks, listing.Cursor = append(tasks, page.Tasks...), page.Next; page.Next == "" {
+		tasks = append(tasks, page.Tasks...)
+		if page.Next == "" {
 			break
 		}
+		listing.Cursor = page.Next
 	}
 	switch {
 	case o.asJSON:

@@ -36,19 +36,29 @@ q quits. Piped, or with --json, --watch prints the tree every second.`,
 		if err != nil {
 			return err
 		}
-		if live && !asJSON && stdout().IsTerminal() && render.ScreenOf(os.Stdin).IsTerminal() {
+		switch {
+		case !live:
+			return printTree(cmd.Context(), d.Client, asJSON)
+		case !asJSON && stdout().IsTerminal() && render.ScreenOf(os.Stdin).IsTerminal():
 			err = watch.Run(cmd.Context(), d.Client, stdout())
-		} else {
-			for err = printTree(cmd.Context(), d.Client, asJSON); live && err == nil; err = printTree(cmd.Context(), d.Client, asJSON) {
-				time.Sleep(time.Second)
-			}
+		default:
+			err = keepPrintingTree(cmd.Context(), d.Client, asJSON)
 		}
-		if live && errors.Is(err, control.ErrGone) {
+		if errors.Is(err, control.ErrGone) {
 			warn("the daemon has stopped")
 			return nil
 		}
 		return err
 	})
+}
+
+func keepPrintingTree(ctx context.Context, daemon control.Client, asJSON bool) error {
+	for {
+		if err := printTree(ctx, daemon, asJSON); err != nil {
+			return err
+		}
+		time.Sleep(time.Second)
+	}
 }
 
 func printTree(ctx context.Context, daemon control.Client, asJSON bool) error {

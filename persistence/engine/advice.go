@@ -30,7 +30,8 @@ func (c *call) advise(mistake *task.Mistake) *task.Mistake {
 	return mistake
 }
 
-var refusedDatabase = regexp.MustCompile(`database "+(.*?)"+ (?:in a transaction that|- transaction is launched|which is attached in read-only)`)
+var refusedDatabase = regexp.MustCompile(
+	`database "+(.*?)"+ (?:in a transaction that|- transaction is launched|which is attached in read-only)`)
 
 // asRefusal rewords DuckDB's refusal of a read-only client's write, which
 // speaks of the transaction that enforces it and not of the cause.
@@ -55,7 +56,8 @@ func (g *guard) adviceOn(mistake *task.Mistake) string {
 	case says("disabled by configuration", "disabled through configuration") && g.db.sandboxed():
 		return "Under --allow-dir, SQL reaches only these folders: " + strings.Join(g.db.config.AllowDirs, ", ") + "."
 	case says("in storage versions prior to", "for storage versions"):
-		return "New files get DuckDB 1.0's format, so that other tools open them. For a newer one, ATTACH 'new.duckdb' (STORAGE_VERSION 'latest'), or use herd_scratch."
+		return "New files get DuckDB 1.0's format, so that other tools open them. " +
+			"For a newer one, ATTACH 'new.duckdb' (STORAGE_VERSION 'latest'), or use herd_scratch."
 	case says("No files found that match") && g.query.Dir != "":
 		return "Relative paths are read from " + g.query.Dir + "."
 	case says(".txt does not exist", ".dat does not exist", ".tab does not exist", ".log does not exist"):

@@ -187,7 +187,8 @@ func widen(a, b *dataType) (*dataType, error) {
 	for i, child := range b.children {
 		at := i
 		if a.id == mapping.TypeStruct { // objects may differ in their keys and in the order of them
-			if at = slices.Index(a.names, b.names[i]); at < 0 {
+			at = slices.Index(a.names, b.names[i])
+			if at < 0 {
 				a.names, a.children = append(a.names, b.names[i]), append(a.children, child)
 				continue
 			}
@@ -207,7 +208,8 @@ func structValue(raw json.RawMessage, depth int) (mapping.Value, error) {
 	)
 	defer func() { destroyValues(values) }()
 	decoder := json.NewDecoder(bytes.NewReader(raw))
-	for _, _ = decoder.Token(); decoder.More(); {
+	_, _ = decoder.Token() // the brace
+	for decoder.More() {
 		key, _ := decoder.Token()
 		var member json.RawMessage
 		if err := decoder.Decode(&member); err != nil {

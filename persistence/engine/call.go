@@ -58,6 +58,9 @@ func (c *call) run() {
 
 	t := &transaction{call: c, session: s, guard: guard{db: db, conn: s.conn, query: c.query}}
 	result, err := t.runScript()
+	if err != nil && c.query.PrepareOnly {
+		err = withLine(err, 0)
+	}
 	db.files.release(&t.guard)
 	if err == nil && !t.abandoned {
 		// Nothing is running, so the answer need not wait for the tidying up.
@@ -87,7 +90,8 @@ func (c *call) run() {
 func (c *call) finish(result []byte, err error) {
 	c.mu.Lock()
 	wasOver := c.over
-	if c.over = true; c.progress != nil {
+	c.over = true
+	if c.progress != nil {
 		c.progress.Stop()
 	}
 	c.mu.Unlock()
@@ -95,12 +99,11 @@ func (c *call) finish(result []byte, err error) {
 		return
 	}
 
-	frame := link.Frame{Kind: link.Finished, ID: c.id, Result: result}
 	if err == nil {
-		c.engine.send(frame)
+		c.engine.send(link.Frame{Kind: link.Finished, ID: c.id, Result: result})
 		return
 	}
-	frame.Mistake = c.advise(asMistake(err))
+	frame := link.Frame{Kind: link.Finished, ID: c.id, Mistake: c.advise(asMistake(err))}
 	if !c.engine.db.invalidatedBy(frame.Mistake) {
 		c.engine.send(frame)
 		return
@@ -111,21 +114,6 @@ func (c *call) finish(result []byte, err error) {
 		c.engine.send(frame)
 	}
 	c.engine.retire(err)
-}
-
-// invalidatedBy reports whether the instance is of no more use after an error.
-func (db *instance) invalidatedBy(mistake *task.Mistake) bool {
-	switch mistake.Type {
-	case fatalError:
-		return true
-	case ioError, transactionError:
-		return strings.Contains(mistake.Message, "has been invalidated")
-	case internalError:
-		c := db.connect()
-		defer c.close()
-		return c.exec("SELECT 1") != nil
-	}
-	return false
 }
 
 func (c *call) send(kind link.Kind) { c.engine.send(link.Frame{Kind: kind, ID: c.id}) }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,11 +16,11 @@ func (g *guard) check(statements []statement) error {
 	for _, s := range statements {
 		switch s.class() {
 		case unknown:
-			return s.unsupported()
+			return withLine(s.unsupported(), s.line)
 		case read, write, copying:
 			err := g.checkOne(s, namesChanged)
 			if err != nil && (!namesChanged || asMistake(err).Type == permissionError) {
-				return s.locate(err)
+				return withLine(err, s.line)
 			}
 			namesChanged = namesChanged || s.is(0, "create", "alter", "prepare")
 		case setting:
@@ -57,13 +56,17 @@ func (g *guard) checkOne(s statement, namesChanged bool) error {
 
 var lineOfError = regexp.MustCompile(`\n+LINE (\d+):(?s:.*)`)
 
-// locate has an error name its line in the whole script, where DuckDB names
-// one in the statement, or none.
-func (s statement) locate(err error) error {
-	mistake, line := asMistake(err), 1
+// withLine gives an error its line in the whole script, in the place of the
+// excerpt in which DuckDB names one in a statement that follows some others.
+func withLine(err error, linesBefore int) error {
+	mistake := asMistake(err)
+	if mistake.Line > 0 {
+		return mistake
+	}
+	line := 1
 	if match := lineOfError.FindStringSubmatch(mistake.Message); match != nil {
 		line, _ = strconv.Atoi(match[1])
 	}
-	mistake.Message = fmt.Sprintf("%s\nLINE %d:", lineOfError.ReplaceAllString(mistake.Message, ""), s.line+line)
+	mistake.Message, mistake.Line = lineOfError.ReplaceAllString(mistake.Message, ""), linesBefore+line
 	return mistake
 }

@@ -43,7 +43,8 @@ func (f *openFiles) release(by *guard) {
 func (f *openFiles) refresh(c conn) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	attached, err := c.texts("SELECT path, readonly::VARCHAR FROM system.main.duckdb_databases() WHERE type = 'duckdb' AND path IS NOT NULL")
+	attached, err := c.texts(`SELECT path, readonly::VARCHAR FROM system.main.duckdb_databases()
+		WHERE type = 'duckdb' AND path IS NOT NULL`)
 	if err != nil {
 		return err
 	}

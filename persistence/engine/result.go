@@ -66,11 +66,13 @@ func encodeResult(r *rows, query task.Query, c *caster, warnings []string) ([]by
 			cells[i] = c.encoder(r.column(i), t, r.size)
 		}
 		for row := 0; row < r.size && res.cutBy == "" && c.err == nil; row++ {
-			if res.writeRow(cells, row, r.size-row); len(res.json) > maxBytes {
+			res.writeRow(cells, row, r.size-row)
+			if len(res.json) > maxBytes {
 				return nil, errTooLarge
 			}
 			if len(res.rows) == 1 { // the first row tells how much memory the chunk will take
-				res.json = slices.Grow(res.json, min((len(res.json)-res.rows[0].offset)*(r.size-1)*5/4, max(res.room, 0), 4<<20))
+				rowSize := len(res.json) - res.rows[0].offset
+				res.json = slices.Grow(res.json, min(rowSize*(r.size-1)*5/4, max(res.room, 0), 4<<20))
 			}
 		}
 	}
@@ -101,7 +103,8 @@ func (res *result) writeColumns(r *rows, c *caster) []*dataType {
 	if limit := res.query.MaxChars; limit > 0 {
 		res.clipped = clipToFit(labels, max(limit/2, 1000)) // an ENUM's type spells out every label
 		if totalChars(labels)+4*count > max(limit-closingRoom-warningRoom, limit/2, 200) {
-			count = max(1, sort.Search(count, func(n int) bool { return totalChars(names[:n])+totalChars(typeNames[:n])+2*n > (limit-warningRoom)/4 }))
+			tooMany := func(n int) bool { return totalChars(names[:n])+totalChars(typeNames[:n])+2*n > (limit-warningRoom)/4 }
+			count = max(1, sort.Search(count, tooMany))
 			types, res.hidden = types[:count], len(types)-count
 		}
 	}
@@ -156,7 +159,8 @@ func (res *result) omissions() []string {
 	case res.cutBy != "" && len(res.rows) == 0:
 		said = append(said, "No row fits the cap of "+res.cutBy+". Select fewer columns.")
 	case res.cutBy != "":
-		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
+		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+
+			". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
 	}
 	if res.hidden > 0 {
 		said = append(said, fmt.Sprintf("The last %d columns are left out; select them by name.", res.hidden))
@@ -179,7 +183,7 @@ func (res *result) close(warnings []string) []byte {
 	if omissions != nil {
 		res.raw(`,"truncated":true`)
 	}
-	if warnings = append(warnings, omissions...); warnings != nil {
+	if warnings := slices.Concat(warnings, omissions); len(warnings) > 0 {
 		res.raw(`,"warning":`)
 		res.json = appendQuoted(res.json, []byte(strings.Join(warnings, " ")))
 	}

@@ -1,9 +1,3 @@
-// Package engine is the child process that holds DuckDB. It is the only
-// package that imports the driver.
-//
-// A call passes through the files in this order: call.go (interrupt and
-// progress), script.go (statements), transaction.go (the commit gate),
-// policy.go (what may run), result.go (caps) and values.go (JSON).
 package engine
 
 import (

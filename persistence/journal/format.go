@@ -45,7 +45,8 @@ func (b *buckets) byName() map[string]**bolt.Bucket {
 func bucketsOf(tx *bolt.Tx) (buckets, error) {
 	var b buckets
 	for name, bucket := range b.byName() {
-		if *bucket = tx.Bucket([]byte(name)); *bucket == nil {
+		*bucket = tx.Bucket([]byte(name))
+		if *bucket == nil {
 			return b, fmt.Errorf("%w: it has no %s", errDamaged, name)
 		}
 	}

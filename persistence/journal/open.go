@@ -6,14 +6,15 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"runtime/debug"
+	"path/filepath"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
 // Options are a journal's limits.
@@ -49,7 +50,8 @@ func New(path string, options Options, log *slog.Logger) *Journal {
 func (j *Journal) Close() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.closed = true; j.db == nil {
+	j.closed = true
+	if j.db == nil {
 		return nil
 	}
 	return j.db.Close()
@@ -89,72 +91,6 @@ func (j *Journal) open(create bool) (*bolt.DB, error) {
 }
 
 const lockWait = 100 * time.Millisecond
-
-// inspect reads the whole file without changing a byte of it.
-func (j *Journal) inspect() error {
-	info, err := os.Stat(j.path)
-	if err != nil {
-		return err
-	}
-	if info.Size() == 0 {
-		return fmt.Errorf("%w: it is empty", errDamaged)
-	}
-	return survive(func() error {
-		db, err := bolt.Open(j.path, 0o600, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockWait})
-		if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, bolterrors.ErrTimeout) {
-			return err
-		} else if err != nil {
-			return fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		defer db.Close()
-		return db.View(func(tx *bolt.Tx) error { return j.verify(tx, info.Size()) })
-	})
-}
-
-func (j *Journal) verify(tx *bolt.Tx, fileSize int64) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil || tx.Size() > fileSize {
-		return fmt.Errorf("%w: part of it is missing", errDamaged)
-	}
-	switch found, err := strconv.Atoi(string(meta.Get(formatKey))); {
-	case err != nil:
-		return fmt.Errorf("%w: it has no format version", errDamaged)
-	case found > format:
-		return fmt.Errorf("%s has format %d, which is newer than this duckherd's %d. It is left untouched: upgrade duckherd, or use another --state-dir",
-			j.path, found, format)
-	}
-	b, err := bucketsOf(tx)
-	if err != nil {
-		return err
-	}
-	sealed := func(_, value []byte) error {
-		_, err := unseal(value)
-		return err
-	}
-	refersToRecord := func(number []byte) error {
-		if b.records.Get(number) == nil {
-			return fmt.Errorf("%w: an index names a task that is not there", errDamaged)
-		}
-		return nil
-	}
-	return errors.Join(
-		b.records.ForEach(sealed), b.results.ForEach(sealed),
-		b.numbers.ForEach(func(_, number []byte) error { return refersToRecord(number) }),
-		b.running.ForEach(func(number, _ []byte) error { return refersToRecord(number) }),
-		b.expiry.ForEach(func(key, _ []byte) error { return refersToRecord(key[8:]) }),
-	)
-}
-
-// survive turns into an error the panics and faults with which bbolt meets a bad page.
-func survive(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", errDamaged, cause)
-		}
-	}()
-	return use()
-}
 
 // create makes the file under another name, so that a crash or a full disk
 // cannot leave half a journal.
@@ -196,4 +132,33 @@ func (j *Journal) openToWrite() (*bolt.DB, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+func syncDirOf(path string) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (b buckets) endOrphans() error {
+	var orphans []task.Record
+	err := b.running.ForEach(func(number, _ []byte) error {
+		record, err := decode(b.records.Get(number))
+		orphans = append(orphans, record.Orphaned(time.Now()))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if orphans == nil {
+		return errUnchanged
+	}
+	for _, record := range orphans {
+		if err := b.put(record); err != nil {
+			return err
+		}
+	}
+	return nil
 }

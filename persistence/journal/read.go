@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"strconv"
 	"time"
 
@@ -43,7 +44,10 @@ func (j *Journal) Get(id task.ID) (record task.Record, err error) {
 func (j *Journal) WithPrefix(prefix string, limit int) (ids []task.ID, err error) {
 	err = j.view(func(b buckets) error {
 		cursor := b.numbers.Cursor()
-		for id, _ := cursor.Seek([]byte(prefix)); id != nil && bytes.HasPrefix(id, []byte(prefix)) && len(ids) < limit; id, _ = cursor.Next() {
+		for id, _ := cursor.Seek([]byte(prefix)); id != nil && len(ids) < limit; id, _ = cursor.Next() {
+			if !bytes.HasPrefix(id, []byte(prefix)) {
+				break
+			}
 			ids = append(ids, task.ID(id))
 		}
 		return nil
@@ -53,38 +57,47 @@ func (j *Journal) WithPrefix(prefix string, limit int) (ids []task.ID, err error
 
 // List returns a page of tasks. Tasks made meanwhile do not shift later pages.
 func (j *Journal) List(listing task.Listing) (page task.Page, err error) {
-	before, unreadable := strconv.ParseUint(listing.Cursor, 36, 64)
-	valid := listing.Cursor == ""
-	err = j.view(func(b buckets) error {
-		cursor := b.records.Cursor()
-		number, sealed := cursor.Last()
-		if listing.Cursor != "" {
-			if valid = unreadable == nil && before <= b.records.Sequence(); !valid {
-				return nil
-			}
-			if at, _ := cursor.Seek(numberKey(before)); at != nil {
-				number, sealed = cursor.Prev()
-			} else {
-				number, sealed = cursor.Last()
-			}
+	before := uint64(math.MaxUint64)
+	if listing.Cursor != "" {
+		if before, err = strconv.ParseUint(listing.Cursor, cursorBase, 64); err != nil {
+			return page, task.ErrBadCursor
 		}
-		for now, last := time.Now(), number; number != nil; number, sealed = cursor.Prev() {
-			record, err := decode(sealed)
-			switch {
-			case err != nil:
-				return err
-			case expired(record, now) || (listing.Status != "" && record.Status() != listing.Status):
-			case len(page.Records) == listing.Limit:
-				page.Next = strconv.FormatUint(binary.BigEndian.Uint64(last), 36)
-				return nil
-			default:
-				page.Records, last = append(page.Records, record), number
-			}
-		}
-		return nil
+	}
+	var newest uint64
+	err = j.view(func(b buckets) (err error) {
+		newest = b.records.Sequence()
+		page, err = b.pageBefore(before, listing)
+		return err
 	})
-	if err == nil && !valid {
-		err = task.ErrBadCursor
+	if err == nil && listing.Cursor != "" && before > newest {
+		return task.Page{}, task.ErrBadCursor
 	}
 	return page, err
+}
+
+// A page's cursor is the number of the last task on the page before, in this base.
+const cursorBase = 36
+
+func (b buckets) pageBefore(before uint64, listing task.Listing) (page task.Page, err error) {
+	cursor := b.records.Cursor()
+	first := cursor.Prev
+	if at, _ := cursor.Seek(numberKey(before)); at == nil {
+		first = cursor.Last
+	}
+	now := time.Now()
+	for number, sealed := first(); number != nil; number, sealed = cursor.Prev() {
+		record, err := decode(sealed)
+		if err != nil {
+			return page, err
+		}
+		if expired(record, now) || (listing.Status != "" && record.Status() != listing.Status) {
+			continue
+		}
+		if len(page.Records) == listing.Limit {
+			page.Next = strconv.FormatUint(before, cursorBase)
+			break
+		}
+		page.Records, before = append(page.Records, record), binary.BigEndian.Uint64(number)
+	}
+	return page, nil
 }

@@ -1,29 +1,21 @@
 package journal
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const (
-	// reserveBytes of disk are held back in a file. When the disk fills they are
-	// given up, so that tasks already accepted can still record their ends.
-	reserveBytes = 2 << 20
-	// expireBatch keeps one sweep from holding up the saves behind it.
-	expireBatch = 2000
-)
+// reserveBytes of disk are held back in a file. When the disk fills they are
+// given up, so that tasks already accepted can still record their ends.
+const reserveBytes = 2 << 20
 
 // errUnchanged rolls back a transaction that has nothing to sync.
 var errUnchanged = errors.New("unchanged")
@@ -35,9 +27,10 @@ func (j *Journal) Save(records []task.Record) []error {
 	db, err := j.open(true)
 	if err == nil {
 		err = j.update(db, func(b buckets) error {
+			clear(errs) // a full disk has this run twice
 			refusal := j.admit(b.records.Tx())
 			for i, record := range records {
-				if errs[i] = nil; b.numbers.Get([]byte(record.ID)) == nil && refusal != nil {
+				if refusal != nil && b.numbers.Get([]byte(record.ID)) == nil {
 					errs[i] = refusal
 				} else if err := b.put(record); err != nil {
 					return err
@@ -103,64 +96,4 @@ func withBuckets(use func(buckets) error) func(*bolt.Tx) error {
 		}
 		return use(b)
 	}
-}
-
-func (b buckets) endOrphans() error {
-	var orphans []task.Record
-	err := b.running.ForEach(func(number, _ []byte) error {
-		record, err := decode(b.records.Get(number))
-		orphans = append(orphans, record.Orphaned(time.Now()))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if orphans == nil {
-		return errUnchanged
-	}
-	for _, record := range orphans {
-		if err := b.put(record); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Expire deletes tasks whose time is up, and returns when to call it again, or
-// the zero time if nothing is due. The first call recovers from a crash.
-func (j *Journal) Expire(now time.Time) (next time.Time, err error) {
-	db, err := j.open(false)
-	if db == nil {
-		return next, err
-	}
-	err = j.update(db, func(b buckets) error {
-		next = time.Time{}
-		for deleted := 0; ; deleted++ {
-			key, id := b.expiry.Cursor().First()
-			if key != nil {
-				next = time.Unix(0, int64(binary.BigEndian.Uint64(key)))
-			}
-			switch {
-			case key != nil && !next.After(now) && deleted < expireBatch:
-			case deleted == 0:
-				return errUnchanged
-			default:
-				return nil
-			}
-			key, id, next = bytes.Clone(key), bytes.Clone(id), time.Time{}
-			number := key[8:]
-			if err := errors.Join(b.records.Delete(number), b.results.Delete(number), b.numbers.Delete(id), b.expiry.Delete(key)); err != nil {
-				return err
-			}
-		}
-	})
-	return next, err
-}
-
-func syncDirOf(path string) error {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -3,6 +3,7 @@ package link
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -24,9 +25,15 @@ func RealPath(path string) string {
 		if err != nil {
 			return filepath.Join(dir, base)
 		}
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = dir + "/" + target
 		}
 	}
 	return path
 }
+
+var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+_]+:`)
+
+// Scheme returns the start of a name that is no local path, such as "s3:" or "md:", or else "".
+func Scheme(name string) string { return scheme.FindString(name) }

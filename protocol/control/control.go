@@ -42,6 +42,8 @@ const CodeDraining = 1
 type Hello struct {
 	Protocol int             `json:"protocol"`
 	Settings json.RawMessage `json:"settings"`
+	// Granted is the settings in an earlier daemon's [Welcome].
+	Granted json.RawMessage `json:"granted,omitempty"`
 	// Initialize is the initialize parameters that an earlier daemon was given.
 	Initialize json.RawMessage `json:"initialize,omitempty"`
 }
@@ -76,8 +78,9 @@ type Status struct {
 	Private  bool   `json:"private"`
 	Version  string `json:"version"`
 	Protocol int    `json:"protocol"`
-	// Goroutines shows a leak.
-	Goroutines int `json:"goroutines"`
+	// Goroutines and HeapBytes show a leak. The heap is what the last collection found live.
+	Goroutines int    `json:"goroutines"`
+	HeapBytes  uint64 `json:"heap_bytes"`
 }
 
 // Tree is a daemon's supervision tree.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -81,7 +82,7 @@ func (s *Server) tasks(_ context.Context, listing task.Listing) (TaskPage, error
 	page := TaskPage{Tasks: []Task{}, Next: stored.Next}
 	if listing.Cursor == "" && (listing.Status == "" || listing.Status == task.Working) {
 		for _, record := range slices.Backward(s.Backend.Live()) {
-			if record.End == nil && record.TTL == 0 {
+			if record.End == nil && !record.IsTask() {
 				page.Tasks = append(page.Tasks, describe(record))
 			}
 		}
@@ -93,6 +94,7 @@ func (s *Server) tasks(_ context.Context, listing task.Listing) (TaskPage, error
 }
 
 func (s *Server) find(prefix string) (task.Record, error) {
+	prefix = strings.TrimPrefix(prefix, "task/") // as the tree names it
 	if prefix == "" {
 		return task.Record{}, errors.New("the task id is empty")
 	}
@@ -106,7 +108,8 @@ func (s *Server) find(prefix string) (task.Record, error) {
 func (s *Server) task(_ context.Context, params byPrefix) (Task, error) {
 	record, err := s.find(params.Prefix)
 	t := describe(record)
-	if t.History = record.History; record.End != nil {
+	t.History = record.History
+	if record.End != nil {
 		t.Result = record.End.Result
 	}
 	return t, err

@@ -5,9 +5,29 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sourcegraph/jsonrpc2"
+
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
+
+func (s *Session) prepareCall(r *request) (err error) {
+	if r.tool, err = s.options.Tools.Find(r.params.Name); err != nil {
+		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+	}
+	r.invocation, r.mistake = r.tool.Invoke(r.params.Arguments)
+	r.timeouts.argument, r.answersStops = r.invocation.Timeout, true
+	if r.tool.Timeout > 0 {
+		r.timeouts.tool = &r.tool.Timeout
+	}
+	r.handling, err = r.chooseHandling()
+	return err
+}
+
+// runsQuery reports whether the request gets a task actor.
+func (r *request) runsQuery() bool {
+	return r.tool != nil && (r.handling == legacyTask || (r.mistake == nil && !r.invocation.AboutTask))
+}
 
 func (s *Session) submit(r *request) {
 	call := task.Call{
@@ -26,9 +46,19 @@ func (s *Session) submit(r *request) {
 func (r *request) keep() task.Keep {
 	keep := task.Keep{TTL: r.session.options.TaskTTL, Timeout: r.taskTimeout()}
 	if r.ttl > 0 {
-		keep.TTL = min(keep.TTL, milliseconds(r.ttl))
+		keep.TTL = min(keep.TTL, task.Milliseconds(max(r.ttl, 1)))
 	}
 	return keep
+}
+
+func (s *Session) callTool(r *request) (json.RawMessage, error) {
+	switch {
+	case r.watch != nil:
+		return s.followCall(r)
+	case r.mistake != nil:
+		return r.complete(mistakeResult(r.mistake, task.NothingWritten)), nil
+	}
+	return s.callTaskTool(r)
 }
 
 // followCall waits for a call's end, or for its handle. It does not watch the
@@ -63,7 +93,7 @@ func (r *request) finalAnswer(record task.Record) (json.RawMessage, error) {
 	if record.End.Result != nil && r.invocation.Shape != nil {
 		shaped, err := r.invocation.Shape(record.End.Result)
 		if mistake, ok := errors.AsType[*task.Mistake](err); ok {
-			return r.complete(mistakeResult(mistake, task.Effects{Outcome: task.RolledBack})), nil
+			return r.complete(mistakeResult(mistake, task.NothingWritten)), nil
 		} else if err != nil {
 			return nil, err
 		}

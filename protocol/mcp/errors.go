@@ -24,6 +24,10 @@ func invalidParams(format string, args ...any) *jsonrpc2.Error {
 	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "Invalid params: " + fmt.Sprintf(format, args...)}
 }
 
+func methodNotFound(format string, args ...any) *jsonrpc2.Error {
+	return &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf(format, args...)}
+}
+
 func missingExtension() error {
 	return withData(codeMissingCapability, "Missing required client capability: the extension "+tasksExtension, struct {
 		Required capabilities `json:"requiredCapabilities"`
@@ -56,14 +60,27 @@ func stopError(record task.Record) *jsonrpc2.Error {
 
 // Stopped returns the error of a request that was stopped just now.
 func Stopped(reason task.Reason, arrived time.Time, timeout time.Duration, effects task.Effects) *jsonrpc2.Error {
-	return stopError(task.Record{Created: arrived, Updated: time.Now(), Timeout: timeout, End: &task.End{Reason: reason, Effects: effects}})
+	end := task.End{Reason: reason, Effects: effects}
+	return stopError(task.Record{Created: arrived, Updated: time.Now(), Timeout: timeout, End: &end})
 }
 
-// stopped returns the error of a request that ran no SQL.
-func (r *request) stopped(reason task.Reason) error {
-	err := Stopped(reason, r.arrived, r.timeout(), task.Effects{Outcome: task.RolledBack})
-	if r.params.TaskID != "" {
-		err.Message = fmt.Sprintf("%s: this request was stopped. That says nothing of the task itself: ask for it again.", reason)
-	}
+// stoppedAboutTask returns the error of a request about a task that may yet
+// commit. A client takes the error of tasks/result for the task's own, so it
+// must not say rolled_back.
+func stoppedAboutTask(reason task.Reason, arrived time.Time, timeout time.Duration) *jsonrpc2.Error {
+	err := Stopped(reason, arrived, timeout, task.Effects{Outcome: task.Unknown})
+	err.Message = fmt.Sprintf("%s: this request was stopped. That says nothing of the task itself: ask for it again.", reason)
 	return err
+}
+
+// stopped returns the error of a request that ran no SQL, once its context has ended.
+func (r *request) stopped() error {
+	var timeout time.Duration
+	if r.deadline != nil {
+		timeout = r.timeout()
+	}
+	if r.params.TaskID != "" {
+		return stoppedAboutTask(task.ReasonOf(r.ctx), r.arrived, timeout)
+	}
+	return Stopped(task.ReasonOf(r.ctx), r.arrived, timeout, task.NothingWritten)
 }

@@ -3,8 +3,12 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -48,11 +52,25 @@ func Handshake(message wire.Message) (ok, batches bool) {
 
 // Repeatable reports whether a request runs no SQL, so that sending it twice does no harm.
 func Repeatable(message wire.Message) bool {
-	if message.Method != "tools/call" {
-		return true
+	return message.Method != "tools/call" || isAboutTask(message)
+}
+
+func isAboutTask(message wire.Message) bool {
+	var p params
+	_ = json.Unmarshal(message.Params, &p) // what cannot be read names no task
+	if message.Method == "tools/call" {
+		return p.Name == tools.GetTask || p.Name == tools.CancelTask
 	}
-	var call struct{ Name string }
-	return json.Unmarshal(message.Params, &call) == nil && (call.Name == "get_task" || call.Name == "cancel_task")
+	return p.TaskID != ""
+}
+
+// Unanswered returns the error that a forwarder gives in a daemon's place, for
+// a request that had atStake at stake.
+func Unanswered(message wire.Message, reason task.Reason, arrived time.Time, atStake task.Effects) *jsonrpc2.Error {
+	if isAboutTask(message) {
+		return stoppedAboutTask(reason, arrived, 0)
+	}
+	return Stopped(reason, arrived, 0, atStake)
 }
 
 // Resume takes up a session whose initialize was answered by an earlier daemon.

@@ -39,7 +39,7 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	changed := s.options.Tools.Changed()
 	granted := filter{ToolsListChanged: r.params.Notifications.ToolsListChanged && changed != nil}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(r.params.Notifications.TaskIDs))) {
-		if _, err := s.backend.Task(id); err == nil {
+		if _, err := s.findTask(id); err == nil {
 			granted.TaskIDs = append(granted.TaskIDs, id)
 		}
 	}

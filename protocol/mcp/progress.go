@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"math"
 	"time"
+
+	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 const (
@@ -23,7 +25,7 @@ type progress struct {
 
 func newProgress(r *request) *progress {
 	p := &progress{request: r}
-	if token := r.params.Meta.ProgressToken; token != nil && (token[0] == '"' || token[0] == '-' || (token[0] >= '0' && token[0] <= '9')) {
+	if wire.IsStringOrNumber(r.params.Meta.ProgressToken) {
 		p.due = time.After(progressEvery)
 	}
 	return p
@@ -44,7 +46,8 @@ func (p *progress) report() {
 		Meta     meta            `json:"_meta,omitzero"`
 	}{Token: r.params.Meta.ProgressToken, Progress: p.last + heartbeat, Message: record.Explain()}
 	if record.Progress != nil {
-		if news.Progress = max(news.Progress, *record.Progress); news.Progress <= 100 {
+		news.Progress = max(news.Progress, *record.Progress)
+		if news.Progress <= 100 {
 			news.Total = 100
 		}
 	}

@@ -36,17 +36,17 @@ func viewExtension(record task.Record) json.RawMessage {
 }
 
 func (s *Session) getDetailedTask(r *request) (json.RawMessage, error) {
-	record, err := s.backend.Task(r.params.TaskID)
+	record, err := s.findTask(r.params.TaskID)
 	if err != nil {
-		return nil, lookupError(err)
+		return nil, err
 	}
 	return r.complete(viewExtension(record)), nil
 }
 
 // updateTask only acknowledges: a query never asks for input.
 func (s *Session) updateTask(r *request) (json.RawMessage, error) {
-	_, err := s.backend.Task(r.params.TaskID)
-	return r.complete([]byte("{}")), lookupError(err)
+	_, err := s.findTask(r.params.TaskID)
+	return r.complete([]byte("{}")), err
 }
 
 // requestCancel only acknowledges too, but not before tasks/get shows who won.

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -10,25 +9,7 @@ import (
 
 // This file is the tasks of protocol version 2025-11-25.
 
-const (
-	pageSize = 100
-	// pollInterval is what clients are asked to keep between polls, in milliseconds.
-	pollInterval = 500
-)
-
-// commonView is what the two dialects say alike about a task.
-type commonView struct {
-	TaskID        task.ID     `json:"taskId"`
-	Status        task.Status `json:"status"`
-	StatusMessage string      `json:"statusMessage"`
-	CreatedAt     string      `json:"createdAt"`
-	LastUpdatedAt string      `json:"lastUpdatedAt"`
-}
-
-func viewCommon(record task.Record) commonView {
-	stamp := func(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
-	return commonView{record.ID, record.Status(), record.Explain(), stamp(record.Created), stamp(record.Updated)}
-}
+const pageSize = 100
 
 type legacyView struct {
 	commonView
@@ -62,9 +43,9 @@ func (s *Session) reportUntilEnd(r *request, progress *progress) {
 }
 
 func (s *Session) getTask(r *request) (json.RawMessage, error) {
-	record, err := s.backend.Task(r.params.TaskID)
+	record, err := s.findTask(r.params.TaskID)
 	if err != nil {
-		return nil, lookupError(err)
+		return nil, err
 	}
 	return wire.Marshal(viewLegacy(record)), nil
 }
@@ -99,14 +80,17 @@ func (s *Session) listTasks(r *request) (json.RawMessage, error) {
 // cancelTask answers only once the task is cancelled on disk. A cancel that
 // loses to the commit finds a task that has ended, like any other late one.
 func (s *Session) cancelTask(r *request) (json.RawMessage, error) {
-	record, err := s.backend.Task(r.params.TaskID)
-	if err == nil && record.End == nil {
-		if record, err = s.backend.Cancel(r.ctx, record.ID); record.Status() == task.StatusCancelled {
+	record, err := s.findTask(r.params.TaskID)
+	if err != nil {
+		return nil, err
+	}
+	if record.End == nil {
+		if record, err = s.backend.Cancel(r.ctx, record.ID); err != nil {
+			return nil, lookupError(err)
+		}
+		if record.Status() == task.StatusCancelled {
 			return wire.Marshal(viewLegacy(record)), nil
 		}
-	}
-	if err != nil {
-		return nil, lookupError(err)
 	}
 	return nil, invalidParams("the task cannot be cancelled: it is already in the terminal status %q", record.Status())
 }

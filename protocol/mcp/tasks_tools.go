@@ -27,7 +27,8 @@ func (s *Session) callTaskTool(r *request) (json.RawMessage, error) {
 	}
 	record, err := find(ctx, r.invocation.Task)
 	if err != nil {
-		return r.complete(mistakeResult(&task.Mistake{Type: "TaskError", Message: "task_id: " + err.Error()}, task.Effects{Outcome: task.RolledBack})), nil
+		mistake := &task.Mistake{Type: "TaskError", Message: "task_id: " + err.Error()}
+		return r.complete(mistakeResult(mistake, task.NothingWritten)), nil
 	}
 	return r.complete(objectResult(view(record))), nil
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
 // arguments are a call's checked values, with defaults filled in.
@@ -33,7 +35,8 @@ func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
 		switch {
 		case value != nil && string(value) != "null":
 			checked, err := p.check(value)
-			if args[p.Name] = checked; err != nil {
+			args[p.Name] = checked
+			if err != nil {
 				faults = append(faults, fmt.Sprintf("argument %s %v.", p.Name, err))
 			}
 		case p.required():
@@ -70,8 +73,7 @@ func (a arguments) integer(name string) int64 {
 }
 
 func (a arguments) milliseconds(name string) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(a.integer(name), century.Milliseconds())) * time.Millisecond
+	return task.Milliseconds(float64(a.integer(name)))
 }
 
 // suggest returns a sentence that names the likely choice, or else all of them.

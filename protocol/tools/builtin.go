@@ -9,8 +9,14 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
+// The tools that ask about a task, and run no SQL.
+const (
+	GetTask    = "get_task"
+	CancelTask = "cancel_task"
+)
+
 // reservedNames cannot be declared, even where --no-sql hides their tools.
-var reservedNames = []string{"execute_query", "list_databases", "list_tables", "list_columns", "get_task", "cancel_task"}
+var reservedNames = []string{"execute_query", "list_databases", "list_tables", "list_columns", GetTask, CancelTask}
 
 // Arguments that a declared tool has as well.
 var (
@@ -38,7 +44,8 @@ func executeQuery(s Settings) *Tool {
 			{Name: "sql", Type: task.String, Description: "One statement, or several separated by semicolons."},
 			{Name: "params", Type: values, optional: true, Description: "Values to bind: an array for ? and $1, or an object for $name."},
 			timeoutParam,
-			{Name: "max_rows", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true, Description: "Return fewer rows than the server's cap."},
+			{Name: "max_rows", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true,
+				Description: "Return fewer rows than the server's cap."},
 			backgroundParam,
 		},
 		invoke: func(args arguments) Invocation {
@@ -79,38 +86,18 @@ func taskTools() []*Tool {
 	wait := Param{Name: "wait_ms", Type: task.Integer, Minimum: new(big.Rat), optional: true,
 		Description: "Wait up to this long for the task to end. Use 30000 in the place of polling."}
 	return []*Tool{{
-		Name:        "get_task",
+		Name:        GetTask,
 		Description: "Get the status and progress of a background call, and its result or error once it has ended.",
 		ReadOnly:    true, Task: Never, params: []Param{id, wait},
 		invoke: func(args arguments) Invocation {
 			return Invocation{AboutTask: true, Task: task.ID(args.text(id.Name)), Wait: args.milliseconds(wait.Name)}
 		},
 	}, {
-		Name:        "cancel_task",
+		Name:        CancelTask,
 		Description: "Stop a background call and roll it back. The outcome says truly whether it had already committed.",
 		Task:        Never, params: []Param{id},
 		invoke: func(args arguments) Invocation {
 			return Invocation{AboutTask: true, Task: task.ID(args.text(id.Name)), Cancel: true}
 		},
 	}}
-}
-
-// Instructions tells a model how to use this client's tools well.
-func (b *Box) Instructions() string {
-	const afterStops = "A stopped call's error has an outcome: rolled_back means that nothing was written, so it is safe to try again. " +
-		"After a timeout, narrow the query, or pass background: true and follow it with get_task. " +
-		"A result with truncated: true is incomplete, so draw no totals from it."
-	if b.settings.NoSQL {
-		return "These tools run reviewed queries on DuckDB. " + afterStops
-	}
-	return "DuckDB, with its PostgreSQL-like dialect: also FROM first, GROUP BY ALL, SELECT * EXCLUDE (c), QUALIFY, PIVOT, DESCRIBE and SUMMARIZE. " +
-		"Find names with list_tables and list_columns, and quote them with \"double quotes\".\n" +
-		"Each call is one transaction on its own connection: TEMP objects, SET, USE and variables end with it. " +
-		"Keep intermediate results in herd_scratch, which is always writable: CREATE TABLE herd_scratch.t AS …\n" +
-		afterStops + " Aggregate in SQL. Decimals, dates and integers beyond 2^53 come as exact strings.\n" +
-		"Before you trust a CSV or JSON file, DESCRIBE it and look at its first lines with read_text; DuckDB can misread one in silence. " +
-		"Numbers typed VARCHAR have units, thousands marks or a decimal comma (read_csv(f, decimal_separator=',', thousands='.')), and 1.234 may mean 1234. " +
-		"In dates like 01/02/2024, day and month are guessed: set dateformat. " +
-		"Names like column0, or a single column, mean a title above the header, another separator or a blank row: set skip, header, delim or null_padding. " +
-		"Empty, unit and total rows count as data. A JSON array read as one row needs read_json(f, format='array')."
 }

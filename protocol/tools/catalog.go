@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
@@ -27,18 +25,25 @@ func catalogTools(s Settings) []*Tool {
 	database := Param{Name: "database", Type: task.String, optional: true, Description: "Default: the current database."}
 	return []*Tool{
 		catalogTool(s, "list_databases", "List the attached databases.", listDatabasesSQL, s.shapeDatabases),
-		catalogTool(s, "list_tables", "List the tables and views of a database, with their comments.", listTablesSQL, s.shapeTables,
+		catalogTool(s, "list_tables", "List the tables and views of a database, with their comments.",
+			listTablesSQL, s.shapeTables,
 			database,
 			Param{Name: "schema", Type: task.String, optional: true, Description: "Default: all schemas."},
-			Param{Name: "pattern", Type: task.String, optional: true, Description: "Part of a name, or a pattern with % or *. Case is ignored."}),
-		catalogTool(s, "list_columns", "List the columns of a table or view, with their types and comments.", listColumnsSQL, s.shapeColumns,
+			Param{Name: "pattern", Type: task.String, optional: true,
+				Description: "Part of a name, or a pattern with % or *. Case is ignored."}),
+		catalogTool(s, "list_columns", "List the columns of a table or view, with their types and comments.",
+			listColumnsSQL, s.shapeColumns,
 			Param{Name: "table", Type: task.String, Description: "The name of the table or view, without quotes."},
 			database,
-			Param{Name: "schema", Type: task.String, optional: true, Description: "Default: the current schema, or else the one that has the table."}),
+			Param{Name: "schema", Type: task.String, optional: true,
+				Description: "Default: the current schema, or else the one that has the table."}),
 	}
 }
 
-func catalogTool[Found any](s Settings, name, description, sql string, shape func(arguments, Found) (json.RawMessage, error), params ...Param) *Tool {
+// shaper makes a tool's result out of the struct that its query found.
+type shaper[Found any] = func(arguments, Found) (json.RawMessage, error)
+
+func catalogTool[Found any](s Settings, name, description, sql string, shape shaper[Found], params ...Param) *Tool {
 	invoke := func(args arguments) Invocation {
 		query := task.Query{SQL: sql, Dir: s.Dir}
 		for _, p := range params {
@@ -53,40 +58,6 @@ func catalogTool[Found any](s Settings, name, description, sql string, shape fun
 		}}
 	}
 	return &Tool{Name: name, Description: description, ReadOnly: true, Task: Never, params: params, invoke: invoke}
-}
-
-// cut is the part of a result that says what the caps left out.
-type cut struct {
-	Truncated bool   `json:"truncated,omitempty"`
-	Warning   string `json:"warning,omitempty"`
-}
-
-// fit renders as many of a list's entries as the caps allow.
-func fit[Entry any](s Settings, entries []Entry, clipped bool, rest string, render func([]Entry, cut) any) json.RawMessage {
-	first := func(n int) json.RawMessage {
-		c := cut{Truncated: clipped || n < len(entries)}
-		if n < len(entries) {
-			c.Warning = fmt.Sprintf("Only the first %d of %d are listed. %s", n, len(entries), rest)
-		} else if clipped {
-			c.Warning = "Long texts end in …[clipped]. " + rest
-		}
-		return marshal(render(append([]Entry{}, entries[:n]...), c))
-	}
-	n := min(len(entries), cmp.Or(s.MaxRows, len(entries)))
-	if whole := first(n); s.MaxChars == 0 || utf8.RuneCount(whole) <= s.MaxChars {
-		return whole
-	}
-	return first(sort.Search(n, func(n int) bool { return utf8.RuneCount(first(n+1)) > s.MaxChars }))
-}
-
-// clip keeps one long text from crowding out the entries after it.
-func (s Settings) clip(text *string) (clipped bool) {
-	limit := max(s.MaxChars/10, 100)
-	if text == nil || s.MaxChars == 0 || utf8.RuneCountInString(*text) <= limit {
-		return false
-	}
-	*text = string([]rune(*text)[:limit]) + "…[clipped]"
-	return true
 }
 
 func notFound(format string, args ...any) error {
@@ -135,11 +106,13 @@ func (s Settings) shapeTables(args arguments, found foundTables) (json.RawMessag
 	}
 	views, clipped := 0, false
 	for _, t := range found.Tables {
-		if clipped = s.clip(t.Comment) || clipped; t.Type == "view" {
+		clipped = s.clip(t.Comment) || clipped
+		if t.Type == "view" {
 			views++
 		}
 	}
-	return fit(s, found.Tables, clipped, "Narrow the list with schema or pattern, or query duckdb_tables().", func(shown []table, c cut) any {
+	const rest = "Narrow the list with schema or pattern, or query duckdb_tables()."
+	return fit(s, found.Tables, clipped, rest, func(shown []table, c cut) any {
 		return struct {
 			Success    bool    `json:"success"`
 			Database   string  `json:"database"`

@@ -42,7 +42,8 @@ func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release f
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := fileKey{path, readWrite}
-	if file = l.files[key]; file == nil {
+	file = l.files[key]
+	if file == nil {
 		file = &File{key: key, log: l.log, changed: make(chan struct{})}
 		if file.watcher, err = fsnotify.NewWatcher(); err != nil {
 			return nil, nil, fmt.Errorf("cannot watch %s for edits: %w", path, err)
@@ -63,7 +64,8 @@ func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release f
 }
 
 func (l *Library) release(file *File) {
-	if file.users--; file.users == 0 {
+	file.users--
+	if file.users == 0 {
 		delete(l.files, file.key)
 		_ = file.watcher.Close()
 	}

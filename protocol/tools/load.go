@@ -2,12 +2,9 @@ package tools
 
 import (
 	"cmp"
-	"encoding/json"
-	"math/big"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -111,7 +108,8 @@ func (l *loader) tool(node *yaml.Node, f fields) Declared {
 			declaredAt[name], d.Params = node, append(d.Params, p)
 		}
 	}
-	if l.readSQL(&d, node, f); d.SQL != "" {
+	l.readSQL(&d, node, f)
+	if d.SQL != "" {
 		l.matchParams(d, declaredAt)
 	}
 	return d
@@ -143,153 +141,4 @@ func (l *loader) readSQL(d *Declared, tool *yaml.Node, f fields) {
 			d.SQL, d.SQLAt = string(content), Place{File: file, Line: 1}
 		}
 	}
-}
-
-// matchParams checks that the SQL uses the declared parameters and no others.
-func (l *loader) matchParams(d Declared, declaredAt map[string]*yaml.Node) {
-	var names []string
-	for _, p := range d.Params {
-		names = append(names, "$"+p.Name)
-	}
-	used := map[string]bool{}
-	for _, found := range placeholders(d.SQL) {
-		name := strings.ToLower(found.text[1:])
-		if used[name] = true; declaredAt[name] == nil {
-			l.failAt(d.SQLAt.Below(found.lines),
-				"the SQL of %q uses %s, which is undeclared: each parameter is a $name listed under params.%s", d.Name, found.text, suggest(found.text, names))
-		}
-	}
-	for _, p := range d.Params {
-		if name := strings.ToLower(p.Name); !used[name] {
-			l.fail(declaredAt[name], "the parameter $%s is unused in the SQL of %q", p.Name, d.Name)
-		}
-	}
-}
-
-func (l *loader) param(node *yaml.Node) Param {
-	f := l.mapping(node, "a parameter", append([]string{"name", "default"}, ruleKeys...)...)
-	if f == nil {
-		return Param{}
-	}
-	p, sound := l.rules(node, f)
-	switch p.Name = l.text(f, "name"); {
-	case !paramName.MatchString(p.Name):
-		l.fail(node, "the parameter needs a name of letters, digits and _, not starting with a digit; it has %.60q", p.Name)
-	case p.Name == timeoutParam.Name || p.Name == backgroundParam.Name:
-		l.fail(node, "the parameter name %q is reserved: every tool has it already", p.Name)
-	}
-	if given := f["default"]; given != nil && sound {
-		var err error
-		if isNull(given) {
-			p.Default = json.RawMessage("null")
-		} else if p.Default, err = p.check(typed(given)); err != nil {
-			l.fail(given, "the default of %q %v", p.Name, err)
-		}
-	}
-	return p
-}
-
-// typed returns a node as JSON with every scalar a string, for check to read by its type.
-func typed(node *yaml.Node) json.RawMessage {
-	switch node = resolve(node); node.Kind {
-	case yaml.ScalarNode:
-		return marshal(node.Value)
-	case yaml.SequenceNode:
-		items := []json.RawMessage{}
-		for _, item := range node.Content {
-			items = append(items, typed(item))
-		}
-		return marshal(items)
-	}
-	return json.RawMessage("{}")
-}
-
-// rules reads a type and what limits it. sound says that values can be checked against them.
-func (l *loader) rules(node *yaml.Node, f fields) (p Param, sound bool) {
-	before := len(l.problems)
-	if l.text(f, "type") == "" {
-		l.fail(node, "the parameter needs a type: %s", strings.Join(typeNames, ", "))
-	}
-	p = Param{Type: task.ParamType(l.choice(f, "type", typeNames...)), Description: strings.TrimSpace(l.text(f, "description"))}
-	if sound = len(l.problems) == before; !sound {
-		return p, false
-	}
-	applies := func(key string, types ...task.ParamType) bool {
-		if f[key] != nil && !slices.Contains(types, p.Type) {
-			l.fail(f[key], "%s does not apply to the type %s", key, p.Type)
-			return false
-		}
-		return f[key] != nil
-	}
-	if applies("minimum", task.Integer, task.Number) {
-		p.Minimum = l.number(f, "minimum")
-	}
-	if applies("maximum", task.Integer, task.Number) {
-		if p.Maximum = l.number(f, "maximum"); p.Minimum != nil && p.Maximum != nil && p.Minimum.Cmp(p.Maximum) > 0 {
-			l.fail(f["maximum"], "maximum is below minimum, so no value is allowed")
-		}
-	}
-	if applies("pattern", task.String) {
-		var err error
-		if p.Pattern, err = regexp.Compile(l.text(f, "pattern")); err != nil {
-			l.fail(f["pattern"], "pattern: %v", err)
-		}
-	}
-	if applies("max_length", task.String, array) {
-		if n, err := strconv.Atoi(l.text(f, "max_length")); err != nil || n < 0 {
-			l.fail(f["max_length"], "max_length must be a whole number, zero or more")
-		} else {
-			p.MaxLength = &n
-		}
-	}
-	if applies("items", array) || p.Type == array {
-		p.Items, sound = l.items(node, f["items"])
-	}
-	if applies("enum", task.String, task.Integer, task.Number, task.Boolean, task.Date, task.Timestamp, task.UUID) {
-		p.Enum = l.enum(p, f)
-	}
-	return p, sound
-}
-
-func (l *loader) number(f fields, key string) *big.Rat {
-	n, ok := parseNumber(l.text(f, key))
-	if !ok || n.Num().BitLen() > 1000 {
-		l.fail(f[key], "%s must be a number", key)
-		return nil
-	}
-	return n
-}
-
-// items reads either `items: string` or `items: {type: string, …}`.
-func (l *loader) items(param, node *yaml.Node) (*Param, bool) {
-	if node == nil {
-		l.fail(param, "an array needs items, such as items: string")
-		return &Param{}, false
-	}
-	f := fields{"type": node}
-	if node.Kind != yaml.ScalarNode {
-		f = l.mapping(node, "items", ruleKeys...)
-	}
-	if strings.EqualFold(l.text(f, "type"), string(array)) {
-		l.fail(node, "the items of an array cannot be arrays")
-		return &Param{}, false
-	}
-	items, sound := l.rules(node, f)
-	return &items, sound
-}
-
-func (l *loader) enum(p Param, f fields) []json.RawMessage {
-	nodes := l.list(f, "enum")
-	if len(nodes) == 0 && (f["enum"].Kind == yaml.SequenceNode || isNull(f["enum"])) {
-		l.fail(f["enum"], "enum is empty, so no value is allowed")
-	}
-	var allowed []json.RawMessage
-	for _, node := range nodes {
-		if value, err := p.check(typed(node)); err != nil {
-			l.fail(node, "an enum value %v", err)
-		} else {
-			allowed = append(allowed, value)
-		}
-	}
-	return allowed
 }

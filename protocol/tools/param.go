@@ -1,18 +1,16 @@
 package tools
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
@@ -52,7 +50,8 @@ func (p *Param) check(raw json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	value, err := p.read(text, quoted)
-	if err == nil && p.Enum != nil && !slices.ContainsFunc(p.Enum, func(allowed json.RawMessage) bool { return string(allowed) == string(value) }) {
+	isValue := func(allowed json.RawMessage) bool { return bytes.Equal(allowed, value) }
+	if err == nil && p.Enum != nil && !slices.ContainsFunc(p.Enum, isValue) {
 		err = fmt.Errorf("must be one of %s (enum)", marshal(p.Enum))
 	}
 	if err != nil && p.Type != array {
@@ -66,14 +65,17 @@ func (p *Param) read(text string, quoted bool) (json.RawMessage, error) {
 	case task.Integer, task.Number:
 		return p.readNumber(strings.TrimSpace(text))
 	case task.Boolean:
-		if text = strings.ToLower(strings.TrimSpace(text)); text != "true" && text != "false" {
+		text = strings.ToLower(strings.TrimSpace(text))
+		if text != "true" && text != "false" {
 			return nil, errors.New("must be a boolean, true or false")
 		}
 		return json.RawMessage(text), nil
 	case array:
 		return p.readArray(text)
 	case values:
-		if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") || (quoted && !json.Valid([]byte(text))) {
+		text = strings.TrimSpace(text)
+		opens := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")
+		if !opens || (quoted && !json.Valid([]byte(text))) {
 			return nil, errors.New("must be an array or an object")
 		}
 		return json.RawMessage(text), nil
@@ -136,7 +138,10 @@ func (p *Param) readArray(text string) (json.RawMessage, error) {
 
 var (
 	uuid             = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	timestampLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
+	timestampLayouts = []string{
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
+		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly,
+	}
 )
 
 func (p *Param) readText(text string) (json.RawMessage, error) {
@@ -152,7 +157,8 @@ func (p *Param) readText(text string) (json.RawMessage, error) {
 			return nil, errors.New("must be a date such as 2024-01-31")
 		}
 	case task.UUID:
-		if text = strings.ToLower(text); !uuid.MatchString(text) {
+		text = strings.ToLower(text)
+		if !uuid.MatchString(text) {
 			return nil, errors.New("must be a uuid, as 8-4-4-4-12 hexadecimal digits")
 		}
 	case task.Timestamp:
@@ -168,41 +174,4 @@ func (p *Param) readText(text string) (json.RawMessage, error) {
 		return nil, errors.New("must be a timestamp such as 2024-01-31T08:30:00Z")
 	}
 	return marshal(text), nil
-}
-
-func (p *Param) schema() *jsonschema.Schema {
-	s := &jsonschema.Schema{Type: string(p.Type), Description: p.Description, Minimum: toFloat(p.Minimum), Maximum: toFloat(p.Maximum)}
-	if string(p.Default) != "null" {
-		s.Default = p.Default
-	}
-	for _, allowed := range p.Enum {
-		s.Enum = append(s.Enum, allowed)
-	}
-	if p.Pattern != nil {
-		s.Pattern = p.Pattern.String()
-	}
-	switch p.Type {
-	case task.Date, task.UUID:
-		s.Type, s.Format = "string", string(p.Type)
-	case task.Timestamp:
-		s.Type, s.Format = "string", "date-time"
-	case task.String:
-		s.MaxLength = p.MaxLength
-	case array:
-		s.Items, s.MaxItems = p.Items.schema(), p.MaxLength
-	case values:
-		scalars := []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}, {Type: "null"}}
-		list := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{AnyOf: scalars}}
-		member := &jsonschema.Schema{AnyOf: append(slices.Clone(scalars), list, &jsonschema.Schema{Type: "object"})}
-		s.Type, s.AnyOf = "", []*jsonschema.Schema{{Type: "array", Items: member}, {Type: "object"}}
-	}
-	return s
-}
-
-func toFloat(n *big.Rat) *float64 {
-	if n == nil {
-		return nil
-	}
-	f, _ := strconv.ParseFloat(formatNumber(n), 64)
-	return &f
 }

@@ -49,7 +49,8 @@ func (r *reader) fail(at *yaml.Node, format string, args ...any) {
 }
 
 func (r *reader) failAt(place Place, format string, args ...any) {
-	if problem := (Problem{place, fmt.Sprintf(format, args...)}); !slices.Contains(r.problems, problem) { // an alias is read at each use
+	problem := Problem{place, fmt.Sprintf(format, args...)}
+	if !slices.Contains(r.problems, problem) { // an alias is read at each use
 		r.problems = append(r.problems, problem)
 	}
 }
@@ -107,7 +108,8 @@ func (r *reader) failToParse(content []byte, err error) {
 // spend reports whether a node, with its aliases written out, fits in budget.
 func spend(node *yaml.Node, budget *int, depth int) bool {
 	const nodeCost, maxDepth = 8, 32
-	if *budget -= nodeCost + len(node.Value); *budget < 0 || depth > maxDepth {
+	*budget -= nodeCost + len(node.Value)
+	if *budget < 0 || depth > maxDepth {
 		return false
 	}
 	return !slices.ContainsFunc(resolve(node).Content, func(child *yaml.Node) bool { return !spend(child, budget, depth+1) }) &&
@@ -129,7 +131,8 @@ type fields map[string]*yaml.Node
 // mapping reads a mapping that may have only the known keys. Keys that start
 // with x- are free, to hold anchors.
 func (r *reader) mapping(node *yaml.Node, what string, known ...string) fields {
-	if node = resolve(node); node.Kind != yaml.MappingNode {
+	node = resolve(node)
+	if node.Kind != yaml.MappingNode {
 		r.fail(node, "%s must be a mapping with the keys %s", what, strings.Join(known, ", "))
 		return nil
 	}

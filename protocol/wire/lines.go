@@ -36,7 +36,8 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 func (l *LineReader) Next() ([]byte, error) {
 	for {
 		line, err := l.read()
-		if line = bytes.Trim(bytes.TrimPrefix(line, []byte("\uFEFF")), " \t\r\n"); len(line) > 0 {
+		line = bytes.Trim(bytes.TrimPrefix(line, []byte("\uFEFF")), " \t\r\n")
+		if len(line) > 0 {
 			l.cut = err != nil
 			return line, nil // an unfinished last line counts; its error comes again
 		}
@@ -61,7 +62,8 @@ func (l *LineReader) read() ([]byte, error) {
 		line = bytes.Clone(line)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			var more []byte
-			if more, err = l.reader.ReadSlice('\n'); len(line) <= l.limit+len("\r\n") {
+			more, err = l.reader.ReadSlice('\n')
+			if len(line) <= l.limit+len("\r\n") { // past the limit, the rest is only skipped
 				line = append(line, more...)
 			}
 		}

@@ -1,11 +1,10 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -17,7 +16,7 @@ type ID string
 
 // Key is the same for two spellings of one id, such as 1 and 1.0.
 func (id ID) Key() string {
-	if !bytes.ContainsAny([]byte(id), `\.eE`) {
+	if !strings.ContainsAny(string(id), `\.eE`) {
 		return string(id)
 	}
 	var text string
@@ -28,6 +27,11 @@ func (id ID) Key() string {
 		return strconv.FormatFloat(n, 'f', -1, 64)
 	}
 	return string(id)
+}
+
+// IsStringOrNumber reports whether a JSON value may serve as an id or a token.
+func IsStringOrNumber(value json.RawMessage) bool {
+	return len(value) > 0 && strings.IndexByte(`"-0123456789`, value[0]) >= 0
 }
 
 // Message is a request, a notification or a response, with its payload unparsed.
@@ -89,7 +93,7 @@ func parseOne(line []byte) Message {
 	}
 	m := Message{Params: fields["params"], Result: fields["result"], Error: fields["error"]}
 	id, method := fields["id"], fields["method"]
-	if id != nil && (id[0] == '"' || id[0] == '-' || (id[0] >= '0' && id[0] <= '9')) {
+	if IsStringOrNumber(id) {
 		m.ID = ID(id)
 	}
 	if string(m.Params) == "null" {
@@ -109,53 +113,4 @@ func parseOne(line []byte) Message {
 		m.Fault = Invalid(`"params" must be an object`)
 	}
 	return m
-}
-
-const responseStart = `{"jsonrpc":"2.0","id":`
-
-// response returns a response in parts, without its line end.
-func response(id ID, key string, payload []byte) [][]byte {
-	head := `{"jsonrpc":"2.0",`
-	if id != "" {
-		head = responseStart + string(id) + ","
-	}
-	return [][]byte{[]byte(head + `"` + key + `":`), payload, []byte("}")}
-}
-
-// ErrorResponse returns an error response, without its line end.
-func ErrorResponse(id ID, fault *jsonrpc2.Error) []byte {
-	return slices.Concat(response(id, "error", Marshal(fault))...)
-}
-
-// ResponseID returns the id of a response that this package wrote, without
-// reading the rest of it. It returns "" for any other line.
-func ResponseID(line []byte) ID {
-	rest, ok := bytes.CutPrefix(line, []byte(responseStart))
-	if !ok {
-		return ""
-	}
-	quoted := false
-	for i := 0; i < len(rest); i++ {
-		switch {
-		case rest[i] == '\\':
-			i++
-		case rest[i] == '"':
-			quoted = !quoted
-		case rest[i] == ',' && !quoted:
-			return ID(rest[:i])
-		}
-	}
-	return ""
-}
-
-// Marshal encodes a value of our own making as compact JSON, leaving <, > and
-// & as they are. Such a value cannot fail to encode.
-func Marshal(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }

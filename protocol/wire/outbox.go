@@ -61,7 +61,8 @@ func (o *outbox) push(parts ...[]byte) error {
 		return o.err
 	}
 	for _, part := range parts {
-		if o.queued += int64(len(part)); len(part) < copyBelow {
+		o.queued += int64(len(part))
+		if len(part) < copyBelow {
 			o.tail = append(o.tail, part...)
 		} else {
 			o.parts, o.tail = append(o.parts, o.tail, part), nil

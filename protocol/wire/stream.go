@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,13 +33,6 @@ type stream struct {
 
 	mu      sync.Mutex
 	batchOf map[ID]*batch
-}
-
-// batch gathers the answers to one line of requests.
-type batch struct {
-	open    int
-	answers [][]byte
-	receipt Receipt
 }
 
 func (s *stream) ReadObject(v any) error {
@@ -107,60 +99,6 @@ func (s *stream) readLine() error {
 		return s.out.push(ErrorResponse(messages[0].ID, messages[0].Fault))
 	default:
 		s.backlog = messages
-	}
-	return nil
-}
-
-func (s *stream) openBatch(messages []Message) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	b := &batch{open: 1}
-	for _, m := range messages {
-		if m.IsRequest() && s.batchOf[m.ID] != nil {
-			m.Fault = IDInUse
-		}
-		if m.Fault != nil {
-			b.answers = append(b.answers, ErrorResponse(m.ID, m.Fault))
-			continue
-		}
-		if m.IsRequest() {
-			s.batchOf[m.ID] = b
-			b.open++
-		}
-		s.backlog = append(s.backlog, m)
-	}
-	s.countDown(b)
-}
-
-// settle adds an answer, or none, to the request's batch, if it has one.
-func (s *stream) settle(id ID, answer [][]byte) (inBatch bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	b := s.batchOf[id]
-	if b == nil {
-		return false
-	}
-	delete(s.batchOf, id)
-	if answer != nil {
-		b.answers = append(b.answers, slices.Concat(answer...))
-	}
-	s.countDown(b)
-	return true
-}
-
-func (s *stream) countDown(b *batch) {
-	if b.open--; b.open == 0 && len(b.answers) > 0 && s.out.push([]byte("["), bytes.Join(b.answers, []byte(",")), []byte("]")) == nil {
-		queued, _ := s.out.counts()
-		b.receipt.mark.Store(queued)
-	}
-}
-
-// batchReceipt returns the receipt of a request's batch, or nil if it has none.
-func (s *stream) batchReceipt(id ID) *Receipt {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if b := s.batchOf[id]; b != nil {
-		return &b.receipt
 	}
 	return nil
 }

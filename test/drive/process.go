@@ -21,8 +21,9 @@ func Build(dir string, flags ...string) (string, error) {
 // Process is a server on standard input and output.
 type Process struct {
 	*Client
-	Cmd   *exec.Cmd
-	Stdin io.Closer
+	Cmd *exec.Cmd
+	// Stdin and Stdout are the host's ends of those streams.
+	Stdin, Stdout io.Closer
 	// Exited is closed once the process has been reaped.
 	Exited <-chan struct{}
 }
@@ -48,7 +49,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		_ = cmd.Wait() // the status is in ProcessState
 		close(exited)
 	}()
-	return &Process{Client: NewClient(closeAtEnd{stdout}, stdin), Cmd: cmd, Stdin: stdin, Exited: exited}, nil
+	return &Process{Client: NewClient(closeAtEnd{stdout}, stdin), Cmd: cmd, Stdin: stdin, Stdout: stdout, Exited: exited}, nil
 }
 
 type closeAtEnd struct{ io.ReadCloser }

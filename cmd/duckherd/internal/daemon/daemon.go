@@ -4,13 +4,13 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
@@ -130,7 +130,7 @@ func (d *Daemon) herdConfig(home locate.Home) actors.Config {
 	limit, ceiling := s.Memory()
 	launcher := link.NewLauncher(engineCommand, link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: home.Work(),
-		Dir: s.Dir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
+		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 	}, d.log)
 	config := actors.Config{
@@ -163,10 +163,13 @@ func engineCommand() *exec.Cmd {
 func (d *Daemon) Socket() string { return d.listener.Addr().String() }
 
 func (d *Daemon) status() control.Status {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(heap)
 	return control.Status{
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
-		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Goroutines: runtime.NumGoroutine(),
+		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol,
+		Goroutines: runtime.NumGoroutine(), HeapBytes: heap[0].Value.Uint64(),
 	}
 }
 
@@ -193,16 +196,17 @@ func (d *Daemon) cleanUp() {
 	}
 }
 
-func (d *Daemon) accept() {
-	for {
-		conn, err := d.listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			d.log.Error("cannot accept a client", "error", err)
-			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
-			continue
+// Obey sends the poison pill on the first signal, and skips the wait on the next.
+func (d *Daemon) Obey(signals <-chan os.Signal) {
+	go func() {
+		<-signals
+		close(d.signalled)
+		select {
+		case <-d.Draining():
+		default:
+			d.Shutdown()
+			<-signals
 		}
-		go d.serveSocket(conn)
-	}
+		d.Force()
+	}()
 }

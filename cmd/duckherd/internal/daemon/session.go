@@ -4,13 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/sourcegraph/jsonrpc2"
-
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/link"
-	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/mcp"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -22,29 +19,21 @@ const (
 	forever   = time.Duration(1<<63 - 1)
 )
 
-var errDraining = &jsonrpc2.Error{Code: control.CodeDraining, Message: "the daemon is shutting down"}
-
 // session is an MCP session with its place in the tree.
 type session struct {
 	*mcp.Session
-	conn  *wire.Conn
-	leave func()
+	conn *wire.Conn
+	// joined is false for a client that came during the shutdown. Its every call is refused.
+	joined bool
+	leave  func()
 }
 
-// openSession gives a client its session. A client that comes during the
-// shutdown gets one too, in which every call is refused, but joined is false.
-func (d *Daemon) openSession(conn *wire.Conn, client *settings.Settings, forwarded bool) (s *session, joined bool, err error) {
-	var (
-		file         *tools.File
-		releaseTools = func() {}
-	)
-	if client.Tools != "" {
-		shared := client.SharesTools || client == d.settings // already checked against the daemon's mode
-		if file, releaseTools, err = d.library.Open(client.Tools, client.ReadWrite || (client.SharesTools && (d.kind != Served || d.settings.ReadWrite)), shared); err != nil {
-			return nil, false, err
-		}
+func (d *Daemon) openSession(conn *wire.Conn, client *settings.Settings, forwarded bool) (*session, error) {
+	file, releaseTools, err := d.openTools(client)
+	if err != nil {
+		return nil, err
 	}
-	s = &session{conn: conn, Session: mcp.NewSession(conn, d.Herd, mcp.Options{
+	s := &session{conn: conn, Session: mcp.NewSession(conn, d.Herd, mcp.Options{
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir,
@@ -55,18 +44,31 @@ func (d *Daemon) openSession(conn *wire.Conn, client *settings.Settings, forward
 	})}
 	counted := d.sessions.TryRLock()
 	leaveTree, joined := d.Join(s.Name)
-	s.leave = func() {
+	s.joined, s.leave = joined, func() {
 		releaseTools()
-		if leaveTree(); counted {
+		leaveTree()
+		if counted {
 			d.sessions.RUnlock()
 		}
 	}
-	return s, joined, nil
+	return s, nil
 }
 
-// closeSession stops what is left of a session, and hangs up once the client
-// has its answers, or shortly after hurry is closed.
-func (d *Daemon) closeSession(s *session, reason task.Reason, hurry <-chan struct{}) {
+// openTools returns a client's tools file, or nil if it has none.
+func (d *Daemon) openTools(client *settings.Settings) (file *tools.File, release func(), err error) {
+	if client.Tools == "" {
+		return nil, func() {}, nil
+	}
+	// The file of a serve is checked against its mode and not the client's, even
+	// on the daemon that a client has started in its place.
+	mayWrite := client.ReadWrite || (client.SharesTools && (d.kind != Served || d.settings.ReadWrite))
+	isDaemons := client.SharesTools || client == d.settings
+	return d.library.Open(client.Tools, mayWrite, isDaemons)
+}
+
+// close stops what is left of a session, and hangs up once the client has its
+// answers, or shortly after hurry is closed.
+func (s *session) close(reason task.Reason, hurry <-chan struct{}) {
 	defer s.leave()
 	defer s.conn.Close()
 	s.Stop(reason)

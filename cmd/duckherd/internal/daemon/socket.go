@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
 	"strings"
@@ -26,9 +25,25 @@ type socketClient struct {
 	socket *net.UnixConn
 	pid    int
 
-	// session is touched only by handle, which passes it on through opened.
+	// session is set by handle, which then closes opened.
 	session *session
-	opened  chan *session
+	opened  chan struct{}
+	// noticed is closed once a client that said hello has been told how the database opened.
+	noticed chan struct{}
+}
+
+func (d *Daemon) accept() {
+	for {
+		conn, err := d.listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			d.log.Error("cannot accept a client", "error", err)
+			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
+			continue
+		}
+		go d.serveSocket(conn)
+	}
 }
 
 func (d *Daemon) serveSocket(socket *net.UnixConn) {
@@ -38,22 +53,25 @@ func (d *Daemon) serveSocket(socket *net.UnixConn) {
 		_ = socket.Close()
 		return
 	}
-	c := &socketClient{daemon: d, socket: socket, pid: pid, opened: make(chan *session, 1)}
+	c := &socketClient{daemon: d, socket: socket, pid: pid, opened: make(chan struct{})}
 	conn := wire.NewConn(socket, wire.MaxRequest, c.handle)
 	select {
-	case s := <-c.opened:
-		d.closeSession(s, c.awaitEnd(s), d.Stopped())
+	case <-c.opened:
 	case <-conn.InputEnded():
-		if len(c.opened) > 0 {
-			s := <-c.opened
-			d.closeSession(s, c.awaitEnd(s), d.Stopped())
-			return
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
-		defer cancel()
-		conn.Flush(ctx, conn.Mark())
-		conn.Close()
 	}
+	if s := c.session; s != nil {
+		s.close(c.awaitEnd(s), d.Stopped())
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	defer cancel()
+	conn.Flush(ctx, conn.Mark())
+	conn.Close()
+}
+
+func (c *socketClient) open(s *session) {
+	c.session = s
+	close(c.opened)
 }
 
 func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
@@ -62,17 +80,18 @@ func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
 	case c.session != nil:
 		c.session.Handle(message)
 	case message.Method == control.HelloMethod && message.ID != "":
-		c.hello(conn, message)
+		if err := c.hello(conn, message); err != nil {
+			conn.Reply(message.ID, nil, err)
+		}
 	case strings.HasPrefix(message.Method, control.Prefix) && message.ID != "":
 		(&control.Server{Backend: d.Herd, Status: d.status}).Handle(conn, message)
 	default:
-		s, _, err := d.openSession(conn, c.directSettings(), false)
+		s, err := d.openSession(conn, c.directSettings(), false)
 		if err != nil {
 			conn.Reply(message.ID, nil, err)
 			return
 		}
-		c.session = s
-		c.opened <- s
+		c.open(s)
 		s.Handle(message)
 	}
 }
@@ -90,45 +109,6 @@ func (c *socketClient) directSettings() *settings.Settings {
 	return s
 }
 
-func (c *socketClient) hello(conn *wire.Conn, message wire.Message) {
-	d := c.daemon
-	var (
-		hello   control.Hello
-		joining settings.Settings
-	)
-	if json.Unmarshal(message.Params, &hello) != nil || hello.Protocol != control.Protocol || json.Unmarshal(hello.Settings, &joining) != nil {
-		conn.Reply(message.ID, nil, locate.Incompatible(d.status()))
-		return
-	}
-	granted, warnings, err := d.settings.Join(joining, d.kind == Served)
-	if err != nil {
-		conn.Reply(message.ID, nil, err)
-		return
-	}
-	s, joined, err := d.openSession(conn, &granted, true)
-	if err == nil && !joined {
-		s.leave()
-		err = errDraining
-	}
-	if conn.Reply(message.ID, wire.Marshal(control.Welcome{Settings: wire.Marshal(granted), Served: d.kind == Served, Warnings: warnings}), err); err != nil {
-		return
-	}
-	if hello.Initialize != nil {
-		s.Resume(hello.Initialize)
-	}
-	c.session = s
-	c.opened <- s
-	go func() {
-		select {
-		case <-d.Opened():
-			if locked, err := d.OpenError(); err != nil {
-				conn.Notify(control.NoticeMethod, control.Notice{Message: err.Error(), Broken: !locked})
-			}
-		case <-conn.Broken():
-		}
-	}()
-}
-
 // awaitEnd returns why the session's remaining requests must stop. A client
 // that has only ended its input gets the drain; one that has gone gets none.
 func (c *socketClient) awaitEnd(s *session) task.Reason {
@@ -143,10 +123,23 @@ func (c *socketClient) awaitEnd(s *session) task.Reason {
 	defer cancel()
 	for !c.gone() {
 		if s.Drain(ctx, hangUpCheck) || ctx.Err() != nil {
+			c.awaitNotice(ctx)
 			return task.ServerShutdown
 		}
 	}
 	return task.Cancelled
+}
+
+// awaitNotice keeps a client with little to ask from leaving before it hears of a bad setting.
+func (c *socketClient) awaitNotice(ctx context.Context) {
+	if c.noticed == nil {
+		return
+	}
+	select {
+	case <-c.noticed:
+	case <-c.daemon.Stopped():
+	case <-ctx.Done():
+	}
 }
 
 // gone tells a closed socket from a half-closed one, on which writing still works.

@@ -3,9 +3,11 @@ package daemon
 import (
 	"context"
 	"io"
+	"os"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -15,32 +17,39 @@ const stillFlowing = 100 * time.Millisecond
 
 // ServeStdio serves a private daemon's own client, and returns when the daemon
 // has stopped. The end of the client's input sends the poison pill.
-func (d *Daemon) ServeStdio(in io.Reader, out io.Writer) error {
+func (d *Daemon) ServeStdio() error {
 	opened := make(chan struct{})
 	var s *session
-	conn := wire.NewConn(stdio{in, out}, wire.MaxRequest, func(_ *wire.Conn, message wire.Message) {
-		if <-opened; s != nil {
+	conn := wire.NewConn(stdio{os.Stdin, os.Stdout}, wire.MaxRequest, func(_ *wire.Conn, message wire.Message) {
+		<-opened
+		if s != nil {
 			s.Handle(message)
 		}
 	})
-	s, _, err := d.openSession(conn, d.settings, false)
+	s, err := d.openSession(conn, d.settings, false)
 	close(opened)
 	if err != nil {
 		d.Shutdown()
 		return err
 	}
+	go func() {
+		select {
+		case <-host.Gone():
+		case <-conn.Broken():
+		}
+		s.Stop(task.Cancelled)
+		d.Shutdown()
+	}()
 	hurry := d.Stopped()
 	select {
 	case <-conn.InputEnded():
 		hurry = d.signalled // the end of a pipeline may take its time to read
 		d.drainInput(s)
-	case <-conn.Broken():
-		s.Stop(task.Cancelled)
+		d.Shutdown()
 	case <-d.Draining():
 	}
-	d.Shutdown()
 	<-d.Stopped()
-	d.closeSession(s, task.ServerShutdown, hurry)
+	s.close(task.ServerShutdown, hurry)
 	return nil
 }
 

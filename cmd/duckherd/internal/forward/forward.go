@@ -51,7 +51,7 @@ func (f *Forwarder) connect() error {
 	if err != nil {
 		return err
 	}
-	f.link = newLink(conn)
+	f.link = newLink(conn, f.ping)
 	go f.relay(f.link)
 	return nil
 }
@@ -77,7 +77,7 @@ func (f *Forwarder) Finish(limit time.Duration) {
 	f.ended = true
 	l := f.link
 	l.finishing.Store(true)
-	defer time.AfterFunc(limit, l.abandon).Stop()
+	defer time.AfterFunc(limit, l.conn.abandon).Stop()
 	_ = l.out.Flush() // relay notices a dead daemon
 	_ = l.conn.CloseWrite()
 	f.sending.Unlock()
@@ -106,7 +106,7 @@ func (f *Forwarder) send(line []byte, flush, repeat bool) {
 		return
 	}
 	if repeat && !isBatch && requests != nil {
-		requests[0].line, requests[0].message = bytes.Clone(line), messages[0]
+		requests[0].line = bytes.Clone(line)
 	}
 	for !f.link.expect(messages, requests) {
 		if requests == nil {
@@ -134,74 +134,6 @@ func (f *Forwarder) ping(l *link) {
 
 // ownID is the id of the forwarder's own pings.
 const ownID wire.ID = `"` + control.Prefix + `alive"`
-
-// ownNotification starts a notification that is for the forwarder and not the host.
-var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
-
-// relay passes on a daemon's lines, and speaks for it once it has gone.
-func (f *Forwarder) relay(l *link) {
-	defer close(l.closed)
-	for lines := wire.NewLineReader(vigil{l, f.ping}, wire.MaxResponse); ; {
-		line, err := lines.Next()
-		if err != nil || lines.Cut() {
-			break
-		}
-		if bytes.HasPrefix(line, ownNotification) || wire.ResponseID(line) == ownID {
-			f.take(l, line)
-			line = nil
-		} else {
-			l.answered(line)
-		}
-		if f.write(line, !lines.More()) != nil {
-			break // the host has gone, and hanging up cancels its calls
-		}
-	}
-	_ = l.conn.Close()
-
-	var lost []*request
-	for _, r := range l.die() {
-		if r.line != nil && mcp.Repeatable(r.message) && !l.finishing.Load() && !l.abandoned.Load() {
-			go f.send(r.line, true, false)
-		} else {
-			lost = append(lost, r)
-		}
-	}
-	f.fail(lost, task.ServerRestart, nil)
-}
-
-func (f *Forwarder) take(l *link, line []byte) {
-	messages, _ := wire.Parse(line)
-	var (
-		stake  mcp.AtStake
-		notice control.Notice
-	)
-	switch m := messages[0]; {
-	case m.Method == mcp.AtStakeMethod && json.Unmarshal(m.Params, &stake) == nil:
-		l.risk(stake)
-	case m.Method == control.NoticeMethod && json.Unmarshal(m.Params, &notice) == nil:
-		f.notice(notice)
-	}
-}
-
-// fail answers requests in the daemon's place, those of a batch together.
-func (f *Forwarder) fail(requests []*request, reason task.Reason, cause error) {
-	batches := map[time.Time][][]byte{}
-	for _, r := range requests {
-		fault := mcp.Stopped(reason, r.arrived, 0, r.atStake)
-		if cause != nil {
-			fault.Message = string(reason) + ": the daemon has gone, and no other could be joined: " + cause.Error()
-		}
-		if answer := wire.ErrorResponse(r.id, fault); r.inBatch {
-			batches[r.arrived] = append(batches[r.arrived], answer)
-		} else {
-			_ = f.write(answer, false)
-		}
-	}
-	for _, answers := range batches {
-		_ = f.write([]byte("["+string(bytes.Join(answers, []byte(",")))+"]"), false)
-	}
-	_ = f.write(nil, true)
-}
 
 // write sends the host a line, if it is not nil.
 func (f *Forwarder) write(line []byte, flush bool) error {

@@ -17,14 +17,13 @@ import (
 
 // request is a request that the daemon has yet to answer.
 type request struct {
-	id      wire.ID
+	wire.Message
 	arrived time.Time
 	inBatch bool
 	// atStake is its outcome if the daemon dies now.
 	atStake task.Effects
-	// line and message are kept if it may be sent again.
-	line    []byte
-	message wire.Message
+	// line is kept if it may be sent again.
+	line []byte
 }
 
 func requestsIn(messages []wire.Message, isBatch bool) []*request {
@@ -32,7 +31,7 @@ func requestsIn(messages []wire.Message, isBatch bool) []*request {
 	now := time.Now()
 	for _, m := range messages {
 		if m.IsRequest() {
-			requests = append(requests, &request{id: m.ID, arrived: now, inBatch: isBatch, atStake: task.Effects{Outcome: task.RolledBack}})
+			requests = append(requests, &request{Message: m, arrived: now, inBatch: isBatch, atStake: task.NothingWritten})
 		}
 	}
 	return requests
@@ -40,19 +39,28 @@ func requestsIn(messages []wire.Message, isBatch bool) []*request {
 
 // link is the connection to one daemon.
 type link struct {
-	conn   *net.UnixConn
+	conn   *Vigil
 	out    *bufio.Writer
 	closed chan struct{}
 	// finishing says that the daemon has had its last line.
-	finishing, abandoned atomic.Bool
+	finishing atomic.Bool
 
 	mu sync.Mutex
 	// open is nil once the daemon has gone.
 	open map[string]*request
 }
 
-func newLink(conn *net.UnixConn) *link {
-	return &link{conn: conn, out: bufio.NewWriter(conn), closed: make(chan struct{}), open: map[string]*request{}}
+func newLink(conn *net.UnixConn, ping func(*link)) *link {
+	l := &link{out: bufio.NewWriter(conn), closed: make(chan struct{}), open: map[string]*request{}}
+	l.conn = &Vigil{UnixConn: conn, Waiting: l.waiting, Ping: func() { ping(l) }}
+	return l
+}
+
+// waiting is false once the input has ended, as no ping can be sent then.
+func (l *link) waiting() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open) > 0 && !l.finishing.Load()
 }
 
 func (l *link) isOpen(id wire.ID) bool {
@@ -69,8 +77,8 @@ func (l *link) expect(messages []wire.Message, requests []*request) bool {
 		return false
 	}
 	for _, r := range requests {
-		if l.open[r.id.Key()] == nil {
-			l.open[r.id.Key()] = r
+		if l.open[r.ID.Key()] == nil {
+			l.open[r.ID.Key()] = r
 		}
 	}
 	for _, m := range messages {

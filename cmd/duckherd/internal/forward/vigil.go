@@ -2,46 +2,50 @@ package forward
 
 import (
 	"errors"
+	"net"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
-// Silence is how long a daemon may say nothing, with requests open, before it
+// silence is how long a daemon may say nothing, with requests open, before it
 // is pinged. After twice as long again it counts as dead.
-const Silence = 4 * time.Second
+const silence = 4 * time.Second
 
-// vigil reads from a daemon, and gives up on one that is frozen, since that
-// keeps no deadline.
-type vigil struct {
-	link *link
-	ping func(*link)
+// Vigil is a connection to a daemon that ends if the daemon freezes, since a
+// frozen one keeps no deadline.
+type Vigil struct {
+	*net.UnixConn
+	// Waiting reports whether the daemon owes an answer.
+	Waiting func() bool
+	// Ping asks it for a sign of life, and may block.
+	Ping func()
+
+	abandoned atomic.Bool
 }
 
-func (v vigil) Read(p []byte) (int, error) {
-	l := v.link
+func (v *Vigil) Read(p []byte) (int, error) {
 	for silences := 0; ; {
-		_ = l.conn.SetReadDeadline(time.Now().Add(Silence)) // Read reports a closed connection
-		n, err := l.conn.Read(p)
+		_ = v.SetReadDeadline(time.Now().Add(silence)) // Read reports a closed connection
+		n, err := v.UnixConn.Read(p)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
-		l.mu.Lock()
-		expectsAnswer := len(l.open) > 0 && !l.finishing.Load()
-		l.mu.Unlock()
-		switch silences++; {
-		case !expectsAnswer:
+		silences++
+		switch {
+		case !v.Waiting():
 			silences = 0
 		case silences == 1:
-			go v.ping(l)
+			go v.Ping()
 		case silences == 3:
-			l.abandon()
+			v.abandon()
 		}
 	}
 }
 
 // abandon stops listening. What the daemon has already said is still read, and
 // it can announce no commit from now on, so it will grant none.
-func (l *link) abandon() {
-	l.abandoned.Store(true)
-	_ = l.conn.CloseRead()
+func (v *Vigil) abandon() {
+	v.abandoned.Store(true)
+	_ = v.CloseRead()
 }

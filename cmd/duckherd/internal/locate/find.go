@@ -51,7 +51,8 @@ func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
 	if errors.Is(err, control.ErrGone) {
 		return d, ErrNoDaemon
 	}
-	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: if it is frozen or of another version, end it with kill -9 %[1]d", pid, conn.RemoteAddr(), ErrSilent)
+	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: "+
+		"if it is frozen or of another version, end it with kill -9 %[1]d", pid, conn.RemoteAddr(), ErrSilent)
 }
 
 // All connects to every daemon of the state folder. The error tells of those
@@ -80,11 +81,7 @@ func All(ctx context.Context, stateDir string) ([]Daemon, error) {
 // only one running. It starts none.
 func Pick(ctx context.Context, s *settings.Settings) (Daemon, error) {
 	if s.Socket != "" {
-		conn, err := dial(s.Socket)
-		if err != nil {
-			return Daemon{}, err
-		}
-		return inspect(ctx, conn)
+		return pickBySocket(ctx, s)
 	}
 	if s.Gave("db-path") {
 		if d, err := HomeOf(s).Inspect(ctx); !errors.Is(err, ErrNoDaemon) {
@@ -112,6 +109,20 @@ func Pick(ctx context.Context, s *settings.Settings) (Daemon, error) {
 	return Daemon{}, fmt.Errorf("%d daemons are running; choose one with --db-path or --socket:%s", len(daemons), &candidates)
 }
 
+func pickBySocket(ctx context.Context, s *settings.Settings) (Daemon, error) {
+	conn, err := dial(s.Socket)
+	if err != nil {
+		return Daemon{}, err
+	}
+	d, err := inspect(ctx, conn)
+	if named := task.Redact(s.Database); err == nil && s.Gave("db-path") && d.Database != named {
+		d.Close()
+		return Daemon{}, fmt.Errorf("the daemon on %s serves %s, not %s: give only one of --socket and --db-path",
+			s.Socket, d.Database, named)
+	}
+	return d, err
+}
+
 // Compatible fails for a daemon that this binary can only find and stop.
 func (d Daemon) Compatible() error {
 	if d.Protocol == control.Protocol {
@@ -122,6 +133,6 @@ func (d Daemon) Compatible() error {
 
 // Incompatible says how to replace a daemon of another version.
 func Incompatible(daemon control.Status) error {
-	return fmt.Errorf("the running daemon (pid %d, version %s) is of an incompatible version. End it with: duckherd stop --socket %s. The next call starts a new one",
-		daemon.PID, daemon.Version, daemon.Socket)
+	return fmt.Errorf("the running daemon (pid %d, version %s) is of an incompatible version. "+
+		"End it with: duckherd stop --socket %s. The next call starts a new one", daemon.PID, daemon.Version, daemon.Socket)
 }

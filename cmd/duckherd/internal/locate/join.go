@@ -1,61 +1,88 @@
 package locate
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"os"
-	"syscall"
+	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
-const (
-	// JoinWait outlasts the slowest shutdown of a daemon that is in the way.
-	JoinWait = 20 * time.Second
-	// DaemonCommand is the hidden command that runs a daemon in the background.
-	// It reads its settings from standard input, where no other user sees them,
-	// and closes its standard output once it listens, or writes there why not.
-	DaemonCommand = "daemon"
-)
+// JoinWait outlasts the slowest shutdown of a daemon that is in the way.
+const JoinWait = 20 * time.Second
 
 var errLeaving = errors.New("the daemon is shutting down")
 
-// Join returns an MCP connection with the client's own settings, starting the
-// file's daemon if there is none. It is the one way in for mcp and query.
-func Join(ctx context.Context, s *settings.Settings, initialize json.RawMessage) (*net.UnixConn, control.Welcome, error) {
+// Member is a client of a database's daemon, and of each that follows it.
+type Member struct {
+	own *settings.Settings
+	// welcome is the last daemon's, and granted the settings in it. A daemon that
+	// the member starts in that one's place gets the same sandbox from them.
+	welcome control.Welcome
+	granted atomic.Pointer[settings.Settings]
+	warn    func(string)
+}
+
+// NewMember returns a client with these settings, whose user is told through
+// warn of those that have no effect.
+func NewMember(own *settings.Settings, warn func(string)) *Member {
+	m := &Member{own: own, warn: warn}
+	m.granted.Store(own)
+	return m
+}
+
+// Granted returns the settings that the member has on its present daemon.
+func (m *Member) Granted() *settings.Settings { return m.granted.Load() }
+
+// Join returns an MCP connection, starting the file's daemon if there is none.
+// It is the one way in for mcp and query. Calls to it must not overlap.
+func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
+	if m.welcome.Served {
+		awaitRestart(ctx, m.Granted())
+	}
 	ctx, cancel := context.WithTimeout(ctx, JoinWait)
 	defer cancel()
+	hello := control.Hello{Protocol: control.Protocol, Settings: wire.Marshal(m.own), Granted: m.welcome.Settings, Initialize: initialize}
 	for {
-		conn, err := reach(ctx, s)
+		conn, err := reach(ctx, m.Granted())
 		if err != nil {
-			return nil, control.Welcome{}, err
+			return nil, err
 		}
-		welcome, err := greet(ctx, conn, control.Hello{Protocol: control.Protocol, Settings: wire.Marshal(s), Initialize: initialize})
+		welcome, err := greet(ctx, conn, hello)
 		if err == nil {
-			return conn, welcome, nil
+			return conn, m.accept(welcome)
 		}
 		_ = conn.Close()
 		if !errors.Is(err, errLeaving) || pause(ctx) != nil {
-			return nil, welcome, err
+			return nil, err
 		}
 	}
 }
 
-// AwaitRestart gives a service manager a moment to bring back a daemon that has
+func (m *Member) accept(welcome control.Welcome) error {
+	for _, warning := range welcome.Warnings {
+		m.warn("warning: " + warning)
+	}
+	var granted settings.Settings
+	if err := json.Unmarshal(welcome.Settings, &granted); err != nil {
+		return err
+	}
+	m.welcome = welcome
+	m.granted.Store(&granted)
+	return nil
+}
+
+// awaitRestart gives a service manager a moment to bring back a daemon that has
 // gone, before a client starts one that would be in its way.
-func AwaitRestart(ctx context.Context, s *settings.Settings) {
+func awaitRestart(ctx context.Context, s *settings.Settings) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	for pause(ctx) == nil {
@@ -64,69 +91,6 @@ func AwaitRestart(ctx context.Context, s *settings.Settings) {
 			return
 		}
 	}
-}
-
-func reach(ctx context.Context, s *settings.Settings) (*net.UnixConn, error) {
-	if s.Socket != "" {
-		if conn, err := dial(s.Socket); !errors.Is(err, ErrNoDaemon) || !s.IsFile() {
-			return conn, err
-		}
-	}
-	home := HomeOf(s)
-	for {
-		// A full backlog shows as EAGAIN.
-		if conn, err := home.dial(); !errors.Is(err, ErrNoDaemon) && !errors.Is(err, syscall.EAGAIN) {
-			return conn, err
-		}
-		started, err := home.start(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		if !started && pause(ctx) != nil {
-			return nil, fmt.Errorf("a daemon holds %s but does not listen; its log is %s", home.lock().Path(), home.Log())
-		}
-	}
-}
-
-// start starts the home's daemon, unless one is there or on its way.
-func (h Home) start(ctx context.Context, s *settings.Settings) (started bool, err error) {
-	if err := h.Create(); err != nil {
-		return false, err
-	}
-	starting, running := flock.New(h.file("start.lock")), h.lock()
-	if locked, err := starting.TryLock(); !locked {
-		return false, err
-	}
-	defer starting.Close()
-	if locked, err := running.TryLock(); !locked {
-		return false, err
-	}
-	if err := running.Unlock(); err != nil {
-		return false, err
-	}
-
-	log, err := os.OpenFile(h.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return false, err
-	}
-	defer log.Close()
-	cmd := self.Command(DaemonCommand)
-	cmd.Dir, cmd.Stdin, cmd.Stderr = "/", bytes.NewReader(wire.Marshal(s)), log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // beyond the reach of the host's signals
-	report, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return false, fmt.Errorf("cannot start the daemon: %w", err)
-	}
-	defer context.AfterFunc(ctx, func() { _ = report.Close() })()
-	failure, _ := io.ReadAll(report)
-	go func() { _ = cmd.Wait() }() // leaves no zombie behind a long-lived client
-	if _, err := os.Lstat(h.address()); err != nil && len(failure) > 0 {
-		return false, fmt.Errorf("the daemon could not start: %s", failure)
-	}
-	return ctx.Err() == nil, nil
 }
 
 // greet says hello, and reads not a byte past the answer.
@@ -147,10 +111,10 @@ func greet(ctx context.Context, conn *net.UnixConn, hello control.Hello) (contro
 		return control.Welcome{}, fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill -9 %[1]d", pid, ErrSilent)
 	case err != nil:
 		return control.Welcome{}, errLeaving
-	case json.Unmarshal(line, &answer) != nil || (answer.Result == nil && (answer.Error == nil || answer.Error.Code == jsonrpc2.CodeMethodNotFound)):
-		return control.Welcome{}, Incompatible(control.Status{PID: pid, Version: "unknown", Socket: conn.RemoteAddr().String()})
-	case answer.Result != nil:
+	case json.Unmarshal(line, &answer) == nil && answer.Result != nil:
 		return *answer.Result, nil
+	case answer.Error == nil || answer.Error.Code == jsonrpc2.CodeMethodNotFound:
+		return control.Welcome{}, Incompatible(control.Status{PID: pid, Version: "unknown", Socket: conn.RemoteAddr().String()})
 	case answer.Error.Code == control.CodeDraining:
 		return control.Welcome{}, errLeaving
 	}

@@ -16,6 +16,12 @@ type Result struct {
 	ElapsedMS   int64               `json:"elapsedMs"`
 }
 
+// SaysNothing reports whether this is the empty table that DuckDB gives for a
+// statement that has no result.
+func (r Result) SaysNothing() bool {
+	return len(r.Rows) == 0 && len(r.Columns) == 1 && (r.Columns[0] == "Count" || r.Columns[0] == "Success")
+}
+
 var numeric = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\))$`)
 
 // cellText returns a string without its quotes, and any other value as its JSON.

@@ -5,15 +5,13 @@ package render
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Screen is where output goes. The zero value is a pipe: no colour, and no
@@ -40,7 +38,8 @@ func (s Screen) IsTerminal() bool { return s.Width > 0 }
 
 // Fit cuts a line to the screen's width.
 func (s Screen) Fit(line string) string {
-	if line = strings.TrimRight(line, " "); s.IsTerminal() {
+	line = strings.TrimRight(line, " ")
+	if s.IsTerminal() {
 		return ansi.Truncate(line, s.Width, "…")
 	}
 	return line
@@ -50,7 +49,8 @@ func (s Screen) Fit(line string) string {
 func (s Screen) Wrap(text string) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
 	for i, line := range lines {
-		if lines[i] = Clean(line); s.IsTerminal() {
+		lines[i] = Clean(line)
+		if s.IsTerminal() {
 			lines[i] = ansi.Wrap(lines[i], s.Width, "")
 		}
 	}
@@ -91,47 +91,6 @@ func styleOf(state string) lipgloss.Style {
 	return yellow
 }
 
-// steers reports whether a terminal would obey r, and not merely show it.
-func steers(r rune) bool {
-	return unicode.IsControl(r) || (r >= 0x2028 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
-}
-
-// Clean spells out control characters, so that text stays text.
-func Clean(text string) string {
-	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-// JSON does the same for JSON, whose meaning it keeps.
-func JSON(json []byte) string {
-	return escape(string(json), func(r rune) string {
-		if r == '\n' { // between values: inside a string it is escaped already
-			return "\n"
-		}
-		return fmt.Sprintf(`\u%04x`, r)
-	})
-}
-
-func escape(text string, spell func(rune) string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, steers) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if steers(r) {
-			out.WriteString(spell(r))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-// oneLine squeezes the start of some SQL onto a line.
-func oneLine(sql string) string {
-	const enough = 1000
-	return Clean(strings.Join(strings.Fields(sql[:min(len(sql), enough)]), " "))
-}
-
 func pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
 }
@@ -157,3 +116,6 @@ func (s Screen) Bar(percent float64, width int) string {
 	filled := min(max(int(percent/100*float64(width)), 0), width)
 	return s.paint(green, strings.Repeat("█", filled)) + s.Faint(strings.Repeat("░", width-filled)) + fmt.Sprintf("%3d%%", int(percent))
 }
+
+// Count spells a number of things.
+func Count(n int, thing string) string { return english.Plural(n, thing, "") }

@@ -19,7 +19,7 @@ func (s Screen) Tasks(tasks []control.Task) string {
 	for _, each := range tasks {
 		id, status := string(each.ID), string(each.Status)
 		if s.IsTerminal() {
-			id = id[:shortID]
+			id = id[:ShortID]
 		}
 		if each.Status == task.Working && each.Progress != nil {
 			status += fmt.Sprintf(" %d%%", int(*each.Progress))
@@ -86,28 +86,4 @@ func Cancellation(c control.Cancellation) string {
 		return fmt.Sprintf("%s cancelled (%s). %s", c.ID, c.Outcome, effects)
 	}
 	return fmt.Sprintf("%s %s (%s) before the cancel could stop it.", c.ID, c.Status, c.Outcome)
-}
-
-// Daemons describes each daemon in a few lines. Paths are never cut, as they
-// are there to be copied.
-func (s Screen) Daemons(daemons []control.Status) string {
-	var blocks []string
-	for _, d := range daemons {
-		kind := "shared"
-		if d.Private {
-			kind = "private"
-		}
-		blocks = append(blocks, fmt.Sprintf("%s\n  pid %d, %s, up %s, %s, %s\n  %s %s\n  %s %s\n",
-			s.Bold(Clean(d.Database)), d.PID, kind, Span(d.UptimeMS), Count(d.Clients, "client"), Count(d.Tasks, "task"),
-			s.Faint("socket"), Clean(d.Socket), s.Faint("log   "), Clean(cmp.Or(d.LogFile, "standard error"))))
-	}
-	return strings.Join(blocks, "\n")
-}
-
-// Count spells a number of things.
-func Count(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprintf("%d %s", n, thing)
 }

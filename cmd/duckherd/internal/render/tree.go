@@ -13,8 +13,8 @@ import (
 
 const (
 	nameWidth, stateWidth = 21, 13
-	// shortID is enough of an id to cancel by.
-	shortID = 8
+	// ShortID is how much of an id is shown, which is enough to cancel by.
+	ShortID = 8
 )
 
 // Line is a line of the tree, with the call that it belongs to, if any.
@@ -58,7 +58,8 @@ func (d *treeDrawing) add(call *task.CallNode, text string) {
 func (d *treeDrawing) node(n task.Node, branch, trunk string) {
 	name := Clean(n.Name)
 	if n.CallNode != nil {
-		if name = "task/" + string(n.ID[:shortID]); n.ID == d.selected {
+		name = "task/" + string(n.ID[:ShortID])
+		if n.ID == d.selected {
 			branch, name = strings.TrimSuffix(branch, "─ ")+"▶ ", d.paint(plain.Reverse(true), name)
 		}
 	}

@@ -15,11 +15,13 @@ import (
 // daemon started by serve, a client can only narrow the daemon's own.
 func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, error) {
 	if joining.Gave("db-path") && joining.Database != s.Database {
-		return joining, nil, fmt.Errorf("the daemon on this socket serves %s, not %s", task.Redact(s.Database), task.Redact(joining.Database))
+		return joining, nil, fmt.Errorf("the daemon on this socket serves %s, not %s",
+			task.Redact(s.Database), task.Redact(joining.Database))
 	}
 	const remedy = "Leave the flag out to accept the daemon's, or end the daemon with duckherd stop"
 	if joining.Gave("allow-dir") && !slices.Equal(joining.AllowDirs, s.AllowDirs) {
-		return joining, nil, fmt.Errorf("--allow-dir differs: this client gives %q, and the running daemon has %q. %s", joining.AllowDirs, s.AllowDirs, remedy)
+		return joining, nil, fmt.Errorf("--allow-dir differs: this client gives %q, and the running daemon has %q. %s",
+			joining.AllowDirs, s.AllowDirs, remedy)
 	}
 	if joining.Gave("init-sql") && joining.InitSQL != s.InitSQL {
 		return joining, nil, fmt.Errorf("--init-sql differs: this client gives %.120q, and the running daemon ran %.120q. %s",
@@ -33,11 +35,12 @@ func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, err
 		}
 	}
 	var warnings []string
-	granteds := granted.flags()
+	grantedFlags := granted.flags()
 	for i, asked := range joining.flags() {
-		got := granteds[i].value.String()
+		got := grantedFlags[i].value.String()
 		if joining.Gave(asked.name) && asked.value.String() != got {
-			warnings = append(warnings, fmt.Sprintf("--%s=%s has no effect: the running daemon has %s. To change that, end it with duckherd stop",
+			warnings = append(warnings, fmt.Sprintf(
+				"--%s=%s has no effect: the running daemon has %s. To change that, end it with duckherd stop",
 				asked.name, asked.value, cmp.Or(got, "the default")))
 		}
 	}
@@ -46,7 +49,8 @@ func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, err
 
 func (s *Settings) narrow(c *Settings) error {
 	if s.NoSQL && c.Tools != "" && c.Tools != s.Tools {
-		return errors.New("--tools differs: the running daemon has --no-sql, so it runs no SQL but its own tools. Leave --tools out to use them")
+		return errors.New("--tools differs: the running daemon has --no-sql, so it runs no SQL but its own tools. " +
+			"Leave --tools out to use them")
 	}
 	c.ReadWrite, c.NoSQL, c.Tools = c.ReadWrite && s.ReadWrite, c.NoSQL || s.NoSQL, cmp.Or(c.Tools, s.Tools)
 	c.SharesTools, c.Given = c.Tools != "" && c.Tools == s.Tools, slices.Clone(c.Given)

@@ -5,14 +5,11 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/link"
 )
-
-var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+_]+:`)
 
 // IsFile reports whether the database is a local file, which daemons share.
 func (s *Settings) IsFile() bool { return filepath.IsAbs(s.Database) }
@@ -43,10 +40,11 @@ func (s *Settings) resolvePaths() error {
 	if s.Dir, err = os.Getwd(); err != nil {
 		s.Dir = "/" // it has been deleted
 	}
+	s.StartDir = s.Dir
 	switch _, err := os.Lstat(s.Database); {
 	case s.Database == "" || strings.HasPrefix(s.Database, link.InMemory):
 		s.Database = link.InMemory
-	case err == nil || !scheme.MatchString(s.Database):
+	case err == nil || link.Scheme(s.Database) == "":
 		s.Database = link.RealPath(s.absolute(s.Database))
 	}
 	switch home := Home(); {

@@ -39,6 +39,8 @@ type Settings struct {
 
 // Daemon is the settings of whoever started the daemon, which its clients inherit.
 type Daemon struct {
+	// StartDir is the working directory that the relative paths of InitSQL mean.
+	StartDir                           string
 	InitSQL                            string
 	AllowDirs                          []string
 	NoAutoinstall                      bool

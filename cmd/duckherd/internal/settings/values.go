@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -60,7 +59,8 @@ type choice struct {
 func (c choice) Type() string   { return "string" }
 func (c choice) String() string { return *c.field }
 func (c choice) Set(value string) error {
-	if *c.field = strings.ToLower(value); !slices.Contains(c.choices, *c.field) {
+	*c.field = strings.ToLower(value)
+	if !slices.Contains(c.choices, *c.field) {
 		return errors.New("it must be one of " + strings.Join(c.choices, ", "))
 	}
 	return nil
@@ -135,23 +135,4 @@ func (s size) Set(value string) error {
 	}
 	*s.field = int64(bytes)
 	return nil
-}
-
-// Memory returns DuckDB's memory limit, and the size at which the engine is killed.
-func (s *Settings) Memory() (limit, ceiling int64) {
-	if limit = s.MemoryLimit; limit == 0 {
-		limit = int64(machineMemory() / 2)
-	}
-	return limit, limit + limit/2 + 256<<20
-}
-
-func machineMemory() uint64 {
-	total, err := memlimit.FromSystem()
-	if err != nil {
-		total = 4 << 30
-	}
-	if allowed, err := memlimit.FromCgroup(); err == nil {
-		return min(total, allowed)
-	}
-	return total
 }

@@ -69,7 +69,8 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case news:
 		m.news = message
 	case refreshed:
-		if m.err = message.err; m.err != nil {
+		if message.err != nil {
+			m.err = message.err
 			return m, tea.Quit
 		}
 		m.show(message.tree)
@@ -129,7 +130,7 @@ func (m *model) press(key string) tea.Cmd {
 			if err != nil {
 				return news(err.Error())
 			}
-			cancellation.ID = id[:8]
+			cancellation.ID = id[:render.ShortID]
 			return news(render.Cancellation(cancellation))
 		}
 	}

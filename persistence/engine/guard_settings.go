@@ -28,11 +28,6 @@ func isToggle(pragma string) bool {
 	return strings.HasPrefix(pragma, "enable_") || strings.HasPrefix(pragma, "disable_") || strings.HasPrefix(pragma, "verify_")
 }
 
-// isAssignment reports whether the statement gives a setting or variable a value.
-func (s statement) isAssignment() bool {
-	return s.class() == setting || (s.class() == pragma && s.is(2, "="))
-}
-
 func (g *guard) vetSetting(v *vetted) error {
 	if !v.isAssignment() {
 		return g.vetPragma(v)
@@ -58,7 +53,8 @@ func (g *guard) vetSetting(v *vetted) error {
 func (s statement) scopeToSession() error {
 	switch {
 	case s.is(1, "global"):
-		return refuse("A call cannot change a setting for other clients. Leave out GLOBAL to set it for this call, or use a flag or --init-sql.")
+		return refuse("A call cannot change a setting for other clients. " +
+			"Leave out GLOBAL to set it for this call, or use a flag or --init-sql.")
 	case s.is(0, "use") || s.is(1, "variable", "schema", "session"):
 	case s.is(1, "local"):
 		s.replace(1, 2, "SESSION")

@@ -44,7 +44,8 @@ func (c *caster) close() {
 // ask returns the first column of a query that yields n rows. It consumes arg.
 func (c *caster) ask(n int, sql string, arg mapping.Value) []string {
 	if c.session == nil && c.err == nil {
-		if c.session, c.err = c.db.borrow(c.dir); c.err == nil && c.zone != "" {
+		c.session, c.err = c.db.borrow(c.dir)
+		if c.err == nil && c.zone != "" {
 			c.err = c.session.exec(c.zone)
 		}
 	}

@@ -79,18 +79,23 @@ func clip(value []byte, length int) []byte {
 	}
 	end := 1
 	for left := length - utf8.RuneCountInString(clipMark) - 2; end < len(value)-1; {
-		_, size := utf8.DecodeRune(value[end:])
-		chars := 1
-		if value[end] == '\\' {
-			if size = 2; value[end+1] == 'u' {
-				size = 6
-			}
-			chars = size
-		}
-		if left -= chars; left < 0 {
+		size, chars := firstUnit(value[end:])
+		if chars > left {
 			break
 		}
-		end += size
+		end, left = end+size, left-chars
 	}
 	return slices.Concat(value[:end], []byte(clipMark+`"`))
+}
+
+// firstUnit measures the rune or the escape that JSON text starts with.
+func firstUnit(text []byte) (size, chars int) {
+	switch {
+	case text[0] != '\\':
+		_, size = utf8.DecodeRune(text)
+		return size, 1
+	case text[1] == 'u':
+		return 6, 6
+	}
+	return 2, 2
 }

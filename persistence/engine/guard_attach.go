@@ -71,13 +71,15 @@ func (g *guard) placeAttachment(v *vetted, name string, options int) (string, er
 	if name == "" || strings.HasPrefix(name, link.InMemory) {
 		return g.placeInMemory(v, name, options)
 	}
-	prefix, rest := "", name
-	for slices.Contains(fileSchemes, scheme.FindString(rest)) {
-		prefix, rest = prefix+scheme.FindString(rest), scheme.ReplaceAllString(rest, "")
+	rest := name
+	for slices.Contains(fileSchemes, link.Scheme(rest)) {
+		rest = rest[len(link.Scheme(rest)):]
 	}
-	kind := v.find(options+1, "type")
-	if (scheme.MatchString(rest) && !strings.HasPrefix(rest, "file:")) || (kind > 0 && !slices.Contains(fileSchemes, v.name(kind+1)+":")) {
+	if scheme := link.Scheme(rest); scheme != "" && scheme != "file:" {
 		return name, nil
+	}
+	if kind := v.find(options+1, "type"); kind > 0 && !slices.Contains(fileSchemes, v.name(kind+1)+":") {
+		return name, nil // a connection string
 	}
 	path, _ := g.absolute(rest)
 	// The open database itself is left for DuckDB to refuse, or to let be.
@@ -86,7 +88,7 @@ func (g *guard) placeAttachment(v *vetted, name string, options int) (string, er
 	}
 	v.change.File = path
 	g.db.files.reserve(g, path)
-	return prefix + path, nil
+	return strings.TrimSuffix(name, rest) + path, nil
 }
 
 // placeInMemory puts an in-memory database in a file, so that it outlives a
@@ -95,7 +97,8 @@ func (g *guard) placeInMemory(v *vetted, name string, options int) (string, erro
 	if err := g.needsReadWrite("Attaching another in-memory database"); err != nil {
 		return "", err
 	}
-	if v.change.Volatile = options < len(v.tokens); v.change.Volatile {
+	if options < len(v.tokens) {
+		v.change.Volatile = true
 		return name, nil
 	}
 	v.tokens = append(v.tokens, token{gap: " ", text: "(READ_WRITE, STORAGE_VERSION 'latest')"})
@@ -110,19 +113,16 @@ func (g *guard) attachReadOnly(v *vetted, options int) error {
 		v.tokens = append(v.tokens, token{gap: " ", text: "(READ_ONLY)"})
 		return nil
 	}
-	readOnly := false
+	saysReadOnly := false
 	for i := options; i < len(v.tokens); i++ {
-		switch strings.ReplaceAll(v.name(i), "_", "") {
-		case "readonly":
-			if readOnly = true; v.is(i+1, ",", ")") || (v.is(i+1, "true", "1") && v.is(i+2, ",", ")")) {
-				continue
-			}
-			fallthrough
-		case "readwrite":
+		option := strings.ReplaceAll(v.name(i), "_", "")
+		isOn := v.is(i+1, ",", ")") || (v.is(i+1, "true", "1") && v.is(i+2, ",", ")"))
+		if option == "readwrite" || (option == "readonly" && !isOn) {
 			return g.needsReadWrite("Attaching a database for writing")
 		}
+		saysReadOnly = saysReadOnly || option == "readonly"
 	}
-	if !readOnly {
+	if !saysReadOnly {
 		v.tokens[options].text = "(READ_ONLY, "
 	}
 	return nil
@@ -131,11 +131,12 @@ func (g *guard) attachReadOnly(v *vetted, options int) error {
 // complete fills in a change that has happened: who made it, and the name that
 // DuckDB gave to a database attached without one.
 func (g *guard) complete(change *link.Change) error {
-	if change.ByWriter = g.query.Access == task.ReadWrite; change.Key != "" {
+	change.ByWriter = g.query.Access == task.ReadWrite
+	if change.Key != "" {
 		return nil
 	}
-	names, err := g.conn.texts("SELECT lower(database_name) FROM system.main.duckdb_databases() ORDER BY path IS NOT DISTINCT FROM $1 DESC, database_oid DESC",
-		varchar(link.RealPath(change.File)))
+	names, err := g.conn.texts(`SELECT lower(database_name) FROM system.main.duckdb_databases()
+		ORDER BY path IS NOT DISTINCT FROM $1 DESC, database_oid DESC`, varchar(link.RealPath(change.File)))
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,9 @@ func (g *guard) fileFault(message string) string {
 	}
 	littleEndian := starts("\xFF\xFE") || (len(content) > 3 && content[1] == 0 && content[3] == 0)
 	compressed := starts("\x1F\x8B") || starts("\x28\xB5\x2F\xFD")
-	notUTF8 := strings.Contains(message, "Invalid unicode") || (!compressed && !utf8.Valid(content[:max(bytes.LastIndexByte(content, '\n'), 0)]))
+	wholeLines := content[:max(bytes.LastIndexByte(content, '\n'), 0)]
+	notUTF8 := strings.Contains(message, "Invalid unicode") || (!compressed && !utf8.Valid(wholeLines))
+	windowsEnds := bytes.Count(content, []byte("\r\n"))
 	const guess = "not UTF-8. It may be %s, as Western Windows programs save text; check the accented letters afterwards"
 
 	switch {
@@ -55,8 +57,9 @@ func (g *guard) fileFault(message string) string {
 	case notUTF8:
 		return readWith(fmt.Sprintf(guess, "Latin-1"), "encoding = 'latin-1'")
 	case isJSON && starts("\uFEFF"):
-		return fmt.Sprintf("%s starts with a byte order mark. Save it without one, or read it with: read_json(%s, format = 'array')", name, quoteLiteral(name))
-	case !isJSON && !compressed && bytes.Contains(content, []byte("\r\n")) && bytes.Count(content, []byte("\r\n")) != bytes.Count(content, []byte("\n")):
+		return fmt.Sprintf("%s starts with a byte order mark. Save it without one, or read it with: read_json(%s, format = 'array')",
+			name, quoteLiteral(name))
+	case !isJSON && !compressed && windowsEnds > 0 && windowsEnds != bytes.Count(content, []byte("\n")):
 		return readWith("saved with both Windows and Unix line ends", "strict_mode = false")
 	}
 	return ""

@@ -1,4 +1,4 @@
-package daemon
+package host
 
 import (
 	"os"
@@ -16,19 +16,4 @@ func Signals() <-chan os.Signal {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	return signals
-}
-
-// Obey sends the poison pill on the first signal, and skips the wait on the next.
-func (d *Daemon) Obey(signals <-chan os.Signal) {
-	go func() {
-		<-signals
-		close(d.signalled)
-		select {
-		case <-d.Draining():
-		default:
-			d.Shutdown()
-			<-signals
-		}
-		d.Force()
-	}()
 }

@@ -42,7 +42,8 @@ func (g *guard) needsReadWrite(what string) error {
 	case task.ScratchOnly:
 		return refuse("%s is refused because this tool is read-only. It needs `writes: true` in the tools file, and --read-write.", what)
 	}
-	return refuse("%s is refused because this client is read-only. It needs --read-write, on duckherd serve too if that runs the daemon. Tables can always be kept in herd_scratch.", what)
+	return refuse("%s is refused because this client is read-only. "+
+		"It needs --read-write, on duckherd serve too if that runs the daemon. Tables can always be kept in herd_scratch.", what)
 }
 
 // ownsDatabase reports whether the call may write to the daemon's database.
@@ -92,76 +93,15 @@ func (s statement) unsupported() error {
 	return refuse("duckherd does not run this kind of statement (%.60s …), because it cannot supervise what it does.", opening)
 }
 
-func (g *guard) vetExtension(v *vetted) error {
-	if g.db.sandboxed() {
-		return refuse("Extensions cannot be installed or loaded under --allow-dir. Load them in --init-sql.")
-	}
-	v.change = g.instanceChange(v)
-	if v.verb() == "install" {
-		return g.needsReadWrite("INSTALL, which writes a file,")
-	}
-	return nil
-}
-
-func (g *guard) vetSecret(v *vetted) error {
-	v.change = g.instanceChange(v)
-	if v.change != nil && (v.verb() == "create" || v.has("temporary")) {
-		if v.verb() == "drop" || v.has("replace") {
-			return g.mayUndo(v.change.Key)
-		}
-		return nil
-	}
-	v.irrevocable = true
-	return g.needsReadWrite("Changing a secret that may be stored in a file (one that is not TEMPORARY)")
-}
-
-// mayUndo keeps a reader from taking away what a writer or --init-sql set up.
-func (g *guard) mayUndo(key string) error {
-	if _, byWriter := g.db.writersOwn.Load(key); byWriter {
-		return g.needsReadWrite("Removing or replacing the " + key + ", which others rely on,")
-	}
-	return nil
-}
-
-// instanceChange returns what repeats a statement about an extension or a
-// secret, or nil if its effect is on disk.
-func (g *guard) instanceChange(v *vetted) *link.Change {
-	switch {
-	case v.verb() == "install" || v.has("persistent") || v.find(0, "in") >= 0:
-		return nil
-	case v.verb() == "load":
-		return &link.Change{Key: v.sql(), SQL: v.sql(), IfAbsent: true}
-	}
-	name := v.object() + 1
-	for v.is(name, "if", "not", "exists") {
-		name++
-	}
-	key := v.name(name)
-	if key == "(" { // DuckDB names an unnamed secret after its type
-		key = "__default_" + v.name(v.find(name+1, "type")+1)
-	}
-	if v.verb() == "drop" {
-		return &link.Change{Key: "secret " + key}
-	}
-	return &link.Change{Key: "secret " + key, SQL: v.sql(), Params: g.query.Params, IfAbsent: v.has("exists")}
-}
-
-func (g *guard) vetMaintenance(v *vetted) error {
-	if v.is(0, "force") {
-		v.tokens = v.tokens[1:] // it would hold up every other client's next transaction
-	}
-	if g.ownsDatabase() || v.name(1) == scratch {
-		return nil
-	}
-	return g.needsReadWrite(strings.ToUpper(v.verb()))
-}
-
 // kindsOf is what DuckDB's parser must make of each class of statement. A
-// statement that it reads otherwise than the policy did is refused.
+// statement that it reads otherwise than the guard did is refused.
 var kindsOf = map[class][]mapping.StatementType{
-	read:        dataKinds,
-	write:       dataKinds,
-	copying:     {mapping.StatementTypeCopy, bindings.StatementTypeCopyDatabase, mapping.StatementTypePragma, mapping.StatementTypeExplain, mapping.StatementTypePrepare, mapping.StatementTypeMulti},
+	read:  dataKinds,
+	write: dataKinds,
+	copying: {
+		mapping.StatementTypeCopy, bindings.StatementTypeCopyDatabase, mapping.StatementTypePragma,
+		mapping.StatementTypeExplain, mapping.StatementTypePrepare, mapping.StatementTypeMulti,
+	},
 	export:      {mapping.StatementTypeExport},
 	importing:   {mapping.StatementTypePragma},
 	setting:     {mapping.StatementTypeSet, mapping.StatementTypeMulti},

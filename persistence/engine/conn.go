@@ -1,14 +1,10 @@
 package engine
 
 import (
-	"errors"
 	"strings"
-	"unsafe"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2/mapping"
-
-	"github.com/duckherd/duckherd/actors/task"
 )
 
 // conn is a DuckDB connection. It goes through the driver's mapping package,
@@ -57,7 +53,7 @@ func (c conn) texts(sql string, args ...mapping.Value) ([][]string, error) {
 // prepared is one bound statement.
 type prepared struct{ raw mapping.PreparedStatement }
 
-// prepare fails on more than one statement, so none can slip past the policy.
+// prepare fails on more than one statement, so none can slip past the guard.
 func (c conn) prepare(sql string) (prepared, error) {
 	var p prepared
 	if mapping.Prepare(c.raw, sql, &p.raw) == mapping.StateError {
@@ -133,7 +129,8 @@ func (r *rows) next() bool {
 	if r.ended {
 		return false
 	}
-	if r.chunk = bindings.FetchChunk(r.raw); r.chunk.Ptr == nil {
+	r.chunk = bindings.FetchChunk(r.raw)
+	if r.chunk.Ptr == nil {
 		r.ended = true
 		if message := mapping.ResultError(&r.raw); message != "" {
 			r.err = duckError(message)
@@ -159,51 +156,6 @@ func (r *rows) close() {
 	mapping.DestroyResult(&r.raw)
 }
 
-// vector reads a column's memory in place, which costs no cgo call per cell.
-type vector struct {
-	raw            mapping.Vector
-	data, validity unsafe.Pointer
-}
-
-func newVector(raw mapping.Vector) vector {
-	return vector{raw: raw, data: mapping.VectorGetData(raw), validity: mapping.VectorGetValidity(raw)}
-}
-
-func (v vector) valid(row int) bool {
-	return v.validity == nil || load[uint64](unsafe.Add(v.validity, row/64*8))&(1<<(row%64)) != 0
-}
-
-// bytes returns a string or blob, valid until the chunk is destroyed. DuckDB
-// keeps up to 12 bytes after the length, and longer ones behind a pointer.
-func (v vector) bytes(row int) []byte {
-	const size, inlined = 16, 12
-	cell := unsafe.Add(v.data, row*size)
-	length := load[uint32](cell)
-	if length <= inlined {
-		return unsafe.Slice((*byte)(unsafe.Add(cell, 4)), length)
-	}
-	return unsafe.Slice(load[*byte](unsafe.Add(cell, 8)), length)
-}
-
-// span returns where a list's elements lie in its child vector.
-func (v vector) span(row int) (offset, length int) {
-	entry := cell[[2]uint64](v, row)
-	return int(entry[0]), int(entry[1])
-}
-
-func (v vector) elements() vector { return newVector(mapping.ListVectorGetChild(v.raw)) }
-
-func (v vector) field(i int) vector {
-	return newVector(mapping.StructVectorGetChild(v.raw, mapping.IdxT(i)))
-}
-
-func load[T any](p unsafe.Pointer) T { return *(*T)(p) }
-
-func cell[T any](v vector, row int) T {
-	var zero T
-	return load[T](unsafe.Add(v.data, uintptr(row)*unsafe.Sizeof(zero)))
-}
-
 func destroyValues(values []mapping.Value) {
 	for i := range values {
 		mapping.DestroyValue(&values[i])
@@ -211,48 +163,3 @@ func destroyValues(values []mapping.Value) {
 }
 
 func varchar(s string) mapping.Value { return bindings.CreateVarcharLength(s, mapping.IdxT(len(s))) }
-
-// Error types that the engine acts on or gives out itself.
-const (
-	fatalError        = "FatalException"
-	internalError     = "InternalException"
-	invalidInputError = "InvalidInputException"
-	ioError           = "IOException"
-	permissionError   = "PermissionException"
-	transactionError  = "TransactionException"
-)
-
-// duckError gives one of DuckDB's messages the type name that its Python
-// client uses: "Binder Error: …" is a BinderException.
-func duckError(message string) error {
-	kind, _, found := strings.Cut(firstLine(message), " Error: ")
-	switch {
-	case !found:
-		kind = "DuckDB"
-	case kind == "TransactionContext":
-		kind = "Transaction"
-	case kind == "FATAL" || kind == "INTERNAL":
-		kind = strings.ToLower(kind)
-	}
-	words := strings.Fields(kind)
-	for i, word := range words {
-		words[i] = strings.ToUpper(word[:1]) + word[1:]
-	}
-	return &task.Mistake{Message: message, Type: strings.Join(words, "") + "Exception"}
-}
-
-func asMistake(err error) *task.Mistake {
-	if mistake, ok := errors.AsType[*task.Mistake](err); ok {
-		return &task.Mistake{Message: err.Error(), Type: mistake.Type}
-	}
-	return &task.Mistake{Message: err.Error(), Type: invalidInputError}
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
-func quoteLiteral(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
-
-func quoteName(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }

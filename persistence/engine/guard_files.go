@@ -3,13 +3,11 @@ package engine
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-// scheme matches the start of a name that is not a local path: s3://, md:.
-var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+_]+:`)
+	"github.com/duckherd/duckherd/persistence/link"
+)
 
 // placeFiles finds the files that a statement writes, checks them, and spells
 // each as an absolute path: DuckDB would write a relative one in the engine's
@@ -64,7 +62,8 @@ func (g *guard) placeCopy(v *vetted, from, to int) error {
 	}
 	for i := to; i < len(v.tokens); i++ {
 		if option := v.name(i); option == "filename_pattern" || option == "file_extension" {
-			if strings.ContainsAny(v.word(i+1), `$\`) || !v.is(i+2, ",", ")") || strings.Contains(v.word(i+1), "..") || strings.HasPrefix(v.name(i+1), "/") {
+			plain := !strings.ContainsAny(v.word(i+1), `$\`) && v.is(i+2, ",", ")")
+			if !plain || strings.Contains(v.word(i+1), "..") || strings.HasPrefix(v.name(i+1), "/") {
 				return refuse("%s must be a plain string that stays inside the target folder.", strings.ToUpper(option))
 			}
 		}
@@ -105,7 +104,7 @@ func (g *guard) placeFolder(v *vetted, place func(string) (string, error)) (stri
 	return path, err
 }
 
-// vetImport checks the scripts that IMPORT DATABASE runs out of the policy's sight.
+// vetImport checks the scripts that IMPORT DATABASE runs out of the guard's sight.
 func (g *guard) vetImport(v *vetted) error {
 	folder, err := g.placeFolder(v, func(name string) (string, error) {
 		path, _ := g.absolute(name)
@@ -136,8 +135,6 @@ func (g *guard) vetImport(v *vetted) error {
 	return nil
 }
 
-func isLiteral(text string) bool { return strings.HasPrefix(text, "'") }
-
 // evaluate returns the string that some tokens of a statement stand for.
 func (g *guard) evaluate(s statement, from, to int) (string, error) {
 	if to == from+1 && isLiteral(s.word(from)) {
@@ -166,7 +163,7 @@ func (g *guard) absolute(name string) (path string, local bool) {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~") {
 		return home + name[1:], true
 	}
-	if strings.Contains(name, "://") && scheme.MatchString(name) {
+	if strings.Contains(name, "://") && link.Scheme(name) != "" {
 		return name, false
 	}
 	if filepath.IsAbs(name) {
@@ -188,7 +185,8 @@ func (g *guard) placeWrite(name string) (string, error) {
 	// DuckDB may write tmp_<name> first, and rename it.
 	for _, written := range []string{path, filepath.Join(filepath.Dir(path), "tmp_"+filepath.Base(path))} {
 		if owner := g.db.protects(written); owner != "" {
-			return "", refuse("Writing to %s is refused, because it could destroy %s. Choose another name, or a folder of its own.", path, owner)
+			return "", refuse("Writing to %s is refused, because it could destroy %s. "+
+				"Choose another name, or a folder of its own.", path, owner)
 		}
 	}
 	return path, nil

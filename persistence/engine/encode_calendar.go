@@ -1,13 +1,9 @@
 package engine
 
 import (
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
-
-	"github.com/duckherd/duckherd/actors/task"
 )
 
 const (
@@ -51,26 +47,3 @@ func appendDay(dst []byte, at time.Time) []byte {
 }
 
 func appendTwoDigits(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }
-
-var instant = regexp.MustCompile(`[^"]+Z`)
-
-// inSessionZone turns each timestamp parameter that has a zone into the
-// session's wall clock. As a TIMESTAMP it then compares rightly with columns
-// of either timestamp type.
-func inSessionZone(c conn, params []task.Param) (_ []task.Param, err error) {
-	for i, param := range params {
-		if param.Type != task.Timestamp {
-			continue
-		}
-		params = slices.Clone(params)
-		params[i].Value = instant.ReplaceAllFunc(param.Value, func(text []byte) []byte {
-			local, failure := c.texts("SELECT replace($1::TIMESTAMPTZ::TIMESTAMP::VARCHAR, ' ', 'T')", varchar(string(text)))
-			if failure != nil {
-				err = failure
-				return text
-			}
-			return []byte(local[0][0])
-		})
-	}
-	return params, err
-}

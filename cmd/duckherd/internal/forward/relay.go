@@ -1,0 +1,80 @@
+package forward
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// ownNotification starts a notification that is for the forwarder and not the host.
+var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
+
+// relay passes on a daemon's lines, and speaks for it once it has gone.
+func (f *Forwarder) relay(l *link) {
+	defer close(l.closed)
+	for lines := wire.NewLineReader(l.conn, wire.MaxResponse); ; {
+		line, err := lines.Next()
+		if err != nil || lines.Cut() {
+			break
+		}
+		if bytes.HasPrefix(line, ownNotification) || wire.ResponseID(line) == ownID {
+			f.take(l, line)
+			line = nil
+		} else {
+			l.answered(line)
+		}
+		if f.write(line, !lines.More()) != nil {
+			break // the host has gone, and hanging up cancels its calls
+		}
+	}
+	_ = l.conn.Close()
+
+	var lost []*request
+	for _, r := range l.die() {
+		if r.line != nil && mcp.Repeatable(r.Message) && !l.finishing.Load() && !l.conn.abandoned.Load() {
+			go f.send(r.line, true, false)
+		} else {
+			lost = append(lost, r)
+		}
+	}
+	f.fail(lost, task.ServerRestart, nil)
+}
+
+func (f *Forwarder) take(l *link, line []byte) {
+	messages, _ := wire.Parse(line)
+	var (
+		stake  mcp.AtStake
+		notice control.Notice
+	)
+	switch m := messages[0]; {
+	case m.Method == mcp.AtStakeMethod && json.Unmarshal(m.Params, &stake) == nil:
+		l.risk(stake)
+	case m.Method == control.NoticeMethod && json.Unmarshal(m.Params, &notice) == nil:
+		f.notice(notice)
+	}
+}
+
+// fail answers requests in the daemon's place, those of a batch together.
+func (f *Forwarder) fail(requests []*request, reason task.Reason, cause error) {
+	batches := map[time.Time][][]byte{}
+	for _, r := range requests {
+		fault := mcp.Unanswered(r.Message, reason, r.arrived, r.atStake)
+		if cause != nil {
+			fault.Message = string(reason) + ": the daemon has gone, and no other could be joined: " + cause.Error()
+		}
+		if answer := wire.ErrorResponse(r.ID, fault); r.inBatch {
+			batches[r.arrived] = append(batches[r.arrived], answer)
+		} else {
+			_ = f.write(answer, false)
+		}
+	}
+	for _, answers := range batches {
+		_ = f.write(wire.BatchResponse(answers), false)
+	}
+	_ = f.write(nil, true)
+}

@@ -1,0 +1,25 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+// Daemons describes each daemon in a few lines. Paths are never cut, as they
+// are there to be copied.
+func (s Screen) Daemons(daemons []control.Status) string {
+	var blocks []string
+	for _, d := range daemons {
+		kind := "shared"
+		if d.Private {
+			kind = "private"
+		}
+		blocks = append(blocks, fmt.Sprintf("%s\n  pid %d, %s, up %s, %s, %s\n  %s %s\n  %s %s\n",
+			s.Bold(Clean(d.Database)), d.PID, kind, Span(d.UptimeMS), Count(d.Clients, "client"), Count(d.Tasks, "task"),
+			s.Faint("socket"), Clean(d.Socket), s.Faint("log   "), Clean(cmp.Or(d.LogFile, "standard error"))))
+	}
+	return strings.Join(blocks, "\n")
+}

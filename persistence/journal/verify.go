@@ -1,0 +1,79 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// inspect reads the whole file without changing a byte of it.
+func (j *Journal) inspect() error {
+	info, err := os.Stat(j.path)
+	if err != nil {
+		return err
+	}
+	if info.Size() == 0 {
+		return fmt.Errorf("%w: it is empty", errDamaged)
+	}
+	return survive(func() error {
+		db, err := bolt.Open(j.path, 0o600, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockWait})
+		if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, bolterrors.ErrTimeout) {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error { return j.verify(tx, info.Size()) })
+	})
+}
+
+func (j *Journal) verify(tx *bolt.Tx, fileSize int64) error {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil || tx.Size() > fileSize {
+		return fmt.Errorf("%w: part of it is missing", errDamaged)
+	}
+	switch found, err := strconv.Atoi(string(meta.Get(formatKey))); {
+	case err != nil:
+		return fmt.Errorf("%w: it has no format version", errDamaged)
+	case found > format:
+		return fmt.Errorf("%s has format %d, which is newer than this duckherd's %d. "+
+			"It is left untouched: upgrade duckherd, or use another --state-dir", j.path, found, format)
+	}
+	b, err := bucketsOf(tx)
+	if err != nil {
+		return err
+	}
+	sealed := func(_, value []byte) error {
+		_, err := unseal(value)
+		return err
+	}
+	refersToRecord := func(number []byte) error {
+		if b.records.Get(number) == nil {
+			return fmt.Errorf("%w: an index names a task that is not there", errDamaged)
+		}
+		return nil
+	}
+	return errors.Join(
+		b.records.ForEach(sealed), b.results.ForEach(sealed),
+		b.numbers.ForEach(func(_, number []byte) error { return refersToRecord(number) }),
+		b.running.ForEach(func(number, _ []byte) error { return refersToRecord(number) }),
+		b.expiry.ForEach(func(key, _ []byte) error { return refersToRecord(key[8:]) }),
+	)
+}
+
+// survive turns into an error the panics and faults with which bbolt meets a bad page.
+func survive(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, cause)
+		}
+	}()
+	return use()
+}

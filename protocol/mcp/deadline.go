@@ -1,0 +1,50 @@
+package mcp
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+func readTimeout(raw json.RawMessage) (*time.Duration, error) {
+	if raw == nil || string(raw) == "null" {
+		return nil, nil
+	}
+	ms, err := strconv.ParseFloat(strings.Trim(string(raw), `"`), 64)
+	if err != nil || !(ms >= 0 || ms == -1) {
+		return nil, invalidParams(`_meta["duckherd/timeoutMs"] must be a number of milliseconds, and is %.40s`, raw)
+	}
+	return new(task.Milliseconds(ms)), nil
+}
+
+// givenTimeout returns the most specific deadline that someone chose, or nil.
+func (r *request) givenTimeout() *time.Duration {
+	given := []*time.Duration{r.timeouts.argument, r.timeouts.meta, r.timeouts.tool, r.handshake.timeout}
+	if i := slices.IndexFunc(given, func(d *time.Duration) bool { return d != nil }); i >= 0 {
+		return given[i]
+	}
+	if r.session.options.TimeoutGiven {
+		return &r.session.options.Timeout
+	}
+	return nil
+}
+
+// timeout is the request's deadline.
+func (r *request) timeout() time.Duration { return r.timeoutOr(r.session.options.Timeout) }
+
+// taskTimeout is the deadline of a task that is made of the request.
+func (r *request) taskTimeout() time.Duration { return r.timeoutOr(0) }
+
+func (r *request) timeoutOr(timeout time.Duration) time.Duration {
+	if given := r.givenTimeout(); given != nil {
+		timeout = *given
+	}
+	if ceiling := r.session.options.MaxTimeout; timeout <= 0 || timeout > ceiling {
+		return ceiling
+	}
+	return timeout
+}

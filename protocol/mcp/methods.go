@@ -1,0 +1,102 @@
+package mcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// method is how one method is served.
+type method struct {
+	// prepare runs before the next message is read. It must be quick.
+	prepare func(*Session, *request) error
+	handle  func(*Session, *request) (json.RawMessage, error)
+	// waits says that the method has no deadline.
+	waits bool
+}
+
+func (m method) exists() bool { return m.handle != nil }
+
+// methodsOf lists the methods of each era.
+func methodsOf(modern bool) map[string]method {
+	methods := map[string]method{
+		"initialize":      {prepare: (*Session).shakeHands, handle: (*Session).initialize},
+		"server/discover": {prepare: needsModern, handle: (*Session).discover},
+		"ping":            {handle: (*Session).ping},
+		"tools/list":      {handle: (*Session).listTools},
+		"tools/call":      {prepare: (*Session).prepareCall, handle: (*Session).callTool},
+	}
+	if modern {
+		methods["tasks/get"] = method{prepare: needsExtension, handle: (*Session).getDetailedTask}
+		methods["tasks/update"] = method{prepare: needsExtension, handle: (*Session).updateTask}
+		methods["tasks/cancel"] = method{prepare: needsExtension, handle: (*Session).requestCancel}
+		methods["subscriptions/listen"] = method{prepare: prepareListen, handle: (*Session).listen, waits: true}
+	} else {
+		methods["tasks/get"] = method{handle: (*Session).getTask}
+		methods["tasks/result"] = method{handle: (*Session).taskResult, waits: true}
+		methods["tasks/list"] = method{handle: (*Session).listTasks}
+		methods["tasks/cancel"] = method{handle: (*Session).cancelTask}
+	}
+	return methods
+}
+
+var legacyMethods, modernMethods = methodsOf(false), methodsOf(true)
+
+// params holds the parameters of every method, so that they are decoded once.
+type params struct {
+	Meta struct {
+		Version       *string         `json:"io.modelcontextprotocol/protocolVersion"`
+		Capabilities  *capabilities   `json:"io.modelcontextprotocol/clientCapabilities"`
+		ClientInfo    implementation  `json:"io.modelcontextprotocol/clientInfo"`
+		ProgressToken json.RawMessage `json:"progressToken"`
+		Timeout       json.RawMessage `json:"duckherd/timeoutMs"`
+	} `json:"_meta"`
+
+	ProtocolVersion string         `json:"protocolVersion"`
+	ClientInfo      implementation `json:"clientInfo"`
+
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+	// Task is read only in the one version that has it.
+	Task json.RawMessage `json:"task"`
+
+	TaskID        task.ID `json:"taskId"`
+	Cursor        string  `json:"cursor"`
+	Notifications *filter `json:"notifications"`
+}
+
+// parse reads a request's parameters, and finds its method in its era.
+func (r *request) parse(message wire.Message) (method, error) {
+	legacy, modern := legacyMethods[message.Method], modernMethods[message.Method]
+	if message.Params != nil {
+		err := json.Unmarshal(message.Params, &r.params)
+		if err != nil && (legacy.exists() || modern.exists()) {
+			return method{}, invalidParams("%s", describeJSONError(err))
+		}
+	}
+	if message.Method != "initialize" {
+		if err := r.chooseEra(); err != nil {
+			return method{}, err
+		}
+	}
+	m := legacy
+	if r.modern {
+		m = modern
+	}
+	if !m.exists() {
+		return m, methodNotFound("Method not found: %.80s", message.Method)
+	}
+	var err error
+	r.timeouts.meta, err = readTimeout(r.params.Meta.Timeout)
+	return m, err
+}
+
+func describeJSONError(err error) string {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Sprintf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	return "params must be an object"
+}

@@ -1,0 +1,34 @@
+package mcp
+
+import (
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// pollInterval is what clients are asked to keep between polls, in milliseconds.
+const pollInterval = 500
+
+// findTask returns the task that a request names. A plain call has an id too,
+// but no listing shows it, and so it is no task to a client.
+func (s *Session) findTask(id task.ID) (task.Record, error) {
+	record, err := s.backend.Task(id)
+	if err == nil && !record.IsTask() {
+		err = task.ErrNotFound
+	}
+	return record, lookupError(err)
+}
+
+// commonView is what the two dialects say alike about a task.
+type commonView struct {
+	TaskID        task.ID     `json:"taskId"`
+	Status        task.Status `json:"status"`
+	StatusMessage string      `json:"statusMessage"`
+	CreatedAt     string      `json:"createdAt"`
+	LastUpdatedAt string      `json:"lastUpdatedAt"`
+}
+
+func viewCommon(record task.Record) commonView {
+	stamp := func(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
+	return commonView{record.ID, record.Status(), record.Explain(), stamp(record.Created), stamp(record.Updated)}
+}

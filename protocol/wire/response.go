@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+const responseStart = `{"jsonrpc":"2.0","id":`
+
+// response returns a response in parts, without its line end.
+func response(id ID, key string, payload []byte) [][]byte {
+	head := `{"jsonrpc":"2.0",`
+	if id != "" {
+		head = responseStart + string(id) + ","
+	}
+	return [][]byte{[]byte(head + `"` + key + `":`), payload, []byte("}")}
+}
+
+// ErrorResponse returns an error response, without its line end.
+func ErrorResponse(id ID, fault *jsonrpc2.Error) []byte {
+	return slices.Concat(response(id, "error", Marshal(fault))...)
+}
+
+// BatchResponse joins the responses to one batch.
+func BatchResponse(responses [][]byte) []byte {
+	return slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))
+}
+
+// ResponseID returns the id of a response that this package wrote, without
+// reading the rest of it. It returns "" for any other line.
+func ResponseID(line []byte) ID {
+	rest, ok := bytes.CutPrefix(line, []byte(responseStart))
+	if !ok {
+		return ""
+	}
+	quoted := false
+	for i := 0; i < len(rest); i++ {
+		switch {
+		case rest[i] == '\\':
+			i++
+		case rest[i] == '"':
+			quoted = !quoted
+		case rest[i] == ',' && !quoted:
+			return ID(rest[:i])
+		}
+	}
+	return ""
+}
+
+// Marshal encodes a value of our own making as compact JSON, leaving <, > and
+// & as they are. Such a value cannot fail to encode.
+func Marshal(v any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
