@@ -70,11 +70,18 @@ func TestAWriteRunsWholeWhateverTheCap(t *testing.T) {
 		equal(t, c.table(c.sql(sql)).Truncated, true)
 	}
 	c.expect("SELECT count(*), nextval('s') FROM t", "[[600000,300001]]")
+
+	const view = "CREATE VIEW numbered AS SELECT nextval('s') FROM range(1000000);"
+	c.refuses(view+"FROM numbered", "Put COMMIT; before it")
+	equal(t, c.table(c.sql(view+"COMMIT; FROM numbered")).Truncated, true)
 }
 
 func TestAResultOverTheLinksLimitPointsToCopy(t *testing.T) {
 	c := newWorld(t).mcp("--max-rows", "0", "--max-chars", "0")
-	c.refuses("SELECT repeat('x', 1048576) FROM range(65)", "64 MiB", "COPY")
+	c.refuses("SELECT repeat('x', 1048576) FROM range(64)", "64 MiB", "COPY")
+	id := c.startTask("SELECT repeat('x', 64 * 1048576 - 200)") // whose result need not be sent
+	eventually(t, "the task ends", func() bool { return c.task(id).Status != "working" })
+	equal(t, c.task(id).Status, "completed")
 }
 
 func TestAnyResultKeepsWithinTheCapOnCharacters(t *testing.T) {

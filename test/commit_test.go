@@ -1,7 +1,6 @@
 package test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -103,48 +102,4 @@ func TestAStoppedScriptSaysHowFarItCame(t *testing.T) {
 	contains(t, w.mustRun("cancel", string(w.awaitCall(script, "running").ID)), "partly_committed")
 	equal(t, c.stopped(call, "cancelled", "partly_committed").Data.Statements, 2)
 	c.expect("FROM t", "[[1]]")
-}
-
-func TestWhatOneTransactionCannotDoSaysHowToSplitIt(t *testing.T) {
-	c := newWorld(t).mcp("--read-write")
-	c.rows("CREATE TABLE t AS SELECT 1 AS n; COMMIT; ATTACH ':memory:' AS side")
-	for _, pair := range [][2]string{
-		{"INSERT INTO t VALUES (2)", "CREATE TABLE herd_scratch.s (n INT)"},
-		{"INSERT INTO t VALUES (3)", "CHECKPOINT"},
-		{"UPDATE t SET n = n + 1", "ALTER TABLE t ALTER n SET NOT NULL"},
-		{"CREATE TABLE side.s (n INT)", "DETACH side"},
-	} {
-		c.refuses(pair[0]+"; "+pair[1], "COMMIT;")
-		c.rows(pair[0] + "; COMMIT; " + pair[1])
-	}
-}
-
-func TestSessionStateEndsWithTheCall(t *testing.T) {
-	c := newWorld(t).mcp()
-	for _, sql := range []string{"CREATE TEMP TABLE gone AS SELECT 1", "SET TimeZone = 'Asia/Tokyo'", "USE herd_scratch", "SET VARIABLE v = 1"} {
-		contains(t, c.table(c.sql(sql)).Warning, "herd_scratch")
-	}
-	c.expect("SELECT current_setting('TimeZone'), current_database(), getvariable('v')", `[["UTC","memory",null]]`)
-	c.refuses("FROM gone", "gone")
-	c.expect("CREATE TEMP TABLE here AS SELECT 1; COMMIT; SET VARIABLE v = (FROM here); SELECT getvariable('v')", "[[1]]")
-}
-
-func TestParametersAreBound(t *testing.T) {
-	c := newWorld(t).mcp()
-	raw := func(text string) json.RawMessage { return json.RawMessage(text) }
-	for _, query := range []struct{ sql, params, rows string }{
-		{"SELECT ?, ?, ?, ?", `["'; DROP TABLE t; --", 1.5, null, true]`, `[["'; DROP TABLE t; --",1.5,null,true]]`},
-		{"SELECT $big, $huge, $exact", `{"big": 9007199254740993, "huge": 1234567890123456789012345678901234567890123, "exact": 0.12345678901234567890123}`,
-			`[["9007199254740993","1234567890123456789012345678901234567890123","0.12345678901234567890123"]]`},
-		{"SELECT $1, $2, $3", `[[1, 2.5, null], [{"a": ["x"], "b": 1}, {"b": 2}], []]`, `[[[1,2.5,null],[{"a":["x"],"b":1},{"a":null,"b":2}],[]]]`},
-		{"SELECT DATE '2024-01-31' + $1", `"[1]"`, `[["2024-02-01"]]`},
-		{"CREATE TEMP TABLE t AS SELECT ? AS n; SELECT n + ? FROM t", `[1, 10]`, `[[11]]`},
-		{"CREATE TEMP TABLE t AS SELECT $1 AS n; SELECT n + $2 FROM t", `[1, 10]`, `[[11]]`},
-		{"SELECT length(?)", `["a\u0000b"]`, `[[3]]`},
-	} {
-		equal(t, string(c.table(c.Tool("execute_query", object{"sql": query.sql, "params": raw(query.params)})).Rows), query.rows)
-	}
-	for params, fault := range map[string]string{`[]`: "$1", `[1, 2]`: "$2", `[[1, "a"]]`: "one kind", `[{}]`: "as a string", `7`: "params"} {
-		contains(t, c.mistake(c.Tool("execute_query", object{"sql": "SELECT ?", "params": raw(params)})).Error, fault)
-	}
 }

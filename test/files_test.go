@@ -78,3 +78,14 @@ func TestADataFileServesAsTheDatabase(t *testing.T) {
 	writer := w.mcp("--db-path", "sales.csv", "--read-write")
 	contains(t, writer.table(writer.sql("CREATE TABLE t AS FROM sales")).Warning, "not saved")
 }
+
+func TestAFileNameNeedsNoQuotes(t *testing.T) {
+	c := newWorld(t).mcp("--read-write")
+	c.expect("COPY (SELECT 7 AS n) TO out.csv.gz; FROM 'out.csv.gz'", "[[7]]")
+}
+
+func TestTheStandardStreamsAreRefusedAndNotTakenForEmpty(t *testing.T) {
+	c := newWorld(t).mcp("--read-write")
+	c.refuses("SELECT count(*) FROM read_csv('/dev/stdin')", "standard streams")
+	c.refuses("COPY (SELECT 1) TO '/dev/stdout'", "standard streams")
+}

@@ -43,7 +43,7 @@ func (r Record) stopWords() (what, next string) {
 	switch r.End.Reason {
 	case Timeout:
 		return fmt.Sprintf("the request was stopped at its deadline of %s", r.Timeout),
-			"Narrow the query, raise timeout_ms, or run it with background: true."
+			"Narrow the query, raise timeout_ms (up to --max-timeout), or run it with background: true."
 	case Cancelled:
 		return "the call was cancelled on request", ""
 	case ServerShutdown:

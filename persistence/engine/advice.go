@@ -48,9 +48,18 @@ func (g *guard) adviceOn(mistake *task.Mistake) string {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(mistake.Message, phrase) })
 	}
 	switch {
-	case says("a single attached database", "Cannot CHECKPOINT: the current transaction", "outstanding work", "outstanding updates",
+	case says("outstanding work"):
+		return "A call is one transaction, and DuckDB cannot detach a database that it has used. Put COMMIT; directly before DETACH."
+	case says("is still referenced by a foreign key"):
+		return "A call is one transaction, and DuckDB still counts rows that were deleted in it. " +
+			"If this call deleted those that refer to the key, put COMMIT; between the statements."
+	case says("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/"):
+		return "DuckDB runs in a process of its own, without the client's standard streams. Use a file, or SELECT the rows."
+	case says("a single attached database", "Cannot CHECKPOINT: the current transaction", "outstanding updates",
 		"pending trigger events", "transaction-local", "has altered", "that has been altered", "has been altered or dropped"):
 		return "A call is one transaction, and DuckDB cannot do this in one. Put COMMIT; between the statements to split the call in two."
+	case says("Values were not provided"):
+		return "The SQL uses a parameter, but params has no value for it."
 	case says("cannot be set locally", "cannot be reset locally", "can only be set globally"):
 		return "This setting exists only for the whole daemon. Give it as a flag (--threads, --memory-limit) or in --init-sql."
 	case says("disabled by configuration", "disabled through configuration") && g.db.sandboxed():

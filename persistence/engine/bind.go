@@ -33,7 +33,9 @@ func (p prepared) bind(params []task.Param) error {
 		if name == "" {
 			return fmt.Errorf("the SQL skips parameter $%d: number parameters from 1, without gaps", i+1)
 		}
-		if at < 0 {
+		if at < 0 && !isNumber(strings.TrimPrefix(name, "_")) {
+			continue // DuckDB looks for a variable of that name
+		} else if at < 0 {
 			return fmt.Errorf("the SQL uses the parameter $%s, but params has no value for it", strings.TrimPrefix(name, "_"))
 		}
 		value, err := toValue(params[at].Value, params[at].Type, 0)

@@ -67,9 +67,9 @@ func (c *call) run() {
 		c.expose(nil)
 		c.finish(result, nil)
 		if t.rollback() == nil && !t.stateful && !c.isStopped() {
-			db.pool.giveBack(s)
+			db.pool.giveBack(t.session)
 		} else {
-			db.pool.discard(s)
+			db.pool.discard(t.session)
 		}
 		if t.fatal != nil {
 			c.engine.retire(t.fatal)
@@ -82,7 +82,7 @@ func (c *call) run() {
 	}
 	_ = t.rollback() // discard does it if this is interrupted
 	c.expose(nil)
-	db.pool.discard(s)
+	db.pool.discard(t.session)
 	c.finish(result, err)
 }
 

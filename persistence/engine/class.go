@@ -97,3 +97,35 @@ func (s statement) endsWithCall() bool {
 func (s statement) isAssignment() bool {
 	return s.class() == setting || (s.class() == pragma && s.is(2, "="))
 }
+
+// changesSession reports whether the statement may leave something on its
+// connection that a rollback does not undo.
+func (s statement) changesSession() bool {
+	return s.class() == setting || s.class() == pragma || s.is(0, "prepare", "deallocate") || s.calls("setseed")
+}
+
+// reachesOutside reports whether the statement may do what neither a rollback
+// nor a new connection undoes.
+func (s statement) reachesOutside() bool {
+	switch s.class() {
+	case export, detach, secret:
+		return true
+	}
+	for i := range s.tokens {
+		if from, _ := s.copyTarget(i); from > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// aimsAtScratch is a guess that herd_scratch is what the statement writes, or has later ones write.
+func (s statement) aimsAtScratch() bool {
+	for i := 1; i < len(s.tokens); i++ {
+		isSource := s.is(i-1, "from", "join", "using", ",") && !s.is(i-2, "delete")
+		if s.name(i) == scratch && !isSource {
+			return true
+		}
+	}
+	return false
+}

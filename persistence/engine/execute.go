@@ -12,7 +12,7 @@ func (t *transaction) execute(s statement) error {
 	if err != nil {
 		return err
 	}
-	t.stateful = t.stateful || s.endsWithCall() || s.class() == pragma || s.calls("setseed")
+	t.stateful = t.stateful || s.changesSession() || s.createsTemporary()
 	if v.irrevocable && !t.irrevocable {
 		t.irrevocable = true
 		t.send(link.Irrevocable)
@@ -54,7 +54,8 @@ func (t *transaction) mustRunWhole(s statement) bool {
 	if !t.mode.writes {
 		return false
 	}
-	return t.steps == 1 || s.class() != read || s.has("execute", "insert", "update", "delete", "merge", "copy", "nextval")
+	return s.number == t.refused || s.class() != read ||
+		s.has("execute", "insert", "update", "delete", "merge", "copy", "nextval")
 }
 
 func (t *transaction) warnings(last statement) []string {

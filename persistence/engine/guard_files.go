@@ -44,10 +44,10 @@ func (s statement) copyTarget(i int) (from, to int) {
 	}
 	from = direction + 1
 	to = s.after(from)
-	switch {
-	case s.is(from, "$"):
+	if s.is(from, "$") {
 		to++
-	case s.is(to, "."): // TO out.csv
+	}
+	for s.is(to, ".") { // TO out.csv.gz
 		to += 2
 	}
 	return from, min(to, len(s.tokens))

@@ -25,22 +25,48 @@ func confinedTo(database string) mode {
 	return mode{begin: "BEGIN TRANSACTION; CREATE SCHEMA IF NOT EXISTS " + database + ".main", writes: true}
 }
 
-// modes returns the ways to begin a segment, to be tried in order.
+// modes returns the ways to begin a segment, to be tried in order. Whether a
+// statement writes, and where, is known for sure only when DuckDB refuses it.
 func (t *transaction) modes(s segment) []mode {
+	if s.readOnly {
+		return []mode{reading}
+	}
 	var modes []mode
-	if s.readOnly || !slices.ContainsFunc(s.statements, statement.expectsToWrite) {
+	if !slices.ContainsFunc(s.statements, statement.expectsToWrite) && t.canTakeBack(s.statements[:max(len(s.statements)-1, 0)]) {
 		modes = append(modes, reading)
 	}
 	switch {
-	case s.readOnly:
 	case t.query.Access == task.ReadWrite:
-		modes = append(modes, writing)
-	case t.guard.ownsDatabase():
-		modes = append(modes, confinedTo(memory), confinedTo(scratch))
-	default:
-		modes = append(modes, confinedTo(scratch))
+		return append(modes, writing)
+	case !t.guard.ownsDatabase():
+		return append(modes, confinedTo(scratch))
+	case slices.ContainsFunc(s.statements, statement.aimsAtScratch):
+		return append(modes, confinedTo(scratch), confinedTo(memory))
 	}
-	return modes
+	return append(modes, confinedTo(memory), confinedTo(scratch))
+}
+
+// canTakeBack reports whether statements can be made as if they had never run.
+// What a rollback leaves on the connection goes with a new one, but so would
+// all that earlier segments have left there.
+func (t *transaction) canTakeBack(statements []statement) bool {
+	return !slices.ContainsFunc(statements, statement.reachesOutside) &&
+		(!t.later || !slices.ContainsFunc(statements, statement.changesSession))
+}
+
+// takeBack undoes the statements that ran before DuckDB refused one.
+func (t *transaction) takeBack(statements []statement) error {
+	if err := t.rollback(); err != nil || !slices.ContainsFunc(statements, statement.changesSession) {
+		return err
+	}
+	fresh, err := t.guard.db.borrow(t.query.Dir)
+	if err != nil {
+		return err
+	}
+	t.expose(fresh)
+	t.guard.db.pool.discard(t.session)
+	t.session, t.guard.conn, t.stateful = fresh, fresh.conn, false
+	return nil
 }
 
 // isWriteRefusal reports whether DuckDB refused a write that another mode may allow.

@@ -24,8 +24,8 @@ const (
 	closingRoom = len(`],"rowCount":1234567,"elapsedMs":12345678}`)
 	// warningRoom is kept for truncated and its warning, once they are needed.
 	warningRoom = 290
-	// maxBytes leaves room for the above within what the link carries.
-	maxBytes = link.MaxResult - 64<<10
+	// maxBytes is the most that a result may have before its closing.
+	maxBytes = link.MaxResult
 )
 
 var errTooLarge = &task.Mistake{Type: "ResultTooLarge",

@@ -26,6 +26,10 @@ type transaction struct {
 	irrevocable bool
 	// stateful is set once the connection is no longer as good as new.
 	stateful bool
+	// later is set once the script's first segment has run.
+	later bool
+	// refused is the number of the last statement that DuckDB refused as a write.
+	refused int
 	// abandoned is set while a result that was cut short may still be running.
 	abandoned bool
 	// fatal is an error that spared this call but not the instance.
@@ -61,20 +65,15 @@ func (t *transaction) runScript() ([]byte, error) {
 }
 
 func (t *transaction) runSegment(s segment) error {
-	var err error
-	for _, t.mode = range t.modes(s) {
-		if err := t.rollback(); err != nil {
-			return err
-		}
-		err = t.attempt(s)
-		if err == nil || !isWriteRefusal(err) {
-			break
-		}
+	if err := t.runInSomeMode(s); err != nil {
+		return err
 	}
 	last := s.through == t.steps
+	if !s.rollback && (t.mode.writes || !last) {
+		t.stateful = true // DuckDB makes TEMP objects unasked, such as a CSV's rejects
+	}
+	t.later = true
 	switch {
-	case err != nil:
-		return err
 	case s.rollback:
 		return t.rollback()
 	case t.mode.writes:
@@ -87,20 +86,35 @@ func (t *transaction) runSegment(s segment) error {
 	}
 }
 
-func (t *transaction) attempt(s segment) error {
-	t.open, t.abandoned, t.changes = true, false, nil
-	if err := t.session.exec(t.mode.begin); err != nil {
-		return err
-	}
-	for _, statement := range s.statements {
-		if err := t.reach(statement.number-1, t.steps); err != nil {
+// runInSomeMode runs a segment's statements in the first mode that DuckDB lets them.
+func (t *transaction) runInSomeMode(s segment) error {
+	for modes := t.modes(s); ; modes = modes[1:] {
+		done, err := t.attempt(s, modes[0])
+		if err == nil || !isWriteRefusal(err) || len(modes) == 1 || !t.canTakeBack(s.statements[:done]) {
 			return err
+		}
+		if err := t.takeBack(s.statements[:done]); err != nil {
+			return err
+		}
+		t.refused = s.statements[done].number
+	}
+}
+
+// attempt begins a transaction, and returns how many statements ran whole in it.
+func (t *transaction) attempt(s segment, m mode) (done int, err error) {
+	t.mode, t.open, t.abandoned, t.changes = m, true, false, nil
+	if err := t.session.exec(m.begin); err != nil {
+		return 0, err
+	}
+	for i, statement := range s.statements {
+		if err := t.reach(statement.number-1, t.steps); err != nil {
+			return i, err
 		}
 		if err := t.execute(statement); err != nil {
-			return err
+			return i, err
 		}
 	}
-	return nil
+	return len(s.statements), nil
 }
 
 // commit asks the task actor for the commit, and makes it if it is granted.
@@ -109,7 +123,7 @@ func (t *transaction) commit(through int, last bool) error {
 		// The rest of that result may have failed unseen, and DuckDB would
 		// then call a COMMIT that writes nothing a success.
 		if err := t.session.exec("SELECT 1"); err != nil {
-			return err
+			return fmt.Errorf("%w\n\nThe last statement writes or fails beyond the cap on its result. Put COMMIT; before it, or add a LIMIT", err)
 		}
 		t.abandoned = false
 	}

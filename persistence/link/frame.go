@@ -57,8 +57,9 @@ type Frame struct {
 }
 
 const (
-	// MaxResult is the largest result that an engine sends.
-	MaxResult = 64 << 20
+	// MaxResult bounds the rows that an engine sends. Their count and any
+	// warnings may add up to maxClosing.
+	MaxResult, maxClosing = 64 << 20, 1 << 20
 	// maxHead holds the longest request line even if every byte needs escaping.
 	maxHead    = 128 << 20
 	prefixSize = 8
@@ -82,7 +83,7 @@ func ReadFrame(r *bufio.Reader) (Frame, error) {
 		return Frame{}, err
 	}
 	headSize, resultSize := binary.BigEndian.Uint32(prefix[:4]), binary.BigEndian.Uint32(prefix[4:])
-	if headSize > maxHead || resultSize > MaxResult {
+	if headSize > maxHead || resultSize > MaxResult+maxClosing {
 		return Frame{}, fmt.Errorf("frame of %d + %d bytes is over the limit", headSize, resultSize)
 	}
 	body := make([]byte, headSize+resultSize)

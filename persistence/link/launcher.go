@@ -3,17 +3,14 @@ package link
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
-	"syscall"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// EngineFD is the engine's end of the link. It is not stdin or stdout, which
-// SQL can read and write.
+// EngineFD is the engine's end of the link. It is not stdout, to which DuckDB may print.
 const EngineFD = 3
 
 // Launcher starts one engine after another, and carries over what each must
@@ -45,7 +42,17 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 	}
 	defer theirs.Close()
 
+	// SQL that names /dev/stdin or /dev/stdout must fail. On /dev/null it would
+	// find no rows, or lose them, without a word.
+	unusable, err := loneSocket()
+	if err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("cannot make the engine's standard streams: %w", err)
+	}
+	defer unusable.Close()
+
 	cmd := l.command()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = unusable, unusable, unusable
 	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = childAttributes()
 	p := &Process{cmd: cmd, conn: conn, wake: make(chan struct{}, 1)}
@@ -75,25 +82,4 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 	}
 	go p.write()
 	return p, nil
-}
-
-func socketPair() (net.Conn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "link"), os.NewFile(uintptr(fds[1]), "link")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		_ = theirs.Close()
-		return nil, nil, err
-	}
-	return conn, theirs, nil
 }
