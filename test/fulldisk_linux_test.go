@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,17 +22,31 @@ func onSmallDisk(w *world, dir string, command ...string) *exec.Cmd {
 	return cmd
 }
 
+func mcpOnSmallDisk(w *world, dir string, flags ...string) *client {
+	if output, err := onSmallDisk(w, dir, "true").CombinedOutput(); err != nil {
+		w.t.Skipf("this user cannot mount a small disk: %v %s", err, output)
+	}
+	command := append([]string{binary, "mcp", "--standalone", "--read-write", "--release-after", "0"}, flags...)
+	return w.start(onSmallDisk(w, dir, command...)).speak(older)
+}
+
+// fill takes all of a server's small disk but spare bytes, until free is called.
+func fill(server *client, dir string, spare int64) (free func()) {
+	t, filler := server.t, fmt.Sprintf("/proc/%d/root%s/filler", server.pid(), dir)
+	equal(t, errors.Is(os.WriteFile(filler, make([]byte, 12<<20), 0o600), syscall.ENOSPC), true)
+	info, err := os.Stat(filler)
+	must(t, err)
+	must(t, os.Truncate(filler, info.Size()-spare))
+	return func() { must(t, os.Remove(filler)) }
+}
+
 func TestAFullDiskRefusesNewTasksAndLosesNothingAcknowledged(t *testing.T) {
 	w := newWorld(t)
 	must(t, os.Mkdir(w.stateDir(), 0o700))
-	if output, err := onSmallDisk(w, w.stateDir(), "true").CombinedOutput(); err != nil {
-		t.Skipf("this user cannot mount a small disk: %v %s", err, output)
-	}
-	c := w.start(onSmallDisk(w, w.stateDir(), binary, "mcp", "--standalone", "--read-write", "--db-path", "db.duckdb")).speak(older)
+	c := mcpOnSmallDisk(w, w.stateDir(), "--db-path", "db.duckdb")
 	c.rows("CREATE TABLE t (n INTEGER)")
 	running := c.startTask("SELECT sleep_ms(600000)")
-	filler := fmt.Sprintf("/proc/%d/root%s/filler", c.pid(), w.stateDir())
-	equal(t, os.WriteFile(filler, make([]byte, 12<<20), 0o600) != nil, true)
+	free := fill(c, w.stateDir(), 0)
 
 	accepted := 0
 	for ; ; accepted++ {
@@ -47,6 +62,37 @@ func TestAFullDiskRefusesNewTasksAndLosesNothingAcknowledged(t *testing.T) {
 	c.expect("SELECT count(*) FROM t", fmt.Sprintf("[[%d]]", accepted))
 	contains(t, string(c.object(c.aboutTask("cancel", running))), `"status":"cancelled"`)
 
-	must(t, os.Remove(filler))
+	free()
 	equal(t, c.awaitTask(c.startTask("SELECT 1")).Status, "completed")
+}
+
+func TestAFullDiskUnderTheDatabaseFailsWritesTrulyAndLosesNone(t *testing.T) {
+	w := newWorld(t)
+	disk := w.in("disk").dir
+	c := mcpOnSmallDisk(w, disk, "--db-path", "disk/db.duckdb")
+	c.rows("CREATE TABLE t (batch INTEGER, text VARCHAR)")
+	free := fill(c, disk, 1<<20)
+
+	// Small writes go to the log, large ones to the file, and a checkpoint moves one to the other.
+	kept, refused := 0, 0
+	for batch, rows := range []int{1, 5000, 200000, 1, 5000, 0, 1, 50000, 5000, 5000, 5000, 5000, 5000, 5000, 0, 1} {
+		sql := fmt.Sprintf("INSERT INTO t SELECT %d, md5(n::VARCHAR) FROM range(%d) t(n)", batch, rows)
+		if rows == 0 {
+			sql = "CHECKPOINT"
+		}
+		answer := c.wait(c.sql(sql))
+		if answer.Error == nil && !decode[toolResult](t, answer.Result).IsError {
+			kept += rows
+		} else {
+			contains(t, string(answer.Line), "No space left", "rolled_back")
+			refused++
+		}
+		c.expect("SELECT count(*) FROM t", fmt.Sprintf("[[%d]]", kept))
+	}
+	equal(t, kept > 0 && refused > 0, true)
+
+	w.kill(w.engine().PID)
+	free()
+	eventually(t, "the daemon has seen the engine die", func() bool { return w.engine().PID == 0 })
+	c.expect("INSERT INTO t VALUES (0, ''); COMMIT; CHECKPOINT; SELECT count(*) FROM t", fmt.Sprintf("[[%d]]", kept+1))
 }
