@@ -3,7 +3,6 @@ package actors
 import (
 	"context"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -30,14 +29,13 @@ type call struct {
 	deadline, grace alarm
 	leaving         bool
 
-	// witnessing ends with the call. told is closed when the witness has had its last news.
+	// witnessing ends with the call.
 	witnessing     context.Context
 	stopWitnessing context.CancelFunc
-	told           chan struct{}
 }
 
-func newCall(ctx context.Context, h *Herd, request task.Call) *call {
-	c := &call{herd: h, id: task.NewID(), request: request, requestCtx: ctx}
+func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
+	c := &call{herd: h, id: task.NewID(), request: request, requestCtx: requestCtx}
 	c.machine = task.NewMachine(c.id, request)
 	c.watch = task.NewWatch(c.machine.Visible())
 	return c
@@ -145,30 +143,18 @@ func (c *call) step(event task.Event) {
 	}
 }
 
-// tellWitness calls the witness off the actor, each piece of news after the last.
+// tellWitness gives the witness the news, and waits off the actor until it has heard.
 func (c *call) tellWitness(effects task.Effects) {
 	if c.witnessing == nil {
 		c.witnessing, c.stopWitnessing = context.WithCancel(context.Background())
 	}
-	self, previous, told := c.ctx.Self(), c.told, make(chan struct{})
-	c.told = told
+	self, heard := c.ctx.Self(), c.request.Witness(effects)
 	go func() {
-		var answer any = panicked{}
-		defer func() {
-			if cause := recover(); cause != nil {
-				c.herd.log.Error("witness panicked", "task", c.id, "panic", cause, "stack", string(debug.Stack()))
-			}
-			close(told)
-			c.herd.tell(self, answer)
-		}()
-		if previous != nil {
-			<-previous
-		}
-		if c.request.Witness(c.witnessing, effects) {
+		var answer task.Event = task.Cancel{Reason: task.Cancelled}
+		if heard(c.witnessing) {
 			answer = task.Witnessed{}
-		} else {
-			answer = task.Cancel{Reason: task.Cancelled}
 		}
+		c.herd.tell(self, answer)
 	}()
 }
 
@@ -178,6 +164,11 @@ func (c *call) cleanUp() {
 	c.grace.stop()
 	if c.stopWitnessing != nil {
 		c.stopWitnessing()
+	}
+	// A shutdown has given up on the journal, so the end is what the next daemon will find.
+	if record := c.machine.Visible(); record.End == nil {
+		record.End = &task.End{Reason: task.ServerShutdown, Effects: record.IfLost}
+		c.watch.Publish(record)
 	}
 }
 

@@ -76,8 +76,8 @@ type engine struct {
 
 	failures int
 	stopping bool
-	// next ends the present state: a backoff, idleness or a checkpoint's time.
-	next alarm
+	// stateEnd ends the present state: a backoff, idleness or a checkpoint's time.
+	stateEnd alarm
 	// checkpointLimit is the time that a closing engine was given.
 	checkpointLimit time.Duration
 }
@@ -190,7 +190,7 @@ func (e *engine) dispatch() {
 		return
 	}
 	for !e.ladder.due && len(e.waiting) > 0 {
-		at := e.suspects.next(e.ctx, e.waiting)
+		at := e.suspects.admit(e.ctx, e.waiting)
 		if at < 0 {
 			return
 		}

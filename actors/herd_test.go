@@ -63,10 +63,18 @@ func (e *scripted) say(report task.EngineReport) {
 	e.report(report)
 }
 
-// noJournal is the journal of a herd that stores no task.
-type noJournal struct{ Journal }
+// hungJournal is on a disk that never answers.
+type hungJournal struct {
+	Journal
+	until <-chan struct{}
+}
 
-func (noJournal) Expire(time.Time) (time.Time, error) { return time.Time{}, nil }
+func (hungJournal) Expire(time.Time) (time.Time, error) { return time.Time{}, nil }
+
+func (j hungJournal) Save(records []task.Record) []error {
+	<-j.until
+	return make([]error, len(records))
+}
 
 type fixture struct {
 	*Herd
@@ -79,7 +87,7 @@ const grace, recycleWait, drain = 500 * time.Millisecond, 10 * time.Second, time
 
 func withHerd(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{t: t, engine: &scripted{sql: map[task.ID]string{}}}
+		f, over := &fixture{t: t, engine: &scripted{sql: map[task.ID]string{}}}, make(chan struct{})
 		f.Herd = Start(Config{
 			StartEngine: func(_ bool, report func(task.EngineReport)) (Engine, error) {
 				f.engine.mu.Lock()
@@ -92,13 +100,14 @@ func withHerd(t *testing.T, test func(*fixture)) {
 				}
 				return f.engine, nil
 			},
-			Journal: noJournal{}, Log: slog.New(slog.NewTextHandler(&f.log, nil)),
+			Journal: hungJournal{until: over}, Log: slog.New(slog.NewTextHandler(&f.log, nil)),
 			MaxRunning: 8, MaxQueued: 8, MemoryCeiling: 1 << 30, InterruptGrace: grace, RecycleWait: recycleWait, Drain: drain,
 		})
 		<-f.Opened()
 		test(f)
 		f.Force()
 		<-f.Stopped()
+		close(over)
 		time.Sleep(time.Minute) // for protoactor's dead-letter throttle; any other goroutine left is a leak
 	})
 }
@@ -283,5 +292,14 @@ func TestAnEngineKilledAsItStartsIsTriedAgain(t *testing.T) {
 		f.after(grace, "run stuck", "interrupt stuck", "kill")
 		f.start("next")
 		f.after(3*minBackoff, "run next")
+	})
+}
+
+func TestAShutdownEndsACallThatAHungJournalHolds(t *testing.T) {
+	withHerd(t, func(f *fixture) {
+		call := f.Submit(context.Background(), task.Call{Arrived: time.Now(), Timeout: time.Hour, Background: &task.Keep{Timeout: time.Hour}})
+		f.Shutdown()
+		<-f.Stopped()
+		f.ended(call, task.ServerShutdown, task.RolledBack)
 	})
 }

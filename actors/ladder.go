@@ -115,7 +115,7 @@ func (e *engine) kill(reason task.Reason, cause string) {
 	if e.state != ready {
 		return
 	}
-	e.next.stop()
+	e.stateEnd.stop()
 	e.state, e.ladder.reason, e.ladder.cause = killed, reason, cause
 	e.process.Kill()
 }

@@ -68,7 +68,7 @@ func (e *engine) publishAttempt(failure *task.Mistake, locked bool) {
 
 func (e *engine) exited(exit task.EngineExited) {
 	was := e.state
-	e.next.stop()
+	e.stateEnd.stop()
 	e.state, e.process, e.lastExit = down, nil, e.ladder.explain(was, exit)
 	e.publish()
 
@@ -125,7 +125,7 @@ func (e *engine) backOff(locked bool) {
 	}
 	e.failures++
 	e.state = backingOff
-	e.next.set(e.ctx, pause, backoffOver{})
+	e.stateEnd.set(e.ctx, pause, backoffOver{})
 }
 
 func (e *engine) endBackoff() {
@@ -140,9 +140,9 @@ func (e *engine) releaseWhenIdle() {
 	switch after := e.herd.config.ReleaseAfter; {
 	case e.state != ready || after == 0:
 	case len(e.running)+len(e.waiting) > 0:
-		e.next.stop()
-	case !e.next.isSet():
-		e.next.set(e.ctx, after, releaseDue{})
+		e.stateEnd.stop()
+	case !e.stateEnd.isSet():
+		e.stateEnd.set(e.ctx, after, releaseDue{})
 	}
 }
 
@@ -152,14 +152,14 @@ func (e *engine) close(limit time.Duration) {
 		e.process.Close()
 	}
 	e.state, e.checkpointLimit = closing, limit
-	e.next.set(e.ctx, limit, checkpointOverdue{})
+	e.stateEnd.set(e.ctx, limit, checkpointOverdue{})
 }
 
 func (e *engine) stop() {
 	e.stopping = true
 	switch e.state {
 	case down, backingOff:
-		e.next.stop()
+		e.stateEnd.stop()
 		e.herd.send(e.herd.root, engineStopped{})
 	case starting:
 		e.close(0)

@@ -109,7 +109,8 @@ func (s *supervisor) queueOf(a *admission) *[]*admission {
 	return &s.queuedCalls
 }
 
-// hasSlotFor keeps tasks to half the slots, so that calls always have room.
+// hasSlotFor starts tasks into only half the slots, to leave room for calls. A
+// running call that becomes a task keeps its slot.
 func (s *supervisor) hasSlotFor(a *admission) bool {
 	slots := s.herd.config.MaxRunning
 	return s.running < slots && (!a.isTask || s.runningTasks < max(slots/2, 1))

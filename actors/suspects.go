@@ -79,9 +79,9 @@ func (s *suspects) endTrial() {
 	s.onTrial = ""
 }
 
-// next returns the index of the waiting query to run now, or -1 if none may. If
+// admit returns the index of the waiting query to run now, or -1 if none may. If
 // that query is a suspect, its trial begins.
-func (s *suspects) next(ctx actor.Context, waiting []*job) int {
+func (s *suspects) admit(ctx actor.Context, waiting []*job) int {
 	if s.onTrial != "" {
 		return -1
 	}

@@ -58,6 +58,31 @@ func TestDeclaredArgumentsAreBoundAsTypedValues(t *testing.T) {
 	equal(t, string(c.result("tools/call", object{"name": "greet"})), `{"content":[{"type":"text","text":"Hello, \"you\""}]}`)
 }
 
+func TestAnOmittedArgumentKeepsItsTypeAndATimestampItsInstant(t *testing.T) {
+	w := newWorld(t)
+	w.write("tools.yaml", `
+tools:
+  - name: optional
+    sql: SELECT $until + INTERVAL 1 DAY, year($until), typeof($days), DATE '2024-01-01' + $n, $city = 'Oslo'
+    params:
+      - {name: until, type: date, default: null}
+      - {name: days, type: array, items: date, default: null}
+      - {name: n, type: integer, default: null}
+      - {name: city, type: string, default: null}
+  - name: zoned
+    sql: SET TimeZone = 'America/New_York'; SELECT $at::TIMESTAMPTZ
+    params: [{name: at, type: timestamp}]
+`)
+	c := w.mcp("--tools", "tools.yaml")
+	equal(t, string(c.table(c.Tool("optional", nil)).Rows), `[[null,null,"DATE[]",null,null]]`)
+	for at, local := range map[string]string{
+		"2024-06-01T12:00:00Z": "2024-06-01 08:00:00-04",
+		"2024-11-03T05:30:00Z": "2024-11-03 01:30:00-04", "2024-11-03T06:30:00Z": "2024-11-03 01:30:00-05",
+	} {
+		equal(t, string(c.table(c.Tool("zoned", object{"at": at})).Rows), `[["`+local+`"]]`)
+	}
+}
+
 func TestOnlyAToolThatSaysSoWrites(t *testing.T) {
 	w, flags := withTools(t)
 	output, code := w.run("mcp", "--tools", "tools.yaml")

@@ -89,3 +89,12 @@ func TestTheStandardStreamsAreRefusedAndNotTakenForEmpty(t *testing.T) {
 	c.refuses("SELECT count(*) FROM read_csv('/dev/stdin')", "standard streams")
 	c.refuses("COPY (SELECT 1) TO '/dev/stdout'", "standard streams")
 }
+
+func TestOnlyTheFoldersThatAPathNamesBecomeColumns(t *testing.T) {
+	w := newWorld(t).in("region=eu/year=2024/notes")
+	w.write("a.csv", "region,n\nus,1\n")
+	w.write("day=7/b.csv", "n\n2\n")
+	c := w.mcp("--allow-dir", ".")
+	c.expect("FROM 'a.csv'", `[["us",1]]`)
+	c.expect("FROM '*/b.csv'", "[[2,7]]")
+}

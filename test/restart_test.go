@@ -1,7 +1,6 @@
 package test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -21,7 +20,8 @@ func TestTheDaemonIsKilledUnderConnectedClients(t *testing.T) {
 	const script = "INSERT INTO t VALUES (1); COMMIT; CREATE TABLE herd_scratch.s (n INT); COPY t TO 'past.csv'; SELECT sleep_ms(600000)"
 	partial := c.sql(script)
 	eventually(t, "the script is past its commit", func() bool { return w.exists("past.csv") })
-	c.result("ping", nil)
+	w.awaitCall(script, task.Running)
+	c.result("ping", nil) // behind the news of that commit
 
 	w.kill(w.daemon().PID)
 	c.stopped(write, "server_restart", "rolled_back")
@@ -53,9 +53,7 @@ func TestAFrozenDaemonIsGivenUpOnAndCommitsNothingAfterwards(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp(sharedFile...)
 	c.rows("CREATE TABLE t (n INTEGER)")
-	daemon := w.daemon().PID
-	must(t, syscall.Kill(daemon, syscall.SIGSTOP))
-	thaw := func() { _ = syscall.Kill(daemon, syscall.SIGCONT) }
+	thaw := w.freeze(w.daemon().PID)
 	defer thaw()
 	c.stopped(c.sql("INSERT INTO t VALUES (1)"), "server_restart", "rolled_back")
 	thaw()
@@ -70,8 +68,7 @@ func TestAShellQueryGivesUpOnAFrozenDaemon(t *testing.T) {
 	const sleep = "SELECT sleep_ms(600000)"
 	shell, daemon := w.start(w.command("query", "--db-path", "db.duckdb", sleep)), w.daemon().PID
 	w.awaitCall(sleep, task.Running)
-	must(t, syscall.Kill(daemon, syscall.SIGSTOP))
-	defer func() { _ = syscall.Kill(daemon, syscall.SIGCONT) }()
+	defer w.freeze(daemon)()
 	equal(t, shell.exitCode(), 1)
 	contains(t, shell.log(), "server_restart", "No table was changed")
 }

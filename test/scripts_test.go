@@ -32,6 +32,11 @@ func TestAScriptInMemoryNeverWritesWhereALaterUseSays(t *testing.T) {
 	c.expect("SELECT database_name, table_name FROM duckdb_tables() ORDER BY 2", `[["memory","t"],["herd_scratch","u"],["memory","v"]]`)
 }
 
+func TestALaterTransactionWritesWhereAnEarlierUseSays(t *testing.T) {
+	newWorld(t).mcp().expect(`USE herd_scratch; CREATE TABLE checkpoint (n INTEGER); COMMIT;
+		SET VARIABLE n = 2; INSERT INTO main.checkpoint (n) VALUES (getvariable('n')); FROM checkpoint`, "[[2]]")
+}
+
 func TestAFileIsWrittenOnceBeforeAWriteThatCameAsASurprise(t *testing.T) {
 	c := newWorld(t).mcp("--read-write")
 	c.rows("CREATE TABLE t (n INTEGER)")
@@ -96,6 +101,9 @@ func TestParametersAreBound(t *testing.T) {
 		{"SELECT DATE '2024-01-31' + $1", `"[1]"`, `[["2024-02-01"]]`},
 		{"CREATE TEMP TABLE t AS SELECT ? AS n; SELECT n + ? FROM t", `[1, 10]`, `[[11]]`},
 		{"CREATE TEMP TABLE t AS SELECT $1 AS n; SELECT n + $2 FROM t", `[1, 10]`, `[[11]]`},
+		{"CREATE TEMP TABLE t (a DECIMAL(38,18), b DECIMAL(9,2)); INSERT INTO t VALUES (?, ?); FROM t", `[0.07, -1.005]`,
+			`[["0.070000000000000000","-1.01"]]`},
+		{"SELECT count(*) FROM (VALUES (1.01), (1.00)) t(n) WHERE n = ?", `[1.005]`, `[[0]]`},
 		{"SELECT length(?)", `["a\u0000b"]`, `[[3]]`},
 	} {
 		equal(t, string(c.table(c.Tool("execute_query", object{"sql": query.sql, "params": raw(query.params)})).Rows), query.rows)

@@ -2,7 +2,7 @@ package test
 
 import (
 	"bufio"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -202,15 +203,19 @@ func TestCtrlCCancelsAShellQuery(t *testing.T) {
 }
 
 func TestAHostThatDiesCancelsItsCallsWithoutADrain(t *testing.T) {
-	for _, daemon := range []string{"--standalone=false", "--standalone=true"} {
-		t.Run(daemon, func(t *testing.T) {
+	t.Parallel()
+	for _, host := range []struct{ standalone, endsInput bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+		t.Run(fmt.Sprintf("%+v", host), func(t *testing.T) {
 			w := newWorld(t)
-			c := w.mcp(append([]string{daemon, "--drain", "1h", "--query-timeout", "1h"}, sharedFile...)...)
+			c := w.mcp(append([]string{fmt.Sprint("--standalone=", host.standalone), "--drain", "1h", "--query-timeout", "1h"}, sharedFile...)...)
 			c.rows("CREATE TABLE t (n INTEGER)")
 			const write = "INSERT INTO t VALUES (1); SELECT sleep_ms(600000)"
 			c.sql(write)
 			w.awaitCall(write, task.Running)
-			must(t, errors.Join(c.process.Stdin.Close(), c.process.Stdout.Close()))
+			must(t, c.process.Stdout.Close())
+			if host.endsInput {
+				_ = c.process.Stdin.Close() // the exit may have closed it
+			}
 			equal(t, c.exitCode(), 0)
 			w.mcp(sharedFile...).expect("FROM t", "[]")
 			w.awaitQuiet()
@@ -235,4 +240,49 @@ func TestABadInitSQLIsReportedToAClientThatLeavesAtOnceAndItsDaemonMakesWay(t *t
 	contains(t, output, "--init-sql failed")
 	eventually(t, "the broken daemon has left", func() bool { return len(statuses(w.stateDir())) == 0 })
 	w.mcp(sharedFile...).expect("SELECT 1", "[[1]]")
+}
+
+func TestAControlRequestIsAnsweredAfterTheEndOfInput(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	for range 20 {
+		conn := w.socket()
+		c := &client{t: t, Client: drive.NewClient(conn, conn)}
+		call := c.Send("duckherd/tree", nil)
+		must(t, conn.CloseWrite())
+		contains(t, string(c.receive(call.Line, "").Result), `"name":"root"`)
+	}
+}
+
+// The daemon here hands out a task only once it has been sent the cancel.
+func TestCtrlCThatCrossesATasksHandleClaimsNoRollback(t *testing.T) {
+	w := newWorld(t)
+	listener, err := net.Listen("unix", w.path("late.sock"))
+	must(t, err)
+	defer listener.Close()
+	shell := w.start(w.command("query", "--socket", "late.sock", "--background", "DELETE FROM t"))
+	conn, err := listener.Accept()
+	must(t, err)
+	defer conn.Close()
+	lines := bufio.NewScanner(conn)
+	answer := func(id json.RawMessage, result string) {
+		_, _ = fmt.Fprintf(conn, `{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", id, result) // the shell need not wait for the ping's
+	}
+	for lines.Scan() {
+		switch request := decode[struct {
+			ID     json.RawMessage
+			Method string
+		}](t, lines.Bytes()); request.Method {
+		case control.HelloMethod:
+			answer(request.ID, `{"settings":{}}`)
+		case "tools/call":
+			must(t, syscall.Kill(shell.pid(), syscall.SIGINT))
+		case "notifications/cancelled":
+			answer(json.RawMessage(`"query"`), `{"structuredContent":{"taskId":"77"}}`)
+		case "ping":
+			answer(request.ID, "{}")
+		}
+	}
+	equal(t, shell.exitCode(), 0)
+	equal(t, string(<-shell.Other), "77\n")
 }

@@ -140,3 +140,12 @@ func TestAPrivateDaemonWaitsForASlowReaderOfItsLastAnswer(t *testing.T) {
 	must(t, errors.Join(err, cmd.Wait()))
 	equal(t, json.Valid(line), true)
 }
+
+func TestASignalEndsADaemonThatIsStillOpeningAfterItsInput(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp("--drain", "1h", "--init-sql", "SELECT sleep_ms(600000)")
+	must(t, c.process.Stdin.Close())
+	w.tree()
+	must(t, syscall.Kill(c.pid(), syscall.SIGTERM))
+	equal(t, c.exitCode(), 0)
+}

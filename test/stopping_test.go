@@ -74,7 +74,7 @@ func TestAQueryThatIgnoresTheInterruptIsKilledAndBystandersRunAgain(t *testing.T
 	for _, query := range drive.Deaf {
 		t.Run(query.Name, func(t *testing.T) {
 			w := newWorld(t)
-			flags := []string{"--db-path", "db.duckdb", "--recycle-wait", "100ms", "--interrupt-grace", "100ms", "--threads", "4"}
+			flags := []string{"--db-path", "db.duckdb", "--recycle-wait", "100ms", "--interrupt-grace", "100ms", "--threads", "4", "--release-after", "0"}
 			c := w.mcp(append(flags, "--read-write")...)
 			must(t, syscall.Mkfifo(w.path("silent.fifo"), 0o600))
 			if query.Setup != "" {
@@ -112,9 +112,14 @@ func TestAStuckQueryIsAnsweredAtItsDeadline(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp("--interrupt-grace", "1h")
 	c.rows("SELECT 1")
-	c.stopped(c.sqlWithin(drive.Stuck, 1500), "timeout", "rolled_back")
-	c.expect("SELECT 1", "[[1]]")
-	w.awaitCall(drive.Stuck, task.Interrupting)
+	// The deadline may come before the query has reached the part that ignores it.
+	eventually(t, "the query outlives its answer", func() bool {
+		c.stopped(c.sqlWithin(drive.Stuck, 1500), "timeout", "rolled_back")
+		c.expect("SELECT 1", "[[1]]")
+		return slices.ContainsFunc(child(w.tree(), "tasks").Children, func(n task.Node) bool {
+			return n.SQL == drive.Stuck && n.State == string(task.Interrupting)
+		})
+	})
 }
 
 func TestOnlyTheCulpritOfADeadEngineIsBlamed(t *testing.T) {
@@ -140,7 +145,8 @@ func TestWhatCannotRunAgainIsToldSo(t *testing.T) {
 	eventually(t, "both are past the point of no return", func() bool { return w.exists("first.csv") && c.rows("FROM t") == "[[1]]" })
 
 	stuck := c.sql(drive.Stuck)
-	w.awaitBusy(drive.Stuck)
+	w.awaitCall(drive.Stuck, task.Running)
+	w.freeze(w.engine().PID) // so it is stuck wherever it has got to
 	c.Cancel(stuck)
 	equal(t, c.stopped(script, "engine_recycled", "partly_committed").Data.Statements, 2)
 	c.stopped(copying, "engine_recycled", "rolled_back")
@@ -156,18 +162,21 @@ func TestTheInstanceSurvivesARecycle(t *testing.T) {
 		"ATTACH 'side.duckdb'; CREATE TABLE side.t AS SELECT 3",
 		"ATTACH ':memory:' AS extra; CREATE TABLE extra.t AS SELECT 4",
 		"ATTACH 'dropped.duckdb'", "DETACH dropped", "ATTACH 'deleted.duckdb'",
-		"CREATE SECRET web (TYPE http, BEARER_TOKEN 'hunter2')",
+		"ATTACH ':memory:' AS small (COMPRESS); CREATE TABLE small.t AS SELECT 5", "ATTACH 'replaced.duckdb'",
+		"SET VARIABLE who = 'alice'; CREATE SECRET web (TYPE http, HTTP_PROXY_USERNAME getvariable('who'))",
 	} {
 		c.rows(sql)
 	}
+	c.refuses("ATTACH OR REPLACE 'other.duckdb' AS replaced; SELECT error('no')", "stays detached: replaced")
 	c.refuses("ATTACH 'undone.duckdb'; SELECT error('no')", "no")
 	must(t, os.Remove(w.path("deleted.duckdb")))
 	c.stopped(c.sql(drive.Crash), "engine_crashed", "rolled_back")
 
-	after := c.table(c.sql(`SELECT (SELECT count(*) FROM runs), (FROM herd_scratch.s), (FROM side.t), (FROM extra.t), (SELECT name FROM duckdb_secrets()),
+	after := c.table(c.sql(`SELECT (SELECT count(*) FROM runs), (FROM herd_scratch.s), (FROM side.t), (FROM extra.t), (FROM small.t),
+		(SELECT name FROM duckdb_secrets() WHERE secret_string LIKE '%=alice%'),
 		getvariable('answer'), current_setting('threads'), TIMESTAMPTZ '2020-01-01 00:00:00+00',
-		(SELECT count(*) FROM duckdb_databases() WHERE database_name IN ('dropped', 'undone', 'deleted'))`))
-	equal(t, string(after.Rows), `[[1,2,3,4,"web",42,1,"2020-01-01 09:00:00+09",0]]`)
+		(SELECT count(*) FROM duckdb_databases() WHERE database_name IN ('dropped', 'undone', 'deleted', 'replaced'))`))
+	equal(t, string(after.Rows), `[[1,2,3,4,5,"web",42,1,"2020-01-01 09:00:00+09",0]]`)
 	contains(t, after.Warning, "could not repeat", "deleted.duckdb")
 }
 
@@ -180,18 +189,9 @@ func TestAnEngineThatCannotStartGivesItsRealError(t *testing.T) {
 	c.expect("FROM t", "[[8]]")
 }
 
-func TestInitSQLThatFailsIsNotRunAgain(t *testing.T) {
-	w := newWorld(t)
-	database := []string{"--standalone", "--read-write", "--db-path", "db.duckdb"}
-	c := w.mcp(append(database, "--init-sql", "CREATE TABLE IF NOT EXISTS t (n INT); INSERT INTO t VALUES (1); SELECT nonsense")...)
-	c.refuses("SELECT 1", "--init-sql", "nonsense")
-	c.refuses("SELECT 1", "--init-sql", "nonsense")
-	equal(t, w.mustRun(append([]string{"query", "--format", "csv", "SELECT count(*) n FROM t"}, database...)...), "n\n1\n")
-}
-
 func TestAnInvalidatedDatabaseIsRecycled(t *testing.T) {
 	w := newWorld(t)
-	c := w.mcp("--read-write", "--db-path", "db.duckdb", "--init-sql", "SET debug_checkpoint_abort = 'before_header'")
+	c := w.mcp("--read-write", "--db-path", "db.duckdb", "--release-after", "0", "--init-sql", "SET debug_checkpoint_abort = 'before_header'")
 	c.rows("CREATE TABLE t AS SELECT 5")
 	c.refuses("CHECKPOINT", "Checkpoint")
 	c.expect("FROM t", "[[5]]")
@@ -202,7 +202,7 @@ func TestAFrozenEngineIsReplaced(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp("--interrupt-grace", "50ms", "--recycle-wait", "50ms")
 	c.rows("CREATE TABLE t AS SELECT 5")
-	must(t, syscall.Kill(w.engine().PID, syscall.SIGSTOP))
+	w.freeze(w.engine().PID)
 	c.stopped(c.sqlWithin(drive.Runaway, 500), "timeout", "rolled_back")
 	c.expect("FROM t", "[[5]]")
 }

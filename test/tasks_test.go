@@ -232,5 +232,10 @@ func TestAPlainCallIsNoTaskToAClient(t *testing.T) {
 	c := w.mcp()
 	const sleep = "SELECT sleep_ms(600000)"
 	c.sql(sleep)
-	equal(t, c.failure(c.aboutTask("get", string(w.awaitCall(sleep, task.Running).ID))).Code, -32602)
+	id := string(w.awaitCall(sleep, task.Running).ID)
+	for _, verb := range []string{"get", "result", "cancel"} {
+		equal(t, c.failure(c.aboutTask(verb, id)).Code, -32602)
+	}
+	contains(t, c.mistake(c.Tool("cancel_task", object{"task_id": id})).Error, "no such task")
+	w.awaitCall(sleep, task.Running)
 }

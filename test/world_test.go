@@ -244,6 +244,17 @@ func (w *world) kill(pid int) {
 	eventually(w.t, "the killed process is gone", func() bool { return !alive(pid) })
 }
 
+// freeze stops a process that the test started, or that one of those did.
+func (w *world) freeze(pid int) (thaw func()) {
+	w.t.Helper()
+	must(w.t, syscall.Kill(pid, syscall.SIGSTOP))
+	eventually(w.t, "the process has stopped", func() bool {
+		status, _ := (&process.Process{Pid: int32(pid)}).Status()
+		return slices.Contains(status, process.Stop)
+	})
+	return func() { _ = syscall.Kill(pid, syscall.SIGCONT) }
+}
+
 const pollEvery = 5 * time.Millisecond
 
 // eventually waits for a state of another process that has no event to wait on.

@@ -52,8 +52,9 @@ func (q Query) MayWrite() bool { return q.Access == ReadWrite && !q.PrepareOnly 
 type Param struct {
 	Name  string          `json:"name"`
 	Value json.RawMessage `json:"value"`
-	// Type is the type of the value, or of its elements if it is an array.
-	Type ParamType `json:"type,omitempty"`
+	// Type is the type of the value, or of its elements if it is an Array.
+	Type  ParamType `json:"type,omitempty"`
+	Array bool      `json:"array,omitempty"`
 }
 
 // ParamType says how to read a parameter's JSON. The zero value infers it.
@@ -89,6 +90,7 @@ type Call struct {
 	// given a task even for wrong arguments.
 	Mistake *Mistake
 	// Witness, if set, is told what the outcome would be should the daemon die
-	// now. A commit waits for it, and the call is cancelled unless it has heard.
-	Witness func(context.Context, Effects) (heard bool)
+	// now, and must not block. A commit waits for heard, and the call is
+	// cancelled if that reports false.
+	Witness func(Effects) (heard func(context.Context) bool)
 }

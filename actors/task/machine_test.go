@@ -69,7 +69,7 @@ func TestAnyOrderOfEventsKeepsThePromises(t *testing.T) {
 		var call Call
 		events := rapid.SliceOfN(anyEvent, 0, 40).Draw(t, "events")
 		if rapid.Bool().Draw(t, "witness") {
-			call.Witness = func(context.Context, Effects) bool { return true }
+			call.Witness = func(Effects) func(context.Context) bool { return nil }
 		}
 		if rapid.Bool().Draw(t, "background") {
 			call.Background, events = &keep, append([]Event{keep}, events...)

@@ -67,15 +67,17 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 
+	gone := host.Gone()
 	select {
 	case <-inBackground(func() { f.Forward(host.Stdin()) }):
 	case <-signals:
+	case <-gone:
 	}
 	// To exit before the daemon has finished is to hang up, which cancels the calls.
 	select {
 	case <-inBackground(func() { f.Finish(member.Granted().Drain + locate.JoinWait) }):
 	case <-signals:
-	case <-host.Gone():
+	case <-gone:
 	}
 	if err := missingDatabase(s); err != nil || !broken.Load() {
 		return err

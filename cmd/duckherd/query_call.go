@@ -35,31 +35,35 @@ type shellCall struct {
 }
 
 // callOnce calls execute_query and returns its result object. When ctx ends it
-// cancels the call.
+// cancels the call, unless the answer is already on its way.
 func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bool) (json.RawMessage, error) {
 	const id = "query"
 	c := &shellCall{started: time.Now(), screen: render.ScreenOf(os.Stderr), atStake: task.NothingWritten}
-	var sent atomic.Bool
-	vigil := &forward.Vigil{UnixConn: conn, Waiting: sent.Load}
+	var waiting atomic.Bool // the vigil begins with the client, before it has a way to ping
+	vigil := &forward.Vigil{UnixConn: conn, Waiting: waiting.Load}
 	client := control.NewClient(vigil, c.notified)
 	defer client.Close()
 	ping := func(ctx context.Context) { _ = client.Call(ctx, "ping", nil, nil) } // an answer is all that matters
 	vigil.Ping = func() { ping(ctx) }
-	sent.Store(true)
+	waiting.Store(true)
 
 	params := fmt.Appendf(nil, `{"name":"execute_query","arguments":{"sql":%s,"background":%t},`+
 		`"_meta":{"progressToken":%q,"io.modelcontextprotocol/clientInfo":{"name":"duckherd query"}}}`,
 		wire.Marshal(sql), background, id)
-	result, err := control.Call[toolResult](ctx, client, "tools/call", json.RawMessage(params),
-		jsonrpc2.PickID(jsonrpc2.ID{Str: id, IsString: true}))
-
-	switch {
-	case errors.Is(err, context.Canceled):
-		// Once the ping is answered, any commit that was granted has been announced.
+	await := control.Send[toolResult](client, "tools/call", json.RawMessage(params), jsonrpc2.PickID(jsonrpc2.ID{Str: id, IsString: true}))
+	defer context.AfterFunc(ctx, func() {
+		// Once the ping is answered, the call's own answer has come if it ever
+		// will, and any commit that was granted has been announced.
 		client.Notify("notifications/cancelled", map[string]string{"requestId": id})
 		confirming, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		ping(confirming)
+		client.Close()
+	})()
+
+	result, err := await(context.Background())
+	switch {
+	case errors.Is(err, control.ErrGone) && ctx.Err() != nil:
 		return nil, exit{exitInterrupted, fmt.Errorf("cancelled. %s", c.finish())}
 	case errors.Is(err, control.ErrGone):
 		return nil, errors.New(mcp.Stopped(task.ServerRestart, c.started, 0, c.finish()).Message)

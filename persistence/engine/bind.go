@@ -38,7 +38,7 @@ func (p prepared) bind(params []task.Param) error {
 		} else if at < 0 {
 			return fmt.Errorf("the SQL uses the parameter $%s, but params has no value for it", strings.TrimPrefix(name, "_"))
 		}
-		value, err := toValue(params[at].Value, params[at].Type, 0)
+		value, err := paramValue(params[at], mapping.ParamType(p.raw, i+1))
 		if err != nil {
 			return fmt.Errorf("parameter $%s: %w", strings.TrimPrefix(name, "_"), err)
 		}
@@ -59,7 +59,35 @@ func (p prepared) usesAll(params []task.Param) error {
 	return nil
 }
 
-// toValue turns JSON into a DuckDB value, which the caller destroys.
+// paramValue returns a parameter as a DuckDB value, which the caller destroys.
+// wanted is the type that its place in the statement asks for, if any.
+func paramValue(param task.Param, wanted mapping.Type) (mapping.Value, error) {
+	if param.Value[0] == 'n' && param.Type != "" {
+		return typedNull(param), nil
+	}
+	if wanted == mapping.TypeDecimal { // by way of a DOUBLE, 0.07 would be stored as 0.070000000000000008
+		if decimal, ok := parseDecimal(string(param.Value)); ok {
+			return mapping.CreateDecimal(decimal), nil
+		}
+	}
+	return toValue(param.Value, param.Type, 0)
+}
+
+// typedNull lets a declared tool's SQL bind alike with and without an argument.
+// The C API gives a NULL a type only as the element of a list.
+func typedNull(param task.Param) mapping.Value {
+	declared := &dataType{id: typeOf[param.Type]}
+	if param.Array {
+		declared = &dataType{id: mapping.TypeList, children: []*dataType{declared}}
+	}
+	elementType, null := declared.create(), []mapping.Value{mapping.CreateNullValue()}
+	defer mapping.DestroyLogicalType(&elementType)
+	defer destroyValues(null)
+	list := mapping.CreateListValue(elementType, null)
+	defer mapping.DestroyValue(&list)
+	return mapping.GetListChild(list, 0)
+}
+
 func toValue(raw json.RawMessage, as task.ParamType, depth int) (mapping.Value, error) {
 	if depth > maxParamDepth {
 		return mapping.Value{}, fmt.Errorf("it is nested more than %d deep", maxParamDepth)
@@ -89,6 +117,9 @@ func textValue(text string, as task.ParamType) (mapping.Value, error) {
 		day, err := time.Parse(time.DateOnly, text)
 		return mapping.CreateDate(mapping.NewDate(int32(day.Unix() / secondsPerDay))), err
 	case task.Timestamp:
+		if at, err := time.Parse(time.RFC3339Nano, text); err == nil {
+			return mapping.CreateTimestampTZ(mapping.NewTimestamp(at.UnixMicro())), nil
+		}
 		at, err := time.Parse(task.WallClock, text)
 		return mapping.CreateTimestamp(mapping.NewTimestamp(at.UnixMicro())), err
 	case task.UUID:
@@ -119,14 +150,22 @@ func numberValue(text string, as task.ParamType) (mapping.Value, error) {
 	if err != nil {
 		return mapping.Value{}, fmt.Errorf("%.40s is out of range", text)
 	}
-	whole, fraction, _ := strings.Cut(text, ".")
-	if n, ok := new(big.Int).SetString(whole+fraction, 10); ok {
-		digits := len(strings.TrimLeft(whole, "-")) + len(fraction)
-		if digits >= doubleDigits-1 && digits <= decimalDigits && strconv.FormatFloat(f, 'f', -1, 64) != text {
-			return mapping.CreateDecimal(mapping.NewDecimal(uint8(digits), uint8(len(fraction)), hugeInt(n))), nil
-		}
+	longer := len(strings.Replace(strings.TrimPrefix(text, "-"), ".", "", 1)) >= doubleDigits-1 && strconv.FormatFloat(f, 'f', -1, 64) != text
+	if decimal, ok := parseDecimal(text); ok && longer {
+		return mapping.CreateDecimal(decimal), nil
 	}
 	return mapping.CreateDouble(f), nil
+}
+
+// parseDecimal reads a number that has no exponent, and fits a DECIMAL.
+func parseDecimal(text string) (_ mapping.Decimal, ok bool) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	digits := len(strings.TrimPrefix(whole, "-")) + len(fraction)
+	n, ok := new(big.Int).SetString(whole+fraction, 10)
+	if !ok || digits > decimalDigits {
+		return mapping.Decimal{}, false
+	}
+	return mapping.NewDecimal(uint8(digits), uint8(len(fraction)), hugeInt(n)), true
 }
 
 func hugeInt(n *big.Int) mapping.HugeInt {
@@ -153,15 +192,15 @@ func listValue(raw json.RawMessage, as task.ParamType, depth int) (mapping.Value
 		}
 	}
 	if common == nil {
-		common = &dataType{id: emptyListOf[as]}
+		common = &dataType{id: typeOf[as]}
 	}
 	elementType := common.create()
 	defer mapping.DestroyLogicalType(&elementType)
 	return checked(mapping.CreateListValue(elementType, values))
 }
 
-var emptyListOf = map[task.ParamType]mapping.Type{
-	"": mapping.TypeSQLNull, task.String: mapping.TypeVarchar, task.Integer: mapping.TypeBigInt, task.Number: mapping.TypeDouble,
+var typeOf = map[task.ParamType]mapping.Type{
+	"": mapping.TypeSQLNull, task.String: mapping.TypeVarchar, task.Integer: mapping.TypeInteger, task.Number: mapping.TypeDouble,
 	task.Boolean: mapping.TypeBoolean, task.Date: mapping.TypeDate, task.Timestamp: mapping.TypeTimestamp, task.UUID: mapping.TypeUUID,
 }
 

@@ -24,7 +24,7 @@ func (g *guard) check(statements []statement) error {
 			}
 			namesChanged = namesChanged || s.is(0, "create", "alter", "prepare")
 		case setting:
-			namesChanged = namesChanged || s.is(0, "use") || s.is(1, "variable", "schema", "search_path")
+			namesChanged = namesChanged || s.setsSearchPath() || s.is(1, "variable")
 		case control, maintenance:
 		default:
 			namesChanged = true

@@ -98,6 +98,8 @@ func (s statement) isAssignment() bool {
 	return s.class() == setting || (s.class() == pragma && s.is(2, "="))
 }
 
+func (s statement) setsSearchPath() bool { return s.is(0, "use") || s.is(1, "schema", "search_path") }
+
 // changesSession reports whether the statement may leave something on its
 // connection that a rollback does not undo.
 func (s statement) changesSession() bool {
@@ -110,6 +112,8 @@ func (s statement) reachesOutside() bool {
 	switch s.class() {
 	case export, detach, secret:
 		return true
+	case attach:
+		return s.is(1, "or")
 	}
 	for i := range s.tokens {
 		if from, _ := s.copyTarget(i); from > 0 {

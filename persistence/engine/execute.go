@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/duckherd/duckherd/persistence/link"
 )
@@ -69,6 +70,9 @@ func (t *transaction) warnings(last statement) []string {
 		warnings = append(warnings, "--db-path is a data file and no database, so what is created in it is not saved. "+
 			"Keep tables in herd_scratch or an attached database.")
 	}
+	if err := t.session.astray; err != nil {
+		warnings = append(warnings, "This call ran in the default schema, as the USE of --init-sql no longer works: "+firstLine(err.Error()))
+	}
 	if db := t.guard.db; db.notRestored != "" && db.warned.CompareAndSwap(false, true) {
 		warnings = append(warnings, db.notRestored)
 	}
@@ -83,14 +87,25 @@ func (t *transaction) note(v vetted) error {
 	if err := t.guard.complete(v.change); err != nil {
 		return err
 	}
-	if v.class() == attach || v.class() == secret {
+	switch {
+	case v.class() == detach:
+		t.noteDetached(v.change.Key)
+	case v.class() == extension:
+		t.remember(v.change)
+	case v.class() == attach && v.is(1, "or"):
+		t.noteDetached(v.change.Key)
+		fallthrough
+	default:
 		t.changes = append(t.changes, v.change)
-		return nil
 	}
-	// DETACH and LOAD take effect at once, whatever becomes of the transaction.
-	t.changes = slices.DeleteFunc(t.changes, func(c *link.Change) bool { return c.Key == v.change.Key })
-	t.remember(v.change)
 	return nil
+}
+
+// noteDetached notes that a database is gone, whatever becomes of the transaction.
+func (t *transaction) noteDetached(key string) {
+	t.detached = append(t.detached, strings.TrimPrefix(key, attachKey))
+	t.changes = slices.DeleteFunc(t.changes, func(c *link.Change) bool { return c.Key == key })
+	t.remember(&link.Change{Key: key})
 }
 
 func (t *transaction) remember(changes ...*link.Change) {

@@ -67,6 +67,11 @@ func (g *guard) vet(s statement) (vetted, error) {
 	if err := g.placeFiles(&v); err != nil {
 		return v, err
 	}
+	if class == attach || class == secret {
+		if err := g.inlineVariables(&v); err != nil {
+			return v, err
+		}
+	}
 	var err error
 	switch class {
 	case setting, pragma:
@@ -123,6 +128,10 @@ var dataKinds = []mapping.StatementType{
 
 // prepare binds a vetted statement, and checks what only binding reveals.
 func (g *guard) prepare(v vetted) (_ prepared, err error) {
+	params, err := inSessionZone(g.conn, g.query.Params) // now, since the script may have set the zone
+	if err != nil {
+		return prepared{}, err
+	}
 	strangers := g.db.strangers.Load()
 	p, err := g.conn.prepare(v.sql())
 	if err != nil {
@@ -137,11 +146,11 @@ func (g *guard) prepare(v vetted) (_ prepared, err error) {
 		return prepared{}, v.unsupported()
 	}
 	if v.tokens == nil {
-		if err := p.usesAll(g.query.Params); err != nil {
+		if err := p.usesAll(params); err != nil {
 			return prepared{}, err
 		}
 	}
-	if err := p.bind(g.query.Params); err != nil {
+	if err := p.bind(params); err != nil {
 		return prepared{}, err
 	}
 	if g.db.strangerSince(strangers) || p.bindsLate() || v.mayHideWork() {

@@ -43,6 +43,7 @@ func (g *guard) vetAttach(v *vetted) error {
 		if err := g.mayDetach(alias); err != nil {
 			return err
 		}
+		v.irrevocable = true
 	}
 	v.change = &link.Change{Params: g.query.Params, IfAbsent: v.has("exists")}
 	if alias != "" {
@@ -92,10 +93,13 @@ func (g *guard) placeAttachment(v *vetted, name string, options int) (string, er
 }
 
 // placeInMemory puts an in-memory database in a file, so that it outlives a
-// killed engine as :memory: itself does. Options may not apply to a file.
+// killed engine as :memory: itself does. Most options may not apply to a file.
 func (g *guard) placeInMemory(v *vetted, name string, options int) (string, error) {
 	if err := g.needsReadWrite("Attaching another in-memory database"); err != nil {
 		return "", err
+	}
+	if v.is(options+1, "compress") && v.find(options+1, ",") < 0 { // as a file is in any case
+		v.tokens = v.tokens[:options]
 	}
 	if options < len(v.tokens) {
 		v.change.Volatile = true

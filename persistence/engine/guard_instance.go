@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/link"
@@ -27,6 +28,25 @@ func (g *guard) vetSecret(v *vetted) error {
 	}
 	v.irrevocable = true
 	return g.needsReadWrite("Changing a secret that may be stored in a file (one that is not TEMPORARY)")
+}
+
+// inlineVariables puts their values in the place of a call's variables, which
+// the next engine would lack as it repeats the statement.
+func (g *guard) inlineVariables(v *vetted) error {
+	for i := len(v.tokens) - 1; i > 0; i-- {
+		if v.name(i-1) != "getvariable" || !v.is(i, "(") || v.is(i-2, ".") {
+			continue
+		}
+		end := v.after(i)
+		value, err := g.evaluate(v.statement, i-1, end)
+		if err != nil {
+			return err
+		}
+		if value != "" { // or it may be NULL
+			v.tokens = slices.Replace(v.tokens, i-1, end, token{gap: " ", text: quoteLiteral(value)})
+		}
+	}
+	return nil
 }
 
 // mayUndo keeps a reader from taking away what a writer or --init-sql set up.

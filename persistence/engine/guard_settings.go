@@ -32,7 +32,7 @@ func (g *guard) vetSetting(v *vetted) error {
 	if !v.isAssignment() {
 		return g.vetPragma(v)
 	}
-	if v.is(0, "use") || v.is(1, "variable", "schema", "search_path") {
+	if v.setsSearchPath() || v.is(1, "variable") {
 		return nil
 	}
 	if g.db.sandboxed() || g.db.settingsLocked {

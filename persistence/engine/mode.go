@@ -40,10 +40,15 @@ func (t *transaction) modes(s segment) []mode {
 		return append(modes, writing)
 	case !t.guard.ownsDatabase():
 		return append(modes, confinedTo(scratch))
-	case slices.ContainsFunc(s.statements, statement.aimsAtScratch):
+	case slices.ContainsFunc(s.statements, statement.aimsAtScratch) || (t.later && t.usesScratch()):
 		return append(modes, confinedTo(scratch), confinedTo(memory))
 	}
 	return append(modes, confinedTo(memory), confinedTo(scratch))
+}
+
+func (t *transaction) usesScratch() bool {
+	current, err := t.session.texts("SELECT system.main.current_database()")
+	return err == nil && current[0][0] == scratch
 }
 
 // canTakeBack reports whether statements can be made as if they had never run.
@@ -65,7 +70,7 @@ func (t *transaction) takeBack(statements []statement) error {
 	}
 	t.expose(fresh)
 	t.guard.db.pool.discard(t.session)
-	t.session, t.guard.conn, t.stateful = fresh, fresh.conn, false
+	t.session, t.guard.conn, t.stateful = fresh, fresh.conn, fresh.astray != nil
 	return nil
 }
 

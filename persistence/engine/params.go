@@ -10,20 +10,13 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// scriptParams returns a call's parameters as its statements are to bind them.
-func scriptParams(c conn, statements []statement, params []task.Param) (_ []task.Param, err error) {
-	if statements[0].plain == "" {
-		if params, err = shareParams(statements, params); err != nil {
-			return nil, err
-		}
-	}
-	return inSessionZone(c, params)
-}
-
 // shareParams lets the statements of a script draw on one list of parameters.
 // DuckDB numbers them within each statement, so here they are given names:
 // each ? takes the next value, and $2 is the second everywhere.
 func shareParams(statements []statement, params []task.Param) ([]task.Param, error) {
+	if statements[0].plain != "" {
+		return params, nil
+	}
 	used, next := map[string]bool{}, 0
 	// A lone query that no guard will rewrite keeps its text, as errors quote it.
 	first := statements[0]
@@ -66,21 +59,28 @@ var instant = regexp.MustCompile(`[^"]+Z`)
 
 // inSessionZone turns each timestamp parameter that has a zone into the
 // session's wall clock. As a TIMESTAMP it then compares rightly with columns
-// of either timestamp type.
+// of either timestamp type. One in the hour that the clock shows twice keeps
+// its zone.
 func inSessionZone(c conn, params []task.Param) (_ []task.Param, err error) {
+	params = slices.Clone(params)
 	for i, param := range params {
 		if param.Type != task.Timestamp {
 			continue
 		}
-		params = slices.Clone(params)
-		params[i].Value = instant.ReplaceAllFunc(param.Value, func(text []byte) []byte {
-			local, failure := c.texts("SELECT replace($1::TIMESTAMPTZ::TIMESTAMP::VARCHAR, ' ', 'T')", varchar(string(text)))
+		ambiguous := false
+		local := instant.ReplaceAllFunc(param.Value, func(text []byte) []byte {
+			clock, failure := c.texts(`SELECT replace(t::TIMESTAMP::VARCHAR, ' ', 'T'), (t::TIMESTAMP::TIMESTAMPTZ <> t)::VARCHAR
+				FROM (SELECT $1::TIMESTAMPTZ AS t)`, varchar(string(text)))
 			if failure != nil {
 				err = failure
 				return text
 			}
-			return []byte(local[0][0])
+			ambiguous = ambiguous || clock[0][1] == "true"
+			return []byte(clock[0][0])
 		})
+		if !ambiguous {
+			params[i].Value = local
+		}
 	}
 	return params, err
 }

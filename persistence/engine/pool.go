@@ -13,6 +13,8 @@ const maxIdle = 32
 type session struct {
 	conn
 	dir string
+	// astray says why it is not in the schema that --init-sql chose, if it is not.
+	astray error
 }
 
 // pool keeps sessions that are as good as new. Setting one up costs more than
@@ -41,8 +43,10 @@ func (db *instance) setUp(s *session) error {
 		return err
 	}
 	for _, sql := range db.sessionSQL {
-		// A TEMP view whose table has since been dropped must not fail every call.
-		if err := s.exec(sql); err != nil && !strings.HasPrefix(strings.ToLower(sql), "create") {
+		// One client's DROP of a schema, or of a TEMP view's table, must not fail every call.
+		if err := s.exec(sql); strings.HasPrefix(sql, setSearchPath) {
+			s.astray = err
+		} else if err != nil && !strings.HasPrefix(strings.ToLower(sql), "create") {
 			return err
 		}
 	}

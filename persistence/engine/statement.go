@@ -117,7 +117,14 @@ func (s statement) has(words ...string) bool {
 // that does not list columns.
 func (s statement) calls(function string) bool {
 	for i := 1; i < len(s.tokens); i++ {
-		if s.tokens[i].text == "(" && s.name(i-1) == function && !s.is(i-2, "into", "recursive", "table", "view", "with") {
+		if s.tokens[i].text != "(" || s.name(i-1) != function {
+			continue
+		}
+		before := i - 2
+		for s.is(before, ".") {
+			before -= 2
+		}
+		if !s.is(before, "exists", "into", "recursive", "references", "table", "view", "with") {
 			return true
 		}
 	}

@@ -24,6 +24,8 @@ type transaction struct {
 	changes []*link.Change
 	// irrevocable is set once something was done that a rollback does not undo.
 	irrevocable bool
+	// detached names the databases that the script has detached or replaced since its last commit.
+	detached []string
 	// stateful is set once the connection is no longer as good as new.
 	stateful bool
 	// later is set once the script's first segment has run.
@@ -53,11 +55,13 @@ func (t *transaction) runScript() ([]byte, error) {
 	if t.query.PrepareOnly {
 		return t.result, t.guard.check(statements)
 	}
-	if t.guard.query.Params, err = scriptParams(t.session.conn, statements, t.query.Params); err != nil {
+	if t.guard.query.Params, err = shareParams(statements, t.query.Params); err != nil {
 		return nil, err
 	}
 	for _, segment := range all {
-		if err := t.runSegment(segment); err != nil {
+		if err := t.runSegment(segment); err != nil && t.detached != nil {
+			return nil, fmt.Errorf("%w\n\nDetaching is not rolled back, so this stays detached: %s", err, strings.Join(t.detached, ", "))
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -146,6 +150,7 @@ func (t *transaction) commit(through int, last bool) error {
 		t.fatal = err
 	}
 	t.remember(t.changes...)
+	t.detached = nil
 	if last { // while no exit can come between the commit and the news of it
 		t.finish(t.result, nil)
 	} else {

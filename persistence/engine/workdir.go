@@ -35,11 +35,12 @@ func (db *instance) searchIn(c conn, dir string) error {
 	if dir == "" || (!db.config.Shared && dir == db.config.Dir) {
 		return nil
 	}
-	// The search path is a list separated by commas, so the folders up to the
-	// last that has one in its name are reached through a link.
-	if comma := strings.LastIndexByte(dir, ','); comma >= 0 {
-		name, below, _ := strings.Cut(dir[comma:], "/")
-		target := dir[:comma] + name
+	// A comma would split the search path, and a folder named key=value would
+	// become a column of every file below it. So the folders up to the last
+	// such name are reached through a link.
+	if last := strings.LastIndexAny(dir, ",="); last >= 0 {
+		name, below, _ := strings.Cut(dir[last:], "/")
+		target := dir[:last] + name
 		alias := filepath.Join(db.config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))
 		if err := os.Symlink(target, alias); err != nil && !errors.Is(err, os.ErrExist) {
 			return err

@@ -39,17 +39,27 @@ type Refusal struct{ Cause *jsonrpc2.Error }
 
 func (r *Refusal) Error() string { return r.Cause.Message }
 
-// Call sends any request, and says in plain words why it failed.
+// Send sends any request. The function that it returns awaits the answer, and
+// says in plain words why there is none.
+func Send[Result any](c Client, method string, params any, options ...jsonrpc2.CallOption) func(context.Context) (Result, error) {
+	waiter, err := c.Dispatch(method, params, options...)
+	return func(ctx context.Context) (result Result, _ error) {
+		if err == nil {
+			err = waiter.Wait(ctx, &result)
+		}
+		if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+			return result, &Refusal{refusal}
+		}
+		if errors.Is(err, jsonrpc2.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
+			return result, ErrGone
+		}
+		return result, err
+	}
+}
+
+// Call sends any request, and awaits its answer.
 func Call[Result any](ctx context.Context, c Client, method string, params any, options ...jsonrpc2.CallOption) (Result, error) {
-	var result Result
-	err := c.Call(ctx, method, params, &result, options...)
-	if refusal, ok := errors.AsType[*jsonrpc2.Error](err); ok {
-		return result, &Refusal{refusal}
-	}
-	if errors.Is(err, jsonrpc2.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
-		return result, ErrGone
-	}
-	return result, err
+	return Send[Result](c, method, params, options...)(ctx)
 }
 
 // Status describes the daemon.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -29,15 +30,17 @@ type Backend interface {
 	Shutdown()
 }
 
-// Server serves the control methods.
+// Server serves the control methods on one connection.
 type Server struct {
 	Backend Backend
 	Status  func() Status
+
+	pending sync.WaitGroup
 }
 
 // Handle answers a request in the background.
 func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
-	go func() {
+	s.pending.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		result, err := s.serve(ctx, message)
@@ -45,8 +48,11 @@ func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
 		if message.Method == stopMethod { // after the answer, which the exit would otherwise race
 			s.Backend.Shutdown()
 		}
-	}()
+	})
 }
+
+// Wait returns once every request has been answered.
+func (s *Server) Wait() { s.pending.Wait() }
 
 func (s *Server) serve(ctx context.Context, message wire.Message) (any, error) {
 	switch message.Method {

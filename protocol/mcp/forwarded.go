@@ -24,19 +24,19 @@ type AtStake struct {
 	task.Effects
 }
 
-// tellForwarder reports whether the forwarder is sure to hear either the news or
-// the request's answer, whatever happens to the daemon. If not, it may already
-// have said rolled_back.
-func (r *request) tellForwarder(ctx context.Context, effects task.Effects) (heard bool) {
+// tellForwarder sends the news. heard reports whether the forwarder is sure to
+// get either that or the request's answer, whatever happens to the daemon. If
+// not, it may already have said rolled_back.
+func (r *request) tellForwarder(effects task.Effects) (heard func(context.Context) bool) {
 	conn := r.session.conn
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	mark, sent := r.receipt.Mark()
 	if !sent {
 		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
 		mark = conn.Mark()
 	}
-	r.mu.Unlock()
-	return conn.Flush(ctx, mark)
+	return func(ctx context.Context) bool { return conn.Flush(ctx, mark) }
 }
 
 // Handshake reports whether a message is an initialize that will succeed, and

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -16,7 +17,19 @@ func (s *Session) findTask(id task.ID) (task.Record, error) {
 	if err == nil && !record.IsTask() {
 		err = task.ErrNotFound
 	}
-	return record, lookupError(err)
+	return record, err
+}
+
+// waitFunc is the backend's Await or Cancel.
+type waitFunc func(context.Context, task.ID) (task.Record, error)
+
+// endOfTask finds a task, and waits for its end unless it has had one.
+func (s *Session) endOfTask(ctx context.Context, id task.ID, wait waitFunc) (task.Record, error) {
+	record, err := s.findTask(id)
+	if err != nil || record.End != nil {
+		return record, err
+	}
+	return wait(ctx, id)
 }
 
 // commonView is what the two dialects say alike about a task.

@@ -38,7 +38,7 @@ func viewExtension(record task.Record) json.RawMessage {
 func (s *Session) getDetailedTask(r *request) (json.RawMessage, error) {
 	record, err := s.findTask(r.params.TaskID)
 	if err != nil {
-		return nil, err
+		return nil, lookupError(err)
 	}
 	return r.complete(viewExtension(record)), nil
 }
@@ -46,11 +46,11 @@ func (s *Session) getDetailedTask(r *request) (json.RawMessage, error) {
 // updateTask only acknowledges: a query never asks for input.
 func (s *Session) updateTask(r *request) (json.RawMessage, error) {
 	_, err := s.findTask(r.params.TaskID)
-	return r.complete([]byte("{}")), err
+	return r.complete([]byte("{}")), lookupError(err)
 }
 
 // requestCancel only acknowledges too, but not before tasks/get shows who won.
 func (s *Session) requestCancel(r *request) (json.RawMessage, error) {
-	_, err := s.backend.Cancel(r.ctx, r.params.TaskID)
+	_, err := s.endOfTask(r.ctx, r.params.TaskID, s.backend.Cancel)
 	return r.complete([]byte("{}")), lookupError(err)
 }

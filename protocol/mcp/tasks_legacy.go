@@ -45,13 +45,13 @@ func (s *Session) reportUntilEnd(r *request, progress *progress) {
 func (s *Session) getTask(r *request) (json.RawMessage, error) {
 	record, err := s.findTask(r.params.TaskID)
 	if err != nil {
-		return nil, err
+		return nil, lookupError(err)
 	}
 	return wire.Marshal(viewLegacy(record)), nil
 }
 
 func (s *Session) taskResult(r *request) (json.RawMessage, error) {
-	record, err := s.backend.Await(r.ctx, r.params.TaskID)
+	record, err := s.endOfTask(r.ctx, r.params.TaskID, s.backend.Await)
 	if err != nil || record.End == nil {
 		return nil, lookupError(err) // without an end, the request was stopped
 	}
@@ -82,7 +82,7 @@ func (s *Session) listTasks(r *request) (json.RawMessage, error) {
 func (s *Session) cancelTask(r *request) (json.RawMessage, error) {
 	record, err := s.findTask(r.params.TaskID)
 	if err != nil {
-		return nil, err
+		return nil, lookupError(err)
 	}
 	if record.End == nil {
 		if record, err = s.backend.Cancel(r.ctx, record.ID); err != nil {

@@ -19,13 +19,13 @@ type toolView struct {
 }
 
 func (s *Session) callTaskTool(r *request) (json.RawMessage, error) {
-	ctx, find, view := r.ctx, s.backend.Cancel, viewCancelled
+	ctx, wait, view := r.ctx, s.backend.Cancel, viewCancelled
 	if !r.invocation.Cancel {
 		waiting, stop := context.WithTimeout(ctx, r.invocation.Wait)
 		defer stop()
-		ctx, find, view = waiting, s.backend.Await, viewFollowed
+		ctx, wait, view = waiting, s.backend.Await, viewFollowed
 	}
-	record, err := find(ctx, r.invocation.Task)
+	record, err := s.endOfTask(ctx, r.invocation.Task, wait)
 	if err != nil {
 		mistake := &task.Mistake{Type: "TaskError", Message: "task_id: " + err.Error()}
 		return r.complete(mistakeResult(mistake, task.NothingWritten)), nil
@@ -34,7 +34,7 @@ func (s *Session) callTaskTool(r *request) (json.RawMessage, error) {
 }
 
 func viewCancelled(record task.Record) json.RawMessage {
-	effects := record.IfLost // stands only if the deadline came during the commit
+	effects := task.Effects{Outcome: task.Unknown} // stands if the deadline came before the task's end
 	if record.End != nil {
 		effects = record.End.Effects
 	}

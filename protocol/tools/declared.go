@@ -37,7 +37,7 @@ func (d Declared) tool(s Settings) *Tool {
 		for _, p := range d.Params {
 			bound := task.Param{Name: p.Name, Value: args[p.Name], Type: p.Type}
 			if p.Type == array {
-				bound.Type = p.Items.Type
+				bound.Type, bound.Array = p.Items.Type, true
 			}
 			query.Params = append(query.Params, bound)
 		}

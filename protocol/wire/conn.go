@@ -80,6 +80,11 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any, opti
 	return c.rpc.Call(ctx, method, params, result, options...)
 }
 
+// Dispatch is Call without the wait.
+func (c *Conn) Dispatch(method string, params any, options ...jsonrpc2.CallOption) (jsonrpc2.Waiter, error) {
+	return c.rpc.DispatchCall(context.Background(), method, params, options...)
+}
+
 // AllowBatches says whether a line may hold an array of messages.
 func (c *Conn) AllowBatches(allow bool) { c.stream.batches.Store(allow) }
 

@@ -12,7 +12,7 @@ import (
 const (
 	// With pauseAt bytes unread, a peer's requests are no longer read.
 	pauseAt = 16 << 20
-	// With hangUpAt bytes unread, and none read for stallLimit, it is dropped.
+	// With hangUpAt bytes unread before the last line, and none read for stallLimit, it is dropped.
 	hangUpAt   = 64 << 20
 	stallLimit = time.Second
 	// writeStep is the most that is written at once, so that slow progress shows.
@@ -37,6 +37,8 @@ type outbox struct {
 	// queued and written count bytes since the start.
 	queued, written int64
 	lastProgress    time.Time
+	// stall is set while the peer is past hangUpAt.
+	stall *time.Timer
 	// advanced, if anyone waits, is closed when written grows.
 	advanced chan struct{}
 	err      error
@@ -54,8 +56,8 @@ func (o *outbox) push(parts ...[]byte) error {
 	defer o.mu.Unlock()
 	if backlog := o.queued - o.written; backlog == 0 {
 		o.lastProgress = time.Now()
-	} else if backlog > hangUpAt && time.Since(o.lastProgress) > stallLimit {
-		o.failLocked(errNotReading)
+	} else if backlog > hangUpAt && o.stall == nil {
+		o.stall = time.AfterFunc(stallLimit-time.Since(o.lastProgress), o.checkStall)
 	}
 	if o.err != nil {
 		return o.err
@@ -75,6 +77,19 @@ func (o *outbox) push(parts ...[]byte) error {
 	default:
 	}
 	return nil
+}
+
+func (o *outbox) checkStall() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch left := stallLimit - time.Since(o.lastProgress); {
+	case o.queued-o.written <= hangUpAt:
+		o.stall = nil
+	case left > 0:
+		o.stall.Reset(left)
+	default:
+		o.failLocked(errNotReading)
+	}
 }
 
 func (o *outbox) write() {

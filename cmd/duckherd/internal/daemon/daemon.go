@@ -52,7 +52,6 @@ type Daemon struct {
 	started  time.Time
 
 	log      *slog.Logger
-	logs     *logBuffer
 	logFile  string
 	journal  *journal.Journal
 	library  *tools.Library

@@ -26,10 +26,10 @@ const (
 const Quiet = "quiet"
 
 func (d *Daemon) openLog(home locate.Home) {
-	d.logs = &logBuffer{out: os.Stderr}
+	buffer := &logBuffer{out: os.Stderr}
 	if d.kind == Shared {
 		d.logFile = home.Log()
-		d.logs.out = &lumberjack.Logger{Filename: d.logFile, MaxSize: logFileMiB, MaxBackups: 1}
+		buffer.out = &lumberjack.Logger{Filename: d.logFile, MaxSize: logFileMiB, MaxBackups: 1}
 	}
 	var level slog.Level
 	options := &slog.HandlerOptions{Level: &level}
@@ -37,11 +37,11 @@ func (d *Daemon) openLog(home locate.Home) {
 	case level.UnmarshalText([]byte(d.settings.LogLevel)) != nil:
 		d.log = slog.New(slog.DiscardHandler)
 	case d.settings.LogFormat == "json":
-		d.log = slog.New(slog.NewJSONHandler(d.logs, options))
+		d.log = slog.New(slog.NewJSONHandler(buffer, options))
 	default:
-		d.log = slog.New(slog.NewTextHandler(d.logs, options))
+		d.log = slog.New(slog.NewTextHandler(buffer, options))
 	}
-	d.cleanUps = append(d.cleanUps, d.logs.close)
+	d.cleanUps = append(d.cleanUps, buffer.close)
 }
 
 // logBuffer keeps a host that does not read standard error, or a slow disk,

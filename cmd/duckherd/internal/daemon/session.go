@@ -62,8 +62,9 @@ func (d *Daemon) openTools(client *settings.Settings) (file *tools.File, release
 	// The file of a serve is checked against its mode and not the client's, even
 	// on the daemon that a client has started in its place.
 	mayWrite := client.ReadWrite || (client.SharesTools && (d.kind != Served || d.settings.ReadWrite))
-	isDaemons := client.SharesTools || client == d.settings
-	return d.library.Open(client.Tools, mayWrite, isDaemons)
+	// The daemon's own file stays as last loaded, and a broken edit refuses no client.
+	asIs := client.SharesTools || client == d.settings
+	return d.library.Open(client.Tools, mayWrite, asIs)
 }
 
 // close stops what is left of a session, and hangs up once the client has its

@@ -21,9 +21,10 @@ const hangUpCheck = 10 * time.Millisecond
 // socketClient is one connection. It serves control methods until its first
 // MCP message or its hello, and from then on only MCP.
 type socketClient struct {
-	daemon *Daemon
-	socket *net.UnixConn
-	pid    int
+	daemon  *Daemon
+	socket  *net.UnixConn
+	pid     int
+	control control.Server
 
 	// session is set by handle, which then closes opened.
 	session *session
@@ -54,6 +55,7 @@ func (d *Daemon) serveSocket(socket *net.UnixConn) {
 		return
 	}
 	c := &socketClient{daemon: d, socket: socket, pid: pid, opened: make(chan struct{})}
+	c.control.Backend, c.control.Status = d.Herd, d.status
 	conn := wire.NewConn(socket, wire.MaxRequest, c.handle)
 	select {
 	case <-c.opened:
@@ -63,6 +65,7 @@ func (d *Daemon) serveSocket(socket *net.UnixConn) {
 		s.close(c.awaitEnd(s), d.Stopped())
 		return
 	}
+	c.control.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
 	defer cancel()
 	conn.Flush(ctx, conn.Mark())
@@ -84,7 +87,7 @@ func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
 			conn.Reply(message.ID, nil, err)
 		}
 	case strings.HasPrefix(message.Method, control.Prefix) && message.ID != "":
-		(&control.Server{Backend: d.Herd, Status: d.status}).Handle(conn, message)
+		c.control.Handle(conn, message)
 	default:
 		s, err := d.openSession(conn, c.directSettings(), false)
 		if err != nil {

@@ -65,6 +65,7 @@ func (d *Daemon) drainInput(s *session) {
 	select {
 	case <-d.Opened():
 		s.Drain(ctx, stillFlowing)
+	case <-d.Draining():
 	case <-ctx.Done():
 	}
 }

@@ -38,6 +38,12 @@ type Forwarder struct {
 	link           *link
 	initialize     json.RawMessage
 	batches, ended bool
+	// joinError stands until retryAt, for the requests that waited behind the attempt.
+	joinError error
+	retryAt   time.Time
+
+	// relays ends when each daemon's requests have been answered or passed to the next.
+	relays sync.WaitGroup
 }
 
 // Start joins the daemon. Notices from it go to notice.
@@ -47,12 +53,18 @@ func Start(out io.Writer, join Join, notice func(control.Notice)) (*Forwarder, e
 }
 
 func (f *Forwarder) connect() error {
+	began := time.Now()
+	if began.Before(f.retryAt) {
+		return f.joinError
+	}
 	conn, err := f.join(context.Background(), f.initialize)
 	if err != nil {
+		f.joinError, f.retryAt = err, time.Now().Add(time.Since(began)/20)
 		return err
 	}
-	f.link = newLink(conn, f.ping)
-	go f.relay(f.link)
+	l := newLink(conn, f.ping)
+	f.link = l
+	f.relays.Go(func() { f.relay(l) })
 	return nil
 }
 
@@ -81,7 +93,7 @@ func (f *Forwarder) Finish(limit time.Duration) {
 	_ = l.out.Flush() // relay notices a dead daemon
 	_ = l.conn.CloseWrite()
 	f.sending.Unlock()
-	<-l.closed
+	f.relays.Wait()
 }
 
 // send passes on a line. With repeat, a request that runs no SQL is sent once

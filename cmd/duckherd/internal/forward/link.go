@@ -39,9 +39,8 @@ func requestsIn(messages []wire.Message, isBatch bool) []*request {
 
 // link is the connection to one daemon.
 type link struct {
-	conn   *Vigil
-	out    *bufio.Writer
-	closed chan struct{}
+	conn *Vigil
+	out  *bufio.Writer
 	// finishing says that the daemon has had its last line.
 	finishing atomic.Bool
 
@@ -51,7 +50,7 @@ type link struct {
 }
 
 func newLink(conn *net.UnixConn, ping func(*link)) *link {
-	l := &link{out: bufio.NewWriter(conn), closed: make(chan struct{}), open: map[string]*request{}}
+	l := &link{out: bufio.NewWriter(conn), open: map[string]*request{}}
 	l.conn = &Vigil{UnixConn: conn, Waiting: l.waiting, Ping: func() { ping(l) }}
 	return l
 }

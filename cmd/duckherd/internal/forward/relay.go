@@ -16,7 +16,6 @@ var ownNotification = []byte(`{"jsonrpc":"2.0","method":"` + control.Prefix)
 
 // relay passes on a daemon's lines, and speaks for it once it has gone.
 func (f *Forwarder) relay(l *link) {
-	defer close(l.closed)
 	for lines := wire.NewLineReader(l.conn, wire.MaxResponse); ; {
 		line, err := lines.Next()
 		if err != nil || lines.Cut() {
@@ -34,15 +33,18 @@ func (f *Forwarder) relay(l *link) {
 	}
 	_ = l.conn.Close()
 
-	var lost []*request
+	var lost, again []*request
 	for _, r := range l.die() {
 		if r.line != nil && mcp.Repeatable(r.Message) && !l.finishing.Load() && !l.conn.abandoned.Load() {
-			go f.send(r.line, true, false)
+			again = append(again, r)
 		} else {
 			lost = append(lost, r)
 		}
 	}
 	f.fail(lost, task.ServerRestart, nil)
+	for _, r := range again {
+		f.send(r.line, true, false)
+	}
 }
 
 func (f *Forwarder) take(l *link, line []byte) {
