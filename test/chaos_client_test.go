@@ -23,7 +23,7 @@ type patient struct {
 
 func (p *patient) connect() {
 	var err error
-	if p.Process, err = drive.Start(p.world.command(append([]string{"mcp"}, chaosFlags...)...)); err != nil {
+	if p.Process, err = drive.Start(p.world.command(append([]string{"mcp"}, chaosFlags()...)...)); err != nil {
 		panic(err)
 	}
 	if p.style == extension {

@@ -14,9 +14,9 @@ const warmUp = 3 * time.Minute
 
 // memory is what the processes held during the chaos test, in KiB.
 type memory struct {
-	daemonHeap, daemon, engine []int
-	// engines counts those that were sampled. One that is slow to obey an interrupt is still replaced.
-	engines, generation int
+	daemonHeap, daemon []int
+	// engines is by generation, as one that is slow to obey an interrupt is still replaced.
+	engines map[int][]int
 }
 
 func (m *memory) sample(w *world, at stage) {
@@ -26,10 +26,7 @@ func (m *memory) sample(w *world, at stage) {
 	}
 	if at == sparingBoth {
 		engine := w.engine()
-		m.engine = append(m.engine, ownMemory(engine.PID))
-		if engine.Generation != m.generation {
-			m.engines, m.generation = m.engines+1, engine.Generation
-		}
+		m.engines[engine.Generation] = append(m.engines[engine.Generation], ownMemory(engine.PID))
 	}
 }
 
@@ -43,6 +40,12 @@ func ownMemory(pid int) (kib int) {
 
 // check compares the middle value of the last quarter with that of the second.
 func (m *memory) check(t *testing.T) {
+	var engine []int
+	for _, samples := range m.engines {
+		if len(samples) > len(engine) {
+			engine = samples
+		}
+	}
 	for _, series := range []struct {
 		name    string
 		samples []int
@@ -50,11 +53,14 @@ func (m *memory) check(t *testing.T) {
 	}{
 		{"the daemon's live heap", m.daemonHeap, 1 << 10},
 		{"the daemon", m.daemon, 4 << 10},
-		{fmt.Sprintf("the engine (%d in turn)", m.engines), m.engine, 16 << 10},
+		{fmt.Sprintf("the longest-lived of %d engines", len(m.engines)), engine, 8 << 10},
 	} {
 		t.Logf("KiB in %s: %v", series.name, series.samples)
 		quarter := len(series.samples) / 4
 		if *chaosFor < warmUp {
+			continue
+		} else if quarter < 2 {
+			t.Errorf("%s lived too briefly to show a trend", series.name)
 			continue
 		}
 		if early, late := median(series.samples[quarter:2*quarter]), median(series.samples[3*quarter:]); late > early+series.slack {

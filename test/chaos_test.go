@@ -20,9 +20,17 @@ import (
 var (
 	chaosFor  = flag.Duration("chaos", 6*time.Second, "how long the chaos test runs")
 	chaosSeed = flag.Uint64("chaos.seed", 1, "the seed of its choices")
-
-	chaosFlags = append([]string{"--interrupt-grace", "50ms", "--recycle-wait", "100ms", "--drain", "20ms", "--release-after", "0", "--task-after", "1h"}, sharedFile...)
 )
+
+// chaosGrace is short in a short run, so that stuck queries fit in. In a long
+// one it is the default, so that a busy machine does not get the engine replaced.
+func chaosGrace() time.Duration { return min(*chaosFor/120, 500*time.Millisecond) }
+
+func chaosFlags() []string {
+	return append([]string{
+		"--interrupt-grace", chaosGrace().String(), "--recycle-wait", "100ms", "--drain", "20ms", "--release-after", "0", "--task-after", "1h",
+	}, sharedFile...)
+}
 
 // stage is a third of the run. Each spares one more process than the last, so
 // that anything which it leaks has time to show.
@@ -36,14 +44,14 @@ const (
 
 func TestThePromisesHoldUnderChaos(t *testing.T) {
 	w, h := newWorld(t), newHistory()
-	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER)"}, chaosFlags...)...)
+	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER)"}, chaosFlags()...)...)
 	patients := make([]*patient, 9)
 	for i := range patients {
 		patients[i] = &patient{world: w, history: h, style: styles[i%len(styles)], random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
 		patients[i].connect()
 		t.Cleanup(func() { patients[i].Kill() })
 	}
-	n := &nemesis{world: w, history: h, random: rand.New(rand.NewPCG(*chaosSeed, 99))}
+	n := &nemesis{world: w, history: h, random: rand.New(rand.NewPCG(*chaosSeed, 99)), memory: memory{engines: map[int][]int{}}}
 
 	n.plague(patients, sparingNone)
 	before := n.atRest(patients)
@@ -59,7 +67,7 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	for id, row := range h.tasks {
 		patients[0].resolve(id, row)
 	}
-	rows := decode[[1][1][]int](t, []byte(w.mcp(append(chaosFlags, "--max-chars", "0")...).rows("SELECT list(n) FROM written")))[0][0]
+	rows := decode[[1][1][]int](t, []byte(w.mcp(append(chaosFlags(), "--max-chars", "0")...).rows("SELECT list(n) FROM written")))[0][0]
 	for _, p := range patients {
 		p.Kill()
 	}
@@ -127,7 +135,7 @@ func (n *nemesis) strike(daemonToo bool) {
 		n.seen = append(n.seen[max(len(n.seen)-20, 0):], victim) // an old pid may have been given out again
 		n.history.count(fmt.Sprintf("%s %s", name, signal))
 		if signal == syscall.SIGSTOP {
-			time.Sleep(time.Duration(n.random.IntN(400)) * time.Millisecond)
+			time.Sleep(time.Duration(n.random.Int64N(int64(chaosGrace() + 350*time.Millisecond))))
 			_ = syscall.Kill(victim, syscall.SIGCONT) // it may have been killed meanwhile
 		}
 	}

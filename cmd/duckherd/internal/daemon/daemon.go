@@ -151,10 +151,7 @@ func (d *Daemon) herdConfig(home locate.Home) actors.Config {
 
 func engineCommand() *exec.Cmd {
 	cmd := self.Command(EngineCommand)
-	// Planning a statement makes thousands of small allocations, far more than
-	// glibc caches for a thread by default. A user's own tunables come later, and win.
-	cmd.Env = append([]string{"GLIBC_TUNABLES=glibc.malloc.tcache_count=512"}, os.Environ()...)
-	cmd.Env = append(cmd.Env, "HOME="+settings.Home()) // for ~ in SQL, and DuckDB's extensions
+	cmd.Env = append(os.Environ(), "HOME="+settings.Home()) // for ~ in SQL, and DuckDB's extensions
 	return cmd
 }
 
