@@ -97,4 +97,6 @@ func TestOnlyTheFoldersThatAPathNamesBecomeColumns(t *testing.T) {
 	c := w.mcp("--allow-dir", ".")
 	c.expect("FROM 'a.csv'", `[["us",1]]`)
 	c.expect("FROM '*/b.csv'", "[[2,7]]")
+	w.write("../../year=2025/notes/a.csv", "region,n\nus,3\n")
+	w.mcp().expect("SELECT year, n FROM '../../*/notes/a.csv' ORDER BY n", "[[2024,1],[2025,3]]")
 }

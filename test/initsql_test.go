@@ -22,10 +22,11 @@ func TestCallsStartWhereInitSQLEnded(t *testing.T) {
 		CREATE TEMP VIEW v AS SELECT 'old'; DROP VIEW v; CREATE VIEW v AS SELECT 'new';
 		CREATE VIEW kept AS SELECT 0; DROP VIEW kept; CREATE VIEW kept AS SELECT 2;
 		USE herd_scratch; CREATE TABLE s AS SELECT 3; CREATE TEMP MACRO three() AS (FROM herd_scratch.s);
-		CREATE SCHEMA memory.app; USE memory.app`)
+		BEGIN; CREATE SCHEMA memory.app; USE memory.app; CREATE TEMP VIEW late AS SELECT 4; COMMIT`)
 	for range 2 {
 		equal(t, c.table(c.sql("SELECT 1")).Warning, "")
-		c.expect("SELECT current_database(), current_schema(), (FROM t), (FROM v), (FROM kept), three()", `[["memory","app",1,"new",2,3]]`)
+		c.expect("SELECT current_database(), current_schema(), (FROM t), (FROM v), (FROM kept), three(), (FROM late)",
+			`[["memory","app",1,"new",2,3,4]]`)
 		c.stopped(c.sql(drive.Crash), "engine_crashed", "rolled_back")
 	}
 }

@@ -43,7 +43,7 @@ func callOnce(ctx context.Context, conn *net.UnixConn, sql string, background bo
 	vigil := &forward.Vigil{UnixConn: conn, Waiting: waiting.Load}
 	client := control.NewClient(vigil, c.notified)
 	defer client.Close()
-	ping := func(ctx context.Context) { _ = client.Call(ctx, "ping", nil, nil) } // an answer is all that matters
+	ping := func(ctx context.Context) { _, _ = control.Call[struct{}](ctx, client, "ping", nil) } // any answer will do
 	vigil.Ping = func() { ping(ctx) }
 	waiting.Store(true)
 

@@ -47,7 +47,7 @@ func newCall(e *engine, id task.ID, query task.Query) *call {
 func (c *call) run() {
 	defer c.engine.calls.Delete(c.id)
 	db := c.engine.db
-	s, err := db.borrow(c.query.Dir)
+	s, err := db.borrow(placeOf(c.query))
 	if err != nil {
 		c.finish(nil, err)
 		return
@@ -56,7 +56,7 @@ func (c *call) run() {
 	c.exposed, c.progress = s, time.AfterFunc(progressEvery, c.reportProgress)
 	c.mu.Unlock()
 
-	t := &transaction{call: c, session: s, stateful: s.astray != nil, guard: guard{db: db, conn: s.conn, query: c.query}}
+	t := &transaction{call: c, session: s, guard: guard{db: db, conn: s.conn, query: c.query}}
 	result, err := t.runScript()
 	if err != nil && c.query.PrepareOnly {
 		err = withLine(err, 0)

@@ -98,7 +98,9 @@ func (s statement) isAssignment() bool {
 	return s.class() == setting || (s.class() == pragma && s.is(2, "="))
 }
 
-func (s statement) setsSearchPath() bool { return s.is(0, "use") || s.is(1, "schema", "search_path") }
+func (s statement) setsSearchPath() bool {
+	return s.is(0, "use") || s.is(1, "schema", "search_path") || (s.is(1, "session") && s.is(2, "schema", "search_path"))
+}
 
 // changesSession reports whether the statement may leave something on its
 // connection that a rollback does not undo.

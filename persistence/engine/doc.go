@@ -8,6 +8,7 @@
 //	script.go        splits it into statements, and segments.go into transactions
 //	transaction.go   begins each in the client's mode, and commits through the gate
 //	execute.go       runs one statement, once guard*.go has let it pass
+//	bind*.go         gives it its parameters, which params.go shares among a script
 //	result*.go       keeps the rows within the caps, and encode*.go writes them as JSON
 //	advice*.go       adds to an error what to do about it
 //

@@ -10,8 +10,8 @@ import (
 // the names of nested types. The call's own connection is busy streaming, so
 // it borrows another when first needed.
 type caster struct {
-	db  *instance
-	dir string
+	db    *instance
+	place place
 	// zone repeats the call's time zone and calendar, if it may have set them.
 	zone    string
 	session *session
@@ -20,7 +20,7 @@ type caster struct {
 }
 
 func (t *transaction) newCaster() (*caster, error) {
-	c := &caster{db: t.guard.db, dir: t.query.Dir}
+	c := &caster{db: t.guard.db, place: t.session.place}
 	if t.stateful {
 		zone, err := t.session.texts("SELECT system.main.current_setting('TimeZone'), system.main.current_setting('Calendar')")
 		if err != nil {
@@ -44,7 +44,7 @@ func (c *caster) close() {
 // ask returns the first column of a query that yields n rows. It consumes arg.
 func (c *caster) ask(n int, sql string, arg mapping.Value) []string {
 	if c.session == nil && c.err == nil {
-		c.session, c.err = c.db.borrow(c.dir)
+		c.session, c.err = c.db.borrow(c.place)
 		if c.err == nil && c.zone != "" {
 			c.err = c.session.exec(c.zone)
 		}

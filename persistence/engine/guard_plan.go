@@ -99,7 +99,7 @@ func (g *guard) vetPivots(s statement) error {
 		if end < 0 {
 			continue
 		}
-		side, err := g.db.borrow(g.query.Dir)
+		side, err := g.db.borrow(placeOf(g.query))
 		if err != nil {
 			return err
 		}

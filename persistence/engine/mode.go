@@ -64,13 +64,13 @@ func (t *transaction) takeBack(statements []statement) error {
 	if err := t.rollback(); err != nil || !slices.ContainsFunc(statements, statement.changesSession) {
 		return err
 	}
-	fresh, err := t.guard.db.borrow(t.query.Dir)
+	fresh, err := t.guard.db.borrow(t.session.place)
 	if err != nil {
 		return err
 	}
 	t.expose(fresh)
 	t.guard.db.pool.discard(t.session)
-	t.session, t.guard.conn, t.stateful = fresh, fresh.conn, fresh.astray != nil
+	t.session, t.guard.conn, t.stateful = fresh, fresh.conn, false
 	return nil
 }
 

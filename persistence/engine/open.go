@@ -10,6 +10,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -42,7 +43,7 @@ func (e *engine) start(config link.Config) error {
 		return err
 	}
 	db.name, db.dataFile = opened[0][0], opened[0][1] == "true"
-	if err := db.searchIn(c, config.Dir); err != nil {
+	if err := db.searchIn(c, placeOf(task.Query{SQL: config.InitSQL, Dir: config.Dir})); err != nil {
 		return err
 	}
 	db.restore(c)

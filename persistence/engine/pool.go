@@ -12,7 +12,7 @@ const maxIdle = 32
 // session is a connection set up for the calls of one working directory.
 type session struct {
 	conn
-	dir string
+	place place
 	// astray says why it is not in the schema that --init-sql chose, if it is not.
 	astray error
 }
@@ -26,11 +26,11 @@ type pool struct {
 }
 
 // borrow returns a session that nobody else uses until it is given back.
-func (db *instance) borrow(dir string) (*session, error) {
-	if s := db.pool.take(dir); s != nil {
+func (db *instance) borrow(at place) (*session, error) {
+	if s := db.pool.take(at); s != nil {
 		return s, nil
 	}
-	s := &session{conn: db.connect(), dir: dir}
+	s := &session{conn: db.connect(), place: at}
 	if err := db.setUp(s); err != nil {
 		db.pool.discard(s)
 		return nil, err
@@ -39,26 +39,33 @@ func (db *instance) borrow(dir string) (*session, error) {
 }
 
 func (db *instance) setUp(s *session) error {
-	if err := db.searchIn(s.conn, s.dir); err != nil {
+	if err := db.searchIn(s.conn, s.place); err != nil {
 		return err
 	}
 	for _, sql := range db.sessionSQL {
-		// One client's DROP of a schema, or of a TEMP view's table, must not fail every call.
-		if err := s.exec(sql); strings.HasPrefix(sql, setSearchPath) {
-			s.astray = err
-		} else if err != nil && !strings.HasPrefix(strings.ToLower(sql), "create") {
+		err := s.exec(sql)
+		if err != nil && !dependsOnCatalog(sql) {
 			return err
+		}
+		if strings.HasPrefix(sql, setSearchPath) {
+			s.astray = err
 		}
 	}
 	return s.exec("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
 }
 
-func (p *pool) take(dir string) *session {
+// dependsOnCatalog reports whether a step of sessionSQL fails once a schema, or
+// a TEMP view's table, is dropped. One client's DROP must not fail every call.
+func dependsOnCatalog(sql string) bool {
+	return strings.HasPrefix(sql, setSearchPath) || strings.HasPrefix(strings.ToLower(sql), "create")
+}
+
+func (p *pool) take(at place) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.lent.Add(1)
 	for i, s := range slices.Backward(p.idle) {
-		if s.dir == dir {
+		if s.place == at {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return s
 		}
@@ -67,6 +74,10 @@ func (p *pool) take(dir string) *session {
 }
 
 func (p *pool) giveBack(s *session) {
+	if s.astray != nil { // the schema may come back
+		p.discard(s)
+		return
+	}
 	defer p.lent.Done()
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -62,10 +62,12 @@ func (db *instance) adopt(change link.Change) {
 	switch {
 	case change.Key == lockKey:
 		db.settingsLocked = true
+	case dependsOnCatalog(change.Session):
+		db.sessionSQL = append(db.sessionSQL, change.Session)
 	case change.Session != "":
 		// A setting that DuckDB knows only globally fails here, and has reached
 		// every connection already.
-		trial := &session{conn: db.connect(), dir: db.config.Dir}
+		trial := &session{conn: db.connect(), place: place{dir: db.config.Dir}}
 		defer trial.close()
 		if db.setUp(trial) == nil && trial.exec(change.Session) == nil {
 			db.sessionSQL = append(db.sessionSQL, change.Session)

@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -30,15 +33,31 @@ func enterWorkingDir(config link.Config) error {
 	return os.Chdir(dir)
 }
 
-// searchIn has a connection read relative paths from dir.
-func (db *instance) searchIn(c conn, dir string) error {
+// place is where a connection reads relative paths from.
+type place struct {
+	dir string
+	// climbs says that a path may have "..", which cannot lead out of a link.
+	climbs bool
+}
+
+func placeOf(query task.Query) place {
+	climbs := func(param task.Param) bool { return bytes.Contains(param.Value, []byte("../")) }
+	return place{query.Dir, strings.Contains(query.SQL, "../") || slices.ContainsFunc(query.Params, climbs)}
+}
+
+func (db *instance) searchIn(c conn, at place) error {
+	dir := at.dir
 	if dir == "" || (!db.config.Shared && dir == db.config.Dir) {
 		return nil
 	}
 	// A comma would split the search path, and a folder named key=value would
-	// become a column of every file below it. So the folders up to the last
-	// such name are reached through a link.
-	if last := strings.LastIndexAny(dir, ",="); last >= 0 {
+	// become a column of every file below it. So the folders up to the last such
+	// name are reached through a link.
+	marks := ",="
+	if at.climbs {
+		marks = ","
+	}
+	if last := strings.LastIndexAny(dir, marks); last >= 0 {
 		name, below, _ := strings.Cut(dir[last:], "/")
 		target := dir[:last] + name
 		alias := filepath.Join(db.config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))

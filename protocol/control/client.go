@@ -58,8 +58,8 @@ func Send[Result any](c Client, method string, params any, options ...jsonrpc2.C
 }
 
 // Call sends any request, and awaits its answer.
-func Call[Result any](ctx context.Context, c Client, method string, params any, options ...jsonrpc2.CallOption) (Result, error) {
-	return Send[Result](c, method, params, options...)(ctx)
+func Call[Result any](ctx context.Context, c Client, method string, params any) (Result, error) {
+	return Send[Result](c, method, params)(ctx)
 }
 
 // Status describes the daemon.

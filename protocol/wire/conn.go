@@ -75,12 +75,7 @@ func (c *Conn) Notify(method string, params any) {
 	_ = c.rpc.Notify(context.Background(), method, params)
 }
 
-// Call sends a request and decodes its result.
-func (c *Conn) Call(ctx context.Context, method string, params, result any, options ...jsonrpc2.CallOption) error {
-	return c.rpc.Call(ctx, method, params, result, options...)
-}
-
-// Dispatch is Call without the wait.
+// Dispatch sends a request, and returns the way to await its answer.
 func (c *Conn) Dispatch(method string, params any, options ...jsonrpc2.CallOption) (jsonrpc2.Waiter, error) {
 	return c.rpc.DispatchCall(context.Background(), method, params, options...)
 }

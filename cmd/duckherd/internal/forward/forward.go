@@ -38,7 +38,7 @@ type Forwarder struct {
 	link           *link
 	initialize     json.RawMessage
 	batches, ended bool
-	// joinError stands until retryAt, for the requests that waited behind the attempt.
+	// joinError is why no daemon could be joined, and stands until retryAt.
 	joinError error
 	retryAt   time.Time
 
@@ -59,7 +59,8 @@ func (f *Forwarder) connect() error {
 	}
 	conn, err := f.join(context.Background(), f.initialize)
 	if err != nil {
-		f.joinError, f.retryAt = err, time.Now().Add(time.Since(began)/20)
+		// The longer it took, the more requests have waited behind it. They share its end.
+		f.joinError, f.retryAt = err, time.Now().Add(min(time.Since(began), time.Second))
 		return err
 	}
 	l := newLink(conn, f.ping)
