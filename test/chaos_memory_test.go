@@ -38,7 +38,9 @@ func ownMemory(pid int) (kib int) {
 	return kib
 }
 
-// check compares the middle value of the last quarter with that of the second.
+// check compares the least of the last quarter with that of the second. A leak
+// raises that floor, while the answers that a deaf client leaves unread only
+// lift the samples that catch them.
 func (m *memory) check(t *testing.T) {
 	var engine []int
 	for _, samples := range m.engines {
@@ -63,10 +65,8 @@ func (m *memory) check(t *testing.T) {
 			t.Errorf("%s lived too briefly to show a trend", series.name)
 			continue
 		}
-		if early, late := median(series.samples[quarter:2*quarter]), median(series.samples[3*quarter:]); late > early+series.slack {
+		if early, late := slices.Min(series.samples[quarter:2*quarter]), slices.Min(series.samples[3*quarter:]); late > early+series.slack {
 			t.Errorf("%s grew from %d to %d KiB", series.name, early, late)
 		}
 	}
 }
-
-func median(samples []int) int { return slices.Sorted(slices.Values(samples))[len(samples)/2] }

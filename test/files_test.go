@@ -57,12 +57,17 @@ func TestNewFilesOpenInOlderDuckDBAndNewerOnesKeepTheirFormat(t *testing.T) {
 func TestACancelledCopyLeavesTheOldFile(t *testing.T) {
 	w := newWorld(t)
 	w.write("out.csv", "precious\n")
-	c := w.mcp("--read-write", "--interrupt-grace", "1m")
+	c := w.mcp("--read-write", "--interrupt-grace", "1m", "--threads", "4")
 	const sql = "COPY (FROM range(90000000000)) TO 'out.csv'"
 	call := c.sql(sql)
 	w.awaitBusy(sql)
 	c.Cancel(call)
+	for ms := 10; ms <= 100; ms += 5 { // and at other moments, since DuckDB's clean-up has had races
+		w.awaitQuiet()
+		c.stopped(c.sqlWithin(sql, ms), "timeout", "rolled_back")
+	}
 	w.awaitQuiet()
+	equal(t, w.engine().Generation, 1)
 	content, err := os.ReadFile(w.path("out.csv"))
 	must(t, err)
 	equal(t, string(content), "precious\n")

@@ -73,6 +73,10 @@ func openInstance(config link.Config) (*instance, error) {
 	if config.Threads > 0 {
 		options["threads"] = strconv.Itoa(config.Threads)
 	}
+	if config.ReadWrite && !config.NoWriters {
+		// In DuckDB 2.0.0 an interrupted COPY TO can deadlock with the thread that writes its file.
+		options["async_threads"] = "0"
+	}
 	if config.NoAutoinstall {
 		options["autoinstall_known_extensions"] = "false"
 	}

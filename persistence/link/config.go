@@ -15,6 +15,8 @@ type Config struct {
 	// Database is an absolute path, [InMemory], or a name that only DuckDB understands.
 	Database  string
 	ReadWrite bool
+	// NoWriters says that it is ReadWrite only because :memory: always is.
+	NoWriters bool
 	// StateDir is kept safe from SQL. WorkDir, inside it, holds what lasts only
 	// as long as the daemon.
 	StateDir, WorkDir string

@@ -128,7 +128,7 @@ func (d *Daemon) herdConfig(home locate.Home) actors.Config {
 	s := d.settings
 	limit, ceiling := s.Memory()
 	launcher := link.NewLauncher(engineCommand, link.Config{
-		Database: s.Database, StateDir: s.StateDir, WorkDir: home.Work(),
+		Database: s.Database, StateDir: s.StateDir, WorkDir: home.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 	}, d.log)
