@@ -170,6 +170,8 @@ func (c *call) cleanUp() {
 		record.End = &task.End{Reason: task.ServerShutdown, Effects: record.IfLost}
 		c.watch.Publish(record)
 	}
+	// protoactor's list of children keeps stopped actors in its spare capacity.
+	c.request, c.machine, c.watch, c.requestCtx, c.detach = task.Call{}, nil, nil, nil, nil
 }
 
 // logEnd writes the call's one log line. It leaves out the SQL and any error's

@@ -121,6 +121,7 @@ func (h *Herd) OpenError() (locked bool, err error) {
 // for the [task.Reason] that is the context's cause.
 func (h *Herd) Submit(ctx context.Context, request task.Call) *task.Watch {
 	c := newCall(ctx, h, request)
+	watch := c.watch // c is its actor's from here on
 	h.closing.RLock()
 	defer h.closing.RUnlock()
 	if h.closed {
@@ -128,7 +129,7 @@ func (h *Herd) Submit(ctx context.Context, request task.Call) *task.Watch {
 	} else {
 		h.send(h.tasks, submit{c})
 	}
-	return c.watch
+	return watch
 }
 
 // Keep makes a live call a stored task, without starting it again.

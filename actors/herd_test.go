@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
@@ -301,5 +303,29 @@ func TestAShutdownEndsACallThatAHungJournalHolds(t *testing.T) {
 		f.Shutdown()
 		<-f.Stopped()
 		f.ended(call, task.ServerShutdown, task.RolledBack)
+	})
+}
+
+func TestNothingKeepsTheResultOfACallThatHasEnded(t *testing.T) {
+	withHerd(t, func(f *fixture) {
+		var (
+			calls   []*task.Watch
+			results []weak.Pointer[byte]
+		)
+		for range 8 {
+			calls = append(calls, f.start("query"))
+		}
+		for _, call := range calls {
+			result := make([]byte, 1<<20)
+			results = append(results, weak.Make(&result[0]))
+			f.tell(call, task.Finished{Result: result})
+		}
+		clear(calls)
+		runtime.GC()
+		for i, result := range results {
+			if result.Value() != nil {
+				t.Errorf("result %d is still held", i)
+			}
+		}
 	})
 }
