@@ -24,6 +24,8 @@ type call struct {
 	// call is stored and so outlives it.
 	requestCtx context.Context
 	detach     func() bool
+	// owner is the actor of the client that has the call open, if any.
+	owner *node
 
 	timeout         time.Duration
 	deadline, grace alarm
@@ -44,6 +46,7 @@ func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
 // refuse answers a call that never gets an actor.
 func (c *call) refuse(reason task.Reason) {
 	c.machine.Step(time.Now(), task.Cancel{Reason: reason})
+	c.leaveOwner()
 	c.logEnd()
 	c.watch.Publish(c.machine.Visible())
 }
@@ -118,11 +121,11 @@ func (c *call) step(event task.Event) {
 		case task.Save:
 			h.send(h.journal, save{record: c.machine.Record(), owner: c.ctx.Self()})
 		case task.Stored:
-			c.detach()
-			c.requestCtx, stored = nil, true
+			c.leaveRequest()
+			stored = true
 			h.send(h.tasks, becameTask{c.id})
 		case task.Answer:
-			c.detach()
+			c.leaveRequest()
 			defer c.logEnd() // after the client has been told
 		case task.Release:
 			h.send(h.tasks, released{c.id})
@@ -143,6 +146,20 @@ func (c *call) step(event task.Event) {
 	}
 }
 
+// leaveRequest frees the call from its request and its client, whose ends no longer stop it.
+func (c *call) leaveRequest() {
+	c.detach()
+	c.requestCtx = nil
+	c.leaveOwner()
+}
+
+func (c *call) leaveOwner() {
+	if c.owner != nil {
+		c.herd.send(c.owner, callClosed{c.id})
+		c.owner = nil
+	}
+}
+
 // tellWitness gives the witness the news, and waits off the actor until it has heard.
 func (c *call) tellWitness(effects task.Effects) {
 	if c.witnessing == nil {
@@ -159,7 +176,7 @@ func (c *call) tellWitness(effects task.Effects) {
 }
 
 func (c *call) cleanUp() {
-	c.detach()
+	c.leaveRequest()
 	c.deadline.stop()
 	c.grace.stop()
 	if c.stopWitnessing != nil {
@@ -171,7 +188,7 @@ func (c *call) cleanUp() {
 		c.watch.Publish(record)
 	}
 	// protoactor's list of children keeps stopped actors in its spare capacity.
-	c.request, c.machine, c.watch, c.requestCtx, c.detach = task.Call{}, nil, nil, nil, nil
+	c.request, c.machine, c.watch, c.detach = task.Call{}, nil, nil, nil
 }
 
 // logEnd writes the call's one log line. It leaves out the SQL and any error's

@@ -1,46 +1,109 @@
 package actors
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
-type (
-	join struct {
-		peer     *peer
-		accepted chan<- bool
-	}
-	leave struct{ peer *peer }
-)
+// Client is the handle of one connected client. Its methods are safe for
+// concurrent use, and do not block.
+type Client struct {
+	herd *Herd
+	// identity is the principal but for its name, which a client gives late.
+	identity task.Principal
+	name     atomic.Pointer[func() string]
+	left     atomic.Bool
 
-// peer is one connected client.
-type peer struct {
-	describe func() string
-	number   int
-	node     *node
+	// Set by the clients actor before Connect returns.
+	number int
+	node   *node
 }
 
-// Join adds a client to the tree until leave is called. It fails once the
-// daemon is shutting down. The tree calls describe for the client's name.
+// Connect adds a client to the tree until it leaves, and gives it an ID if the
+// principal has none. It fails once the daemon is shutting down.
+func (h *Herd) Connect(principal task.Principal) (client *Client, ok bool) {
+	return h.connect(principal, func() string { return principal.Name })
+}
+
+// Join is [Herd.Connect] for a client whose calls go through [Herd.Submit]. The
+// tree calls describe for the client's name.
 func (h *Herd) Join(describe func() string) (leaveTree func(), ok bool) {
-	p, accepted := &peer{describe: describe}, make(chan bool, 1)
-	h.send(h.root, join{peer: p, accepted: accepted})
+	client, ok := h.connect(task.Principal{}, describe)
+	if !ok {
+		return func() {}, false
+	}
+	return client.Leave, true
+}
+
+func (h *Herd) connect(principal task.Principal, name func() string) (*Client, bool) {
+	principal.ID = cmp.Or(principal.ID, string(task.NewID()))
+	c, accepted := &Client{herd: h, identity: principal}, make(chan bool, 1)
+	c.name.Store(&name)
+	h.send(h.root, join{client: c, accepted: accepted})
 	select {
-	case ok = <-accepted:
+	case ok := <-accepted:
+		if ok {
+			return c, true
+		}
 	case <-h.stopped:
 	}
-	var left atomic.Bool
-	return func() {
-		if ok && !left.Swap(true) {
-			h.send(h.root, leave{p})
-		}
-	}, ok
+	return nil, false
 }
 
-// clients is the parent of one actor for each client. A client's calls are not
-// its children, because a task outlives the client that started it.
+// Principal returns who the client is.
+func (c *Client) Principal() task.Principal {
+	principal := c.identity
+	principal.Name = (*c.name.Load())()
+	return principal
+}
+
+// SetName changes the name that the tree shows, and that later calls carry.
+func (c *Client) SetName(name string) { c.name.Store(new(func() string { return name })) }
+
+// Submit is [Herd.Submit] for a call that carries the client's principal, under
+// the name in request.Client if that is set. The call is the client's until it
+// ends or becomes a stored task.
+func (c *Client) Submit(ctx context.Context, request task.Call) *task.Watch {
+	request.Principal = c.Principal()
+	ctx, stop := context.WithCancelCause(ctx)
+	call := newCall(ctx, c.herd, request)
+	call.owner = c.node
+
+	// The client's actor is told on the side, so the call does not wait for it.
+	c.herd.send(c.node, callOpened{call.id, stop})
+	if c.left.Load() { // that message may have come too late
+		stop(task.Cancelled)
+	}
+	return c.herd.submit(call)
+}
+
+// StopCalls stops every call that the client has open. It may make more.
+func (c *Client) StopCalls(reason task.Reason) { c.herd.send(c.node, stopCalls{reason}) }
+
+// Leave cancels the client's open calls, and takes it out of the tree. Its
+// stored tasks go on.
+func (c *Client) Leave() {
+	if !c.left.Swap(true) {
+		c.herd.send(c.node, leave{c})
+	}
+}
+
+type (
+	// join and leave pass through the root, which counts the clients.
+	join struct {
+		client   *Client
+		accepted chan<- bool
+	}
+	leave struct{ client *Client }
+)
+
+// clients is the parent of one actor for each client.
 type clients struct {
 	herd   *Herd
 	joined int
@@ -50,28 +113,62 @@ func (c *clients) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case join:
 		c.joined++
-		p := message.peer
-		p.number = c.joined
-		p.node = c.herd.spawn(ctx, fmt.Sprintf("client/%d", p.number), &client{herd: c.herd, peer: p})
-		p.node.state.Store("connected")
-		c.herd.peers.Store(p.number, p)
+		handle := message.client
+		handle.number = c.joined
+		handle.node = c.herd.spawn(ctx, fmt.Sprintf("client/%d", handle.number),
+			&client{handle: handle, open: map[task.ID]context.CancelCauseFunc{}})
+		handle.node.state.Store("connected")
+		c.herd.connected.Store(handle.number, handle)
+		message.accepted <- true
 	case leave:
-		c.herd.peers.Delete(message.peer.number)
-		ctx.Stop(message.peer.node.pid)
+		c.herd.connected.Delete(message.client.number)
+		ctx.Stop(message.client.node.pid)
 	}
 }
 
-// client lives as long as one connection.
+type (
+	// callOpened hands a client's actor the means to stop a new call.
+	callOpened struct {
+		id   task.ID
+		stop context.CancelCauseFunc
+	}
+	// callClosed says that a call has ended, or has become a stored task.
+	callClosed struct{ id task.ID }
+	stopCalls  struct{ reason task.Reason }
+)
+
+// client lives as long as one connection, and owns its open calls. Their actors
+// are not its children, because a task outlives the client that started it.
 type client struct {
-	herd *Herd
-	peer *peer
+	handle *Client
+	open   map[task.ID]context.CancelCauseFunc
 }
 
 func (c *client) Receive(ctx actor.Context) {
-	switch ctx.Message().(type) {
+	h := c.handle.herd
+	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		c.herd.log.Debug("client joined", "number", c.peer.number)
+		h.log.Debug("client joined", "number", c.handle.number)
+	case callOpened:
+		c.open[message.id] = message.stop
+	case callClosed:
+		if stop := c.open[message.id]; stop != nil {
+			stop(nil) // the call no longer listens, and this frees its context
+			delete(c.open, message.id)
+		}
+	case stopCalls:
+		c.stopCalls(message.reason)
+	case leave:
+		c.stopCalls(task.Cancelled)
+		h.send(h.root, message)
 	case *actor.Stopped:
-		c.herd.log.Debug("client left", "number", c.peer.number, "client", c.peer.describe())
+		h.log.Debug("client left", "number", c.handle.number, "client", c.handle.Principal().Name)
 	}
+}
+
+func (c *client) stopCalls(reason task.Reason) {
+	for _, stop := range c.open {
+		stop(reason)
+	}
+	clear(c.open)
 }

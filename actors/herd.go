@@ -64,7 +64,7 @@ type Herd struct {
 
 	// What the actors publish, for inspect.go.
 	calls        sync.Map // task.ID → liveCall
-	peers        sync.Map // int → *peer
+	connected    sync.Map // int → *Client
 	engineStatus atomic.Pointer[engineStatus]
 
 	opened   chan struct{}
@@ -120,7 +120,10 @@ func (h *Herd) OpenError() (locked bool, err error) {
 // Submit queues a call. Until it becomes a stored task, ctx ending stops it,
 // for the [task.Reason] that is the context's cause.
 func (h *Herd) Submit(ctx context.Context, request task.Call) *task.Watch {
-	c := newCall(ctx, h, request)
+	return h.submit(newCall(ctx, h, request))
+}
+
+func (h *Herd) submit(c *call) *task.Watch {
 	watch := c.watch // c is its actor's from here on
 	h.closing.RLock()
 	defer h.closing.RUnlock()

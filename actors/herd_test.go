@@ -65,7 +65,7 @@ func (e *scripted) say(report task.EngineReport) {
 	e.report(report)
 }
 
-// hungJournal is on a disk that never answers.
+// hungJournal is on a disk that never answers, except for the SQL "stored".
 type hungJournal struct {
 	Journal
 	until <-chan struct{}
@@ -74,7 +74,9 @@ type hungJournal struct {
 func (hungJournal) Expire(time.Time) (time.Time, error) { return time.Time{}, nil }
 
 func (j hungJournal) Save(records []task.Record) []error {
-	<-j.until
+	if records[0].SQL != "stored" {
+		<-j.until
+	}
 	return make([]error, len(records))
 }
 

@@ -104,16 +104,16 @@ func (h *Herd) Live() []task.Record {
 }
 
 // Clients counts the clients that are connected.
-func (h *Herd) Clients() int { return len(h.peerList()) }
+func (h *Herd) Clients() int { return len(h.clientList()) }
 
-func (h *Herd) peerList() []*peer {
-	var peers []*peer
-	h.peers.Range(func(_, p any) bool {
-		peers = append(peers, p.(*peer))
+func (h *Herd) clientList() []*Client {
+	var clients []*Client
+	h.connected.Range(func(_, c any) bool {
+		clients = append(clients, c.(*Client))
 		return true
 	})
-	slices.SortFunc(peers, func(a, b *peer) int { return a.number - b.number })
-	return peers
+	slices.SortFunc(clients, func(a, b *Client) int { return a.number - b.number })
+	return clients
 }
 
 // Tree returns the supervision tree as it stands.
@@ -137,9 +137,9 @@ func (h *Herd) Tree() task.Node {
 			calls = append(calls, node)
 		}
 	}
-	for _, p := range h.peerList() {
-		node := p.node.describe()
-		node.Peer = p.describe()
+	for _, c := range h.clientList() {
+		node := c.node.describe()
+		node.Peer = c.Principal().Name
 		peers = append(peers, node)
 	}
 	return h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))

@@ -139,13 +139,14 @@ func (r *root) drain(ctx actor.Context, why string) {
 
 // join is decided here, so that a client cannot slip in as the daemon goes idle.
 func (r *root) join(ctx actor.Context, message join) {
-	message.accepted <- !r.draining
-	if !r.draining {
-		r.clients++
-		r.hadClient = true
-		r.herd.send(r.herd.clients, message)
-		r.watchIdleness(ctx)
+	if r.draining {
+		message.accepted <- false
+		return
 	}
+	r.clients++
+	r.hadClient = true
+	r.herd.send(r.herd.clients, message)
+	r.watchIdleness(ctx)
 }
 
 func (r *root) watchIdleness(ctx actor.Context) {

@@ -76,9 +76,11 @@ const (
 
 // Call is a query together with who asks for it, and for how long.
 type Call struct {
-	Query  Query
-	Tool   string
-	Client string
+	Query Query
+	Tool  string
+	// Client, if set, is the caller's name in place of the principal's.
+	Client    string
+	Principal Principal
 	// Text asks that the result be shown as the text of its first cell.
 	Text bool
 	// Arrived is when the request was read. Timeout counts from then.

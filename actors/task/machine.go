@@ -1,6 +1,9 @@
 package task
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // storage is how far a call has come towards being a stored task.
 type storage int
@@ -36,11 +39,13 @@ type Machine struct {
 // NewMachine returns the machine of a call that has just been queued. A
 // background call's first event must be its [Keep].
 func NewMachine(id ID, call Call) *Machine {
+	principal := call.Principal
+	principal.Name = cmp.Or(call.Client, principal.Name)
 	return &Machine{
 		witnessed:  call.Witness != nil,
 		background: call.Background != nil,
 		record: Record{
-			ID: id, Tool: call.Tool, Client: call.Client, SQL: call.Query.SQL, Text: call.Text,
+			ID: id, Tool: call.Tool, Client: principal.Name, Principal: principal, SQL: call.Query.SQL, Text: call.Text,
 			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout,
 			Phase:   Queued,
 			IfLost:  NothingWritten,

@@ -36,9 +36,11 @@ type Moment struct {
 
 // Record is the facts about one call. Its JSON is the journal's stored format.
 type Record struct {
-	ID     ID     `json:"id"`
-	Tool   string `json:"tool"`
-	Client string `json:"client"`
+	ID   ID     `json:"id"`
+	Tool string `json:"tool"`
+	// Client is the principal's name. A task stored without a principal has it too.
+	Client    string    `json:"client"`
+	Principal Principal `json:"principal,omitzero"`
 	// SQL is masked and cut to size by Shown.
 	SQL     string        `json:"sql"`
 	Text    bool          `json:"text,omitempty"`
