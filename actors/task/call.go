@@ -43,6 +43,14 @@ type Query struct {
 	MaxChars int `json:"max_chars,omitempty"`
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
+	// DryRun runs it all and commits nothing. It never comes to the commit gate.
+	DryRun bool `json:"dry_run,omitempty"`
+	// Digest asks for the digests of the [Write].
+	Digest bool `json:"digest,omitempty"`
+	// Undo or ChangedRows, if set, is done in the place of SQL, which then only
+	// says so to a person.
+	Undo        *Undo        `json:"undo,omitempty"`
+	ChangedRows *ChangedRows `json:"changed_rows,omitempty"`
 }
 
 // MayWrite reports whether the query needs the database open for writing.

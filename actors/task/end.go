@@ -72,6 +72,8 @@ type Mistake struct {
 	Type    string `json:"type"`
 	// Line is the line of the SQL at fault. It is set only for [Query.PrepareOnly].
 	Line int `json:"line,omitempty"`
+	// Table is the table, other object or file of an [UndoConflict], as a [Change] names it.
+	Table string `json:"table,omitempty"`
 }
 
 // JournalError is the type of the mistake that says a task could not be stored.

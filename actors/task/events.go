@@ -33,8 +33,9 @@ type (
 	// Irrevocable says that the query is about to do what no rollback undoes,
 	// such as writing a file.
 	Irrevocable struct{}
-	// CommitAsked says that the query waits at the commit gate.
-	CommitAsked struct{}
+	// CommitAsked says that the query waits at the commit gate. Write is nil if
+	// it has changed no table or file; otherwise its undo data is on disk.
+	CommitAsked struct{ Write *Write }
 	// CommitDone says that a script has passed a COMMIT of its own, and goes on.
 	CommitDone struct{ Statements int }
 	// Finished says that the query is over and its connection free. With
@@ -42,6 +43,8 @@ type (
 	Finished struct {
 		Result  json.RawMessage
 		Mistake *Mistake
+		// DryRun is what a dry run would have changed, with samples.
+		DryRun *Write
 	}
 	// Lost says that the engine died under the query.
 	Lost struct {

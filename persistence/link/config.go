@@ -20,6 +20,9 @@ type Config struct {
 	// StateDir is kept safe from SQL. WorkDir, inside it, holds what lasts only
 	// as long as the daemon.
 	StateDir, WorkDir string
+	// UndoDir holds what undoes past writes, up to UndoLimit bytes. Zero saves nothing.
+	UndoDir   string
+	UndoLimit int64
 	// Dir is the working directory of whoever started the daemon.
 	Dir string
 	// Shared says that clients have working directories of their own.

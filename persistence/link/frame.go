@@ -36,9 +36,9 @@ const (
 	Remember     Kind = "remember"     // carries Change
 	Progress     Kind = "progress"     // carries Percent
 	Irrevocable  Kind = "irrevocable"
-	AskCommit    Kind = "ask_commit"
+	AskCommit    Kind = "ask_commit"  // carries Write
 	CommitDone   Kind = "commit_done" // carries Statements
-	Finished     Kind = "finished"    // carries Result, Mistake or neither
+	Finished     Kind = "finished"    // carries Result, Mistake or neither, and a dry run's Write
 )
 
 // Frame is one message. On the wire it is two big-endian uint32 lengths, a
@@ -49,6 +49,7 @@ type Frame struct {
 	Config     *Config       `json:"config,omitempty"`
 	Query      *task.Query   `json:"query,omitempty"`
 	Change     *Change       `json:"change,omitempty"`
+	Write      *task.Write   `json:"write,omitempty"`
 	Mistake    *task.Mistake `json:"mistake,omitempty"`
 	Percent    float64       `json:"percent,omitempty"`
 	Statements int           `json:"statements,omitempty"`

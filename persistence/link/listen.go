@@ -62,11 +62,11 @@ func (f *Frame) event() task.Event {
 	case Irrevocable:
 		return task.Irrevocable{}
 	case AskCommit:
-		return task.CommitAsked{}
+		return task.CommitAsked{Write: f.Write}
 	case CommitDone:
 		return task.CommitDone{Statements: f.Statements}
 	default:
-		return task.Finished{Result: f.Result, Mistake: f.Mistake}
+		return task.Finished{Result: f.Result, Mistake: f.Mistake, DryRun: f.Write}
 	}
 }
 

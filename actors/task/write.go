@@ -1,0 +1,104 @@
+package task
+
+import "encoding/json"
+
+// Verb is what a statement did to a table, another object or a file.
+type Verb string
+
+// An upsert is an Insert if it only added rows, and otherwise a Merge.
+const (
+	Insert    Verb = "insert"
+	Update    Verb = "update"
+	Delete    Verb = "delete"
+	Merge     Verb = "merge"
+	Create    Verb = "create"
+	Replace   Verb = "replace"
+	Alter     Verb = "alter"
+	Drop      Verb = "drop"
+	WriteFile Verb = "write_file"
+)
+
+// SampleRows is how many rows a dry run shows before and after each change.
+const SampleRows = 5
+
+// Change is what one statement did to one table, other object or file. Its
+// JSON is what clients see.
+type Change struct {
+	// Table is a name that can be queried. It is empty if File is set.
+	Table string `json:"table,omitempty"`
+	File  string `json:"file,omitempty"`
+	// Object says what Table names if that is no table: view, index, schema and so on.
+	Object string `json:"object,omitempty"`
+	Action Verb   `json:"action"`
+	// Rows is the rows affected; for Drop and Replace, the rows lost.
+	Rows int64 `json:"rows"`
+	// Overwrites says that File existed before.
+	Overwrites bool `json:"overwrites,omitempty"`
+	// Sample is set only in a dry run, and for [Query.ChangedRows].
+	*Sample
+}
+
+// Sample is some of the rows that a change affected.
+type Sample struct {
+	Columns []string `json:"columns"`
+	// ColumnsAfter is set if the rows of After have other columns than those of Before.
+	ColumnsAfter []string `json:"columnsAfter,omitempty"`
+	// Before and After hold each row as a JSON array, as a result's rows are.
+	Before []json.RawMessage `json:"before"`
+	After  []json.RawMessage `json:"after"`
+	// Paired counts the leading rows of Before that became the row at the same
+	// index of After. The rest of Before were removed, and the rest of After added.
+	Paired int `json:"paired,omitempty"`
+}
+
+// Write is the account of all that one call has changed.
+type Write struct {
+	// ID is the change id, which is the id of the call. A dry run has none.
+	ID ID `json:"changeId,omitempty"`
+	// Changes are in the script's order. At a script's second COMMIT they
+	// include those of its first.
+	Changes  []Change `json:"changes"`
+	Undoable bool     `json:"undoable"`
+	// WhyNot is a sentence that says why it is not Undoable.
+	WhyNot string `json:"whyNot,omitempty"`
+	// Destructive says that it removes or overwrites rows, objects or files.
+	Destructive bool `json:"destructive,omitempty"`
+	// Undoes is the change that this one takes back, if it is an undo.
+	Undoes ID `json:"undoes,omitempty"`
+
+	// Digest and LossDigest are set for [Query.Digest]. Two runs have the same
+	// Digest if they changed exactly the same values in the same way.
+	Digest string `json:"digest,omitempty"`
+	// LossDigest leaves out the new values, and keeps their count and all that
+	// is removed or overwritten. It stays the same from run to run where now(),
+	// nextval() or uuid() make Digest differ.
+	LossDigest string `json:"lossDigest,omitempty"`
+}
+
+// Undo asks for a change to be taken back.
+type Undo struct {
+	Change ID `json:"change"`
+	// Commits is how many of the change's commits landed, if that is known to
+	// be fewer than were asked for. Zero is all.
+	Commits int `json:"commits,omitempty"`
+}
+
+// ChangedRows asks for the rows of a past change. The result is a [Write] in
+// which each change has a [Sample].
+type ChangedRows struct {
+	Change ID `json:"change"`
+	// Limit is the most rows in the sample of each change.
+	Limit int `json:"limit"`
+}
+
+// The types of the mistakes that an undo can end in. None has changed anything.
+const (
+	// UndoConflict says that later work would be lost. The mistake names its Table.
+	UndoConflict = "UndoConflict"
+	// UnknownChange says that nothing is saved under the id, or no longer is.
+	UnknownChange = "UnknownChange"
+	// NotUndoable says that the change could never be undone, or has been already.
+	NotUndoable = "NotUndoable"
+	// UndoDamaged says that the saved rows are not as they were written.
+	UndoDamaged = "UndoDamaged"
+)
