@@ -15,15 +15,24 @@ type alarm struct{ pending *ring }
 type ring struct {
 	alarm   *alarm
 	timer   *time.Timer
+	at      time.Time
 	message any
 }
 
 func (a *alarm) set(ctx actor.Context, after time.Duration, message any) {
 	a.stop()
-	r := &ring{alarm: a, message: message}
+	r := &ring{alarm: a, at: time.Now().Add(after), message: message}
 	sender, self := ctx.ActorSystem().Root, ctx.Self()
 	r.timer = time.AfterFunc(after, func() { sender.Send(self, r) })
 	a.pending = r
+}
+
+// ringBy makes sure of a message no later than at, unless that is zero. It suits
+// a machine to which an early tick is harmless, and spares most steps a timer.
+func (a *alarm) ringBy(ctx actor.Context, at time.Time, message any) {
+	if !at.IsZero() && (!a.isSet() || at.Before(a.pending.at)) {
+		a.set(ctx, time.Until(at), message)
+	}
 }
 
 func (a *alarm) isSet() bool { return a.pending != nil }

@@ -2,13 +2,17 @@ package actors
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/admission"
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
+
+// saveWait is how long an answer waits for a task's first save, once the call has ended.
+const saveWait = time.Second
 
 // call is the actor of one SQL call. Its machine decides, and it carries out
 // the decisions. Its mailbox is what orders a commit against a cancel.
@@ -26,10 +30,12 @@ type call struct {
 	detach     func() bool
 	// owner is the actor of the client that has the call open, if any.
 	owner *node
+	// joined is when that client connected.
+	joined time.Time
 
-	timeout         time.Duration
-	deadline, grace alarm
-	leaving         bool
+	timeout                  time.Duration
+	deadline, grace, saveEnd alarm
+	leaving                  bool
 
 	// witnessing ends with the call.
 	witnessing     context.Context
@@ -47,7 +53,7 @@ func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
 func (c *call) refuse(reason task.Reason) {
 	c.machine.Step(time.Now(), task.Cancel{Reason: reason})
 	c.leaveOwner()
-	c.logEnd()
+	c.announceEnd()
 	c.watch.Publish(c.machine.Visible())
 }
 
@@ -71,6 +77,7 @@ func (c *call) Receive(ctx actor.Context) {
 
 func (c *call) start(ctx actor.Context) {
 	c.ctx = ctx
+	c.herd.announce(task.CallQueued{Record: c.machine.Record()})
 	requestCtx := c.requestCtx
 	c.detach = context.AfterFunc(requestCtx, func() {
 		c.herd.send(c.herd.tasks, route{c.id, task.Cancel{Reason: task.ReasonOf(requestCtx)}})
@@ -108,31 +115,39 @@ func (c *call) step(event task.Event) {
 	for _, action := range actions {
 		switch action {
 		case task.Run:
-			h.send(h.engine, run{id: c.id, query: c.request.Query, owner: c.ctx.Self()})
+			record := c.machine.Record()
+			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.request.Query, Principal: record.Principal, Joined: c.joined})
+			h.announce(task.CallStarted{Record: record})
 		case task.Interrupt:
 			h.send(h.engine, interrupt{c.id})
 			c.grace.set(c.ctx, h.config.InterruptGrace, task.GraceExpired{})
+		case task.Recall:
+			h.send(h.engine, interrupt{c.id})
 		case task.ReportStuck:
-			h.send(h.engine, stuck{c.id})
+			h.send(h.engine, recovery.Stuck{ID: c.id})
+		case task.ReportLateCommit:
+			h.send(h.engine, recovery.CommitLate{ID: c.id})
 		case task.TellWitness:
 			c.tellWitness(c.machine.Record().IfLost)
 		case task.Grant:
-			h.send(h.engine, grant{c.id})
+			h.send(h.engine, recovery.Granted{ID: c.id})
 		case task.Save:
 			h.send(h.journal, save{record: c.machine.Record(), owner: c.ctx.Self()})
 		case task.Stored:
 			c.leaveRequest()
 			stored = true
-			h.send(h.tasks, becameTask{c.id})
+			h.send(h.tasks, admission.BecameTask{ID: c.id})
 		case task.Answer:
 			c.leaveRequest()
-			defer c.logEnd() // after the client has been told
+			defer c.announceEnd() // after the client has been told
+		case task.Requeue:
+			h.send(h.tasks, admission.Requeued{ID: c.id})
 		case task.Release:
-			h.send(h.tasks, released{c.id})
-			if _, lost := event.(task.Lost); lost {
-				h.send(h.engine, withdraw{c.id})
-			}
+			h.send(h.tasks, admission.Released{ID: c.id})
 		}
+	}
+	if _, lost := event.(task.Lost); lost && c.machine.Record().Phase == task.Done {
+		h.send(h.engine, recovery.Withdrawn{ID: c.id}) // or the trials would wait for it
 	}
 	c.watch.Publish(c.machine.Visible())
 	if stored {
@@ -140,9 +155,17 @@ func (c *call) step(event task.Event) {
 	}
 	if !c.machine.Over() {
 		c.armDeadline()
+		c.boundSave()
 	} else if !c.leaving {
 		c.leaving = true
 		h.send(h.tasks, over{c.id})
+	}
+}
+
+// boundSave keeps an end that is settled from waiting for ever on a hung journal.
+func (c *call) boundSave() {
+	if c.requestCtx != nil && c.machine.Record().End != nil && !c.saveEnd.isSet() {
+		c.saveEnd.set(c.ctx, saveWait, task.SaveOverdue{})
 	}
 }
 
@@ -179,6 +202,7 @@ func (c *call) cleanUp() {
 	c.leaveRequest()
 	c.deadline.stop()
 	c.grace.stop()
+	c.saveEnd.stop()
 	if c.stopWitnessing != nil {
 		c.stopWitnessing()
 	}
@@ -191,18 +215,6 @@ func (c *call) cleanUp() {
 	c.request, c.machine, c.watch, c.detach = task.Call{}, nil, nil, nil
 }
 
-// logEnd writes the call's one log line. It leaves out the SQL and any error's
-// text, since either may hold data or secrets.
-func (c *call) logEnd() {
-	record := c.machine.Record()
-	reason := string(record.End.Reason)
-	switch {
-	case record.End.Mistake != nil:
-		reason = record.End.Mistake.Type
-	case reason == "":
-		reason = "completed"
-	}
-	c.herd.log.LogAttrs(context.Background(), slog.LevelInfo, "call ended",
-		slog.String("task", string(c.id)), slog.String("client", record.Client), slog.String("tool", record.Tool),
-		slog.Duration("duration", record.Elapsed()), slog.String("reason", reason), slog.String("outcome", string(record.End.Outcome)))
+func (c *call) announceEnd() {
+	c.herd.announce(task.CallEnded{Record: c.machine.Record(), Params: c.request.Query.Params})
 }

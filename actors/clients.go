@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -18,6 +20,7 @@ type Client struct {
 	// identity is the principal but for its name, which a client gives late.
 	identity task.Principal
 	name     atomic.Pointer[func() string]
+	joined   time.Time
 	left     atomic.Bool
 
 	// Set by the clients actor before Connect returns.
@@ -43,7 +46,7 @@ func (h *Herd) Join(describe func() string) (leaveTree func(), ok bool) {
 
 func (h *Herd) connect(principal task.Principal, name func() string) (*Client, bool) {
 	principal.ID = cmp.Or(principal.ID, string(task.NewID()))
-	c, accepted := &Client{herd: h, identity: principal}, make(chan bool, 1)
+	c, accepted := &Client{herd: h, identity: principal, joined: time.Now()}, make(chan bool, 1)
 	c.name.Store(&name)
 	h.send(h.root, join{client: c, accepted: accepted})
 	select {
@@ -73,7 +76,7 @@ func (c *Client) Submit(ctx context.Context, request task.Call) *task.Watch {
 	request.Principal = c.Principal()
 	ctx, stop := context.WithCancelCause(ctx)
 	call := newCall(ctx, c.herd, request)
-	call.owner = c.node
+	call.owner, call.joined = c.node, c.joined
 
 	// The client's actor is told on the side, so the call does not wait for it.
 	c.herd.send(c.node, callOpened{call.id, stop})
@@ -148,7 +151,7 @@ func (c *client) Receive(ctx actor.Context) {
 	h := c.handle.herd
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		h.log.Debug("client joined", "number", c.handle.number)
+		h.announce(task.ClientJoined{Number: c.handle.number, Principal: c.handle.Principal()})
 	case callOpened:
 		c.open[message.id] = message.stop
 	case callClosed:
@@ -160,9 +163,10 @@ func (c *client) Receive(ctx actor.Context) {
 		c.stopCalls(message.reason)
 	case leave:
 		c.stopCalls(task.Cancelled)
+		h.send(h.engine, recovery.ClientLeft{ID: c.handle.identity.ID})
 		h.send(h.root, message)
 	case *actor.Stopped:
-		h.log.Debug("client left", "number", c.handle.number, "client", c.handle.Principal().Name)
+		h.announce(task.ClientLeft{Number: c.handle.number, Principal: c.handle.Principal()})
 	}
 }
 

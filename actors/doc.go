@@ -2,14 +2,16 @@
 //
 //	root                poison pill → drain → interrupt → kill    root.go
 //	├─ journal          group commit, expiry                      journal.go
-//	├─ engine           hands queries to DuckDB's process         engine.go
-//	│                   starts and closes that process            process.go
-//	│                   kills it, and finds who was to blame      ladder.go, suspects.go
+//	├─ engine           owns DuckDB's process                     engine.go
 //	├─ tasks            admits calls and routes cancels           supervisor.go
 //	│  └─ task/<id>     one call; sole owner of one connection    call.go
 //	└─ clients                                                    clients.go
-//	   └─ client/<n>
+//	   └─ client/<n>    one principal, and its open calls
 //
-// No actor blocks. Slow work is done by a goroutine, an alarm or the engine's
-// process, and comes back as a message. [Herd] is the way in from outside.
+// Three pure machines decide, and their actors carry the decisions out:
+// [task.Machine] for a call, admission for tasks and recovery for the engine.
+//
+// No actor blocks. Slow work, such as a fork or a read of /proc, is done by a
+// goroutine, an alarm or the engine's process, and comes back as a message.
+// [Herd] is the way in from outside, and [Herd.Observe] the way out.
 package actors

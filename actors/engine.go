@@ -1,85 +1,42 @@
 package actors
 
 import (
-	"slices"
+	"errors"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// Messages from task actors.
+// The engine actor's messages, besides the recovery machine's events and the
+// engine's own reports.
 type (
-	run struct {
-		id    task.ID
-		query task.Query
-		owner *actor.PID
-	}
+	// interrupt stops a query, wherever it is.
 	interrupt struct{ id task.ID }
-	grant     struct{ id task.ID }
-	stuck     struct{ id task.ID }
-	// withdraw says that a query that was lost will not be run again.
-	withdraw struct{ id task.ID }
+	// launched brings the process that a goroutine has started, or its error.
+	launched struct {
+		process Engine
+		err     error
+	}
+	// measured brings what a goroutine has read of one generation's process.
+	measured struct {
+		generation int
+		size       recovery.Measured
+	}
 )
 
-// stopEngine comes from the root, once no call is left.
-type stopEngine struct{}
-
-// Messages from the engine actor's own alarms.
-type (
-	backoffOver       struct{}
-	releaseDue        struct{}
-	checkpointOverdue struct{}
-	killDue           struct{}
-	memoryCheckDue    struct{}
-	trialOver         struct{}
-)
-
-type engineState string
-
-const (
-	down       engineState = "released" // no process, and the file is unlocked
-	starting   engineState = "starting"
-	ready      engineState = "running"
-	closing    engineState = "closing"
-	killed     engineState = "killed"
-	backingOff engineState = "backing off"
-)
-
-// job is a query that the engine actor is responsible for.
-type job struct {
-	run
-	since time.Time // when it began to wait, or to run
-
-	stuck bool
-	// askHeld is a request to commit, kept back because the engine is about to be killed.
-	askHeld    bool
-	committing bool
-}
-
-// engine owns the DuckDB process, and carries queries and their events between
-// it and the task actors.
+// engine owns the DuckDB process, and carries out what the recovery machine decides.
 type engine struct {
-	herd  *Herd
-	ctx   actor.Context
-	state engineState
+	herd    *Herd
+	machine *recovery.Machine
+	tick    alarm
 	engineStatus
 
-	// readWrite is the mode of the process, and wantWrite that of the next.
-	readWrite, wantWrite bool
-	waiting              []*job
-	running              map[task.ID]*job
-
-	ladder   ladder
-	suspects suspects
-
-	failures int
-	stopping bool
-	// stateEnd ends the present state: a backoff, idleness or a checkpoint's time.
-	stateEnd alarm
-	// checkpointLimit is the time that a closing engine was given.
-	checkpointLimit time.Duration
+	// While a process is being launched, its reports wait in early, and a kill in killEarly.
+	launching, killEarly bool
+	early                []task.EngineReport
 }
 
 // engineStatus is what the engine actor publishes.
@@ -95,142 +52,158 @@ type engineStatus struct {
 }
 
 func newEngine(h *Herd) *engine {
-	return &engine{
-		herd: h, state: down, wantWrite: h.config.ReadWrite,
-		running: map[task.ID]*job{}, suspects: suspects{records: map[task.ID]*suspect{}},
-	}
+	c := h.config
+	return &engine{herd: h, machine: recovery.NewMachine(recovery.Config{
+		ReadWrite: c.ReadWrite, InitWrites: c.InitWrites, MemoryCeiling: c.MemoryCeiling,
+		InterruptGrace: c.InterruptGrace, RecycleWait: c.RecycleWait, ReleaseAfter: c.ReleaseAfter,
+	})}
 }
 
 func (e *engine) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case begin:
-		e.ctx = ctx
-		e.start()
-
-	case run:
-		e.waiting = append(e.waiting, &job{run: message, since: time.Now()})
-		e.wantWrite = e.wantWrite || message.query.MayWrite()
 	case interrupt:
-		e.interrupt(message.id)
-	case grant:
-		e.grant(message.id)
-	case stuck:
-		e.reportStuck(message.id)
-	case withdraw:
-		e.suspects.forget(message.id)
-
-	case task.EngineReady:
-		e.opened()
-	case task.EngineEvent:
-		e.deliver(message)
-	case task.EngineExited:
-		e.exited(message)
-
-	case backoffOver:
-		e.endBackoff()
-	case releaseDue:
-		e.close(checkpointAtRelease)
-	case checkpointOverdue:
-		e.process.Kill()
-	case killDue:
-		e.ladder.due = true
-	case memoryCheckDue:
-		e.checkMemory()
-	case trialOver:
-		e.suspects.clearOnTrial()
-
-	case drainOver:
-		e.doom(task.ServerShutdown, "a second signal", 0)
-	case commitsOverdue:
-		e.kill(task.ServerShutdown, "a commit outlasted the shutdown")
-	case stopEngine:
-		e.stop()
+		if e.machine.IsRunning(message.id) {
+			e.process.Interrupt(message.id)
+		} else {
+			e.step(recovery.Withdrawn{ID: message.id})
+		}
+	case recovery.Event:
+		e.step(message)
+	case task.EngineReport:
+		e.hear(message)
+	case launched:
+		e.launched(message)
+	case measured:
+		if message.generation == e.generation {
+			e.step(message.size)
+		}
+	case *actor.Stopped:
+		e.tick.stop()
+		return
 	default:
 		return
 	}
-	e.advance()
-	e.showState()
-}
-
-// advance does whatever the present state and the waiting calls ask for.
-func (e *engine) advance() {
-	switch e.state {
-	case down:
-		for e.state == down && len(e.waiting) > 0 && !e.stopping { // twice, if only readers can be served
-			e.start()
-		}
-	case ready:
-		e.dispatch()
-		e.climb()
-		e.watchMemory()
-		e.releaseWhenIdle()
-	case closing:
-		if len(e.waiting) > 0 && e.checkpointLimit > checkpointAtExit {
-			e.close(checkpointAtExit)
-		}
-	}
-}
-
-func (e *engine) showState() {
-	state := string(e.state)
-	if e.state == ready && e.ladder.reason != "" {
-		state = "recycling"
-	}
-	if e.herd.engine.state.Load() != state {
+	e.tick.ringBy(ctx, e.machine.Wake(), recovery.Tick{})
+	if state := e.machine.State(); e.herd.engine.state.Load() != state {
 		e.herd.engine.state.Store(state)
 	}
 }
 
+func (e *engine) hear(report task.EngineReport) {
+	if e.launching {
+		e.early = append(e.early, report)
+	} else {
+		e.step(recovery.Reported{Report: report})
+	}
+}
+
+func (e *engine) step(event recovery.Event) {
+	for _, action := range e.machine.Step(time.Now(), event) {
+		e.carryOut(action)
+	}
+}
+
+func (e *engine) carryOut(action recovery.Action) {
+	h := e.herd
+	switch a := action.(type) {
+	case recovery.Launch:
+		e.launch(a.ReadWrite)
+	case recovery.Run:
+		e.process.Run(a.ID, a.Query)
+	case recovery.Grant:
+		e.process.Grant(a.ID)
+	case recovery.Demote:
+		if process, ok := e.process.(WatchedEngine); ok {
+			process.Demote(a.ID)
+		}
+	case recovery.Measure:
+		go h.measure(e.process, e.generation, a.WAL)
+	case recovery.Ping:
+		if process, ok := e.process.(WatchedEngine); ok {
+			process.Ping()
+		} else { // it cannot be asked, so it is taken to be alive
+			h.send(h.engine, task.EngineAlive{})
+		}
+	case recovery.Close:
+		e.process.Close()
+	case recovery.Kill:
+		if e.killEarly = e.launching; !e.launching {
+			e.process.Kill()
+		}
+
+	case recovery.Tell:
+		if call, ok := h.liveCall(a.ID); ok {
+			h.send(call.node, a.Event)
+		}
+	case recovery.Announce:
+		if ended, ok := a.Notice.(task.EngineEnded); ok && !ended.Released {
+			h.engine.restarts.Add(1)
+		}
+		h.announce(a.Notice)
+	case recovery.Opened:
+		e.everReady = true
+		h.announce(task.EngineStarted{PID: e.process.PID(), Generation: e.generation, ReadWrite: a.ReadWrite})
+		e.publishAttempt(nil, false)
+	case recovery.OpenFailed:
+		e.publishAttempt(a.Mistake, a.Locked)
+		h.send(h.root, openFailed{})
+	case recovery.Exited:
+		e.process, e.lastExit = nil, a.Cause
+		e.publish()
+	case recovery.Stopped:
+		h.send(h.root, engineStopped{})
+	}
+}
+
+// launch forks off the actor, which hears of the process as [launched].
+func (e *engine) launch(readWrite bool) {
+	h := e.herd
+	e.launching, e.killEarly = true, false
+	go func() {
+		process, err := h.config.StartEngine(readWrite, func(report task.EngineReport) { h.send(h.engine, report) })
+		h.send(h.engine, launched{process, err})
+	}()
+}
+
+func (e *engine) launched(l launched) {
+	early := e.early
+	e.launching, e.early = false, nil
+	if l.err != nil {
+		mistake, ok := errors.AsType[*task.Mistake](l.err)
+		if !ok {
+			mistake = &task.Mistake{Type: recovery.EngineError, Message: l.err.Error()}
+		}
+		e.step(recovery.LaunchFailed{Mistake: mistake})
+		return
+	}
+	e.process = l.process
+	e.generation++
+	e.publish()
+	if e.killEarly {
+		e.process.Kill()
+	}
+	for _, report := range early {
+		e.hear(report)
+	}
+}
+
+// measure reads a process's size off the actor, since /proc can block for as
+// long as the process is mapping memory.
+func (h *Herd) measure(process Engine, generation int, wal bool) {
+	size := recovery.Measured{Memory: process.RSS()}
+	if watched, ok := process.(WatchedEngine); ok && wal {
+		size.WAL = new(watched.WALSize())
+	}
+	h.send(h.engine, measured{generation, size})
+}
+
 func (e *engine) publish() { e.herd.engineStatus.Store(new(e.engineStatus)) }
 
-// dispatch hands the engine every waiting query that may run now.
-func (e *engine) dispatch() {
-	if e.wantWrite && !e.readWrite {
-		e.doom(task.EngineRecycled, "reopening the database for writing", e.herd.config.InterruptGrace)
-		return
+// publishAttempt makes known how an attempt to open the database went.
+func (e *engine) publishAttempt(failure *task.Mistake, locked bool) {
+	e.openError, e.locked = failure, locked
+	e.publish()
+	if !isClosed(e.herd.opened) {
+		close(e.herd.opened)
 	}
-	for !e.ladder.due && len(e.waiting) > 0 {
-		at := e.suspects.admit(e.ctx, e.waiting)
-		if at < 0 {
-			return
-		}
-		j := e.waiting[at]
-		e.waiting = slices.Delete(e.waiting, at, at+1)
-		j.since, e.running[j.id] = time.Now(), j
-		e.process.Run(j.id, j.query)
-	}
-}
-
-// deliver passes a query's event on to its owner.
-func (e *engine) deliver(report task.EngineEvent) {
-	j := e.running[report.ID]
-	if j == nil {
-		return
-	}
-	switch report.Event.(type) {
-	case task.CommitAsked:
-		if e.ladder.due {
-			j.askHeld = true
-			return
-		}
-	case task.CommitDone:
-		j.committing = false
-	case task.Finished:
-		delete(e.running, j.id)
-		e.suspects.forget(j.id)
-	}
-	e.herd.tell(j.owner, report.Event)
-}
-
-func (e *engine) grant(id task.ID) {
-	// Otherwise the engine is dead or dying, and the query's owner is about to hear.
-	if j := e.running[id]; j != nil && e.state == ready {
-		j.committing = true
-		e.process.Grant(id)
-	}
-}
-
-// indexOf returns where a query is among jobs, or -1.
-func indexOf(jobs []*job, id task.ID) int {
-	return slices.IndexFunc(jobs, func(j *job) bool { return j.id == id })
 }

@@ -10,10 +10,11 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// Engine is a running DuckDB process. No method may block.
+// Engine is a running DuckDB process. No method but RSS may block.
 type Engine interface {
 	Run(task.ID, task.Query)
 	Interrupt(task.ID)
@@ -22,6 +23,18 @@ type Engine interface {
 	Kill()
 	PID() int
 	RSS() int64
+}
+
+// WatchedEngine is an [Engine] that can be kept running beside a stuck query,
+// and found out when it is frozen. No method but WALSize may block.
+type WatchedEngine interface {
+	Engine
+	// Ping has the engine report [task.EngineAlive], whatever its queries do.
+	Ping()
+	// Demote leaves a stuck query only the CPU that no other wants.
+	Demote(task.ID)
+	// WALSize is the size in bytes of the logs that wait for a checkpoint.
+	WALSize() int64
 }
 
 // Journal stores tasks. Its methods may block, and may be called concurrently.
@@ -36,12 +49,16 @@ type Journal interface {
 // Config is what a herd needs.
 type Config struct {
 	// StartEngine starts an engine that sends its reports to report, in order.
+	// It may block.
 	StartEngine func(readWrite bool, report func(task.EngineReport)) (Engine, error)
 	// ReadWrite opens the database for writing from the start. Otherwise it is
 	// opened again when the first call that may write comes.
 	ReadWrite bool
-	Journal   Journal
-	Log       *slog.Logger
+	// InitWrites says that the first engine runs SQL that may write, and so cannot
+	// open the database read-only when another program's lock leaves no other way.
+	InitWrites bool
+	Journal    Journal
+	Log        *slog.Logger
 
 	MaxRunning, MaxQueued int
 	// MemoryCeiling is the resident size, in bytes, at which the engine is killed.
@@ -55,7 +72,7 @@ type Config struct {
 // Herd is a running tree. Its methods are safe for concurrent use.
 type Herd struct {
 	config     Config
-	log        *slog.Logger
+	observers  observers
 	system     *actor.ActorSystem
 	dispatcher dispatcher
 
@@ -79,7 +96,7 @@ type Herd struct {
 // Start starts the tree and its first engine, without waiting for the database.
 func Start(config Config) *Herd {
 	h := &Herd{
-		config: config, log: config.Log,
+		config: config,
 		opened: make(chan struct{}), draining: make(chan struct{}), stopped: make(chan struct{}),
 		// protoactor's own log would print whole messages, SQL and all.
 		system: actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
@@ -90,12 +107,13 @@ func Start(config Config) *Herd {
 	// memory that it was once given. With an actor for every call, that adds up.
 	registry := h.system.ProcessRegistry.LocalPIDs
 	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
+	h.Observe(func(notice task.Notice) { logNotice(config.Log, notice) })
 	h.dispatcher = newDispatcher(h.stopped)
 	h.engineStatus.Store(new(engineStatus))
 	started := make(chan struct{})
 	h.root = h.spawn(h.system.Root, "root", &root{herd: h, started: started}, drainOnPoison)
 	<-started
-	h.send(h.engine, begin{})
+	h.send(h.engine, recovery.Begin{})
 	h.send(h.journal, begin{})
 	h.send(h.root, begin{})
 	return h

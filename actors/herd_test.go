@@ -87,7 +87,11 @@ type fixture struct {
 	log    bytes.Buffer
 }
 
-const grace, recycleWait, drain = 500 * time.Millisecond, 10 * time.Second, time.Second
+const (
+	grace, recycleWait, drain = 500 * time.Millisecond, 10 * time.Second, time.Second
+	// These are the recovery machine's.
+	memoryEvery, minBackoff = 20 * time.Millisecond, 50 * time.Millisecond
+)
 
 func withHerd(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {

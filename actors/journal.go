@@ -56,7 +56,7 @@ func (j *journal) Receive(ctx actor.Context) {
 		}()
 	case swept:
 		if message.err != nil {
-			h.log.Error("the task journal cannot be used", "error", message.err)
+			h.announce(task.JournalUnusable{Err: message.err})
 		}
 		j.sweepBy(ctx, message.next)
 	case save:
@@ -104,13 +104,13 @@ func (j *journal) answer(ctx actor.Context, commit committed) {
 	}
 }
 
-// noteHealth shows how the last commit went, and logs the first of a run of failures.
+// noteHealth shows how the last commit went, and announces the first of a run of failures.
 func (j *journal) noteHealth(failure error) {
 	state := "running"
 	if failure != nil {
 		state = "failing"
 		if !j.failing {
-			j.herd.log.Error("the task journal cannot be written", "error", failure)
+			j.herd.announce(task.JournalFailing{Err: failure})
 		}
 	}
 	j.failing = failure != nil

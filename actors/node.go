@@ -49,7 +49,7 @@ func guardianOf(parent actor.SpawnerContext) actor.SupervisorStrategy {
 	return nil
 }
 
-// reportPanics logs a panic while its stack still exists, and passes it on to
+// reportPanics announces a panic while its stack still exists, and passes it on to
 // the supervisor.
 func (h *Herd) reportPanics(n *node) actor.ReceiverMiddleware {
 	return func(next actor.ReceiverFunc) actor.ReceiverFunc {
@@ -60,8 +60,9 @@ func (h *Herd) reportPanics(n *node) actor.ReceiverMiddleware {
 					return
 				}
 				n.restarts.Add(1)
-				h.log.Error("actor panicked", "actor", n.name, "message", fmt.Sprintf("%T", envelope.Message),
-					"panic", cause, "stack", string(debug.Stack()))
+				h.announce(task.ActorPanicked{
+					Actor: n.name, Message: fmt.Sprintf("%T", envelope.Message), Panic: fmt.Sprint(cause), Stack: string(debug.Stack()),
+				})
 				if _, again := envelope.Message.(panicked); !again {
 					h.tell(ctx.Self(), panicked{})
 				}

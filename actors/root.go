@@ -5,6 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/admission"
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -72,8 +74,8 @@ func (r *root) Receive(ctx actor.Context) {
 	case *actor.Started:
 		h.journal = h.spawn(ctx, "journal", &journal{herd: h})
 		h.engine = h.spawn(ctx, "engine", newEngine(h))
-		h.engine.state.Store(string(starting))
-		h.tasks = h.spawn(ctx, "tasks", &supervisor{herd: h, calls: map[task.ID]*admission{}})
+		h.engine.state.Store("starting")
+		h.tasks = h.spawn(ctx, "tasks", newSupervisor(h))
 		h.clients = h.spawn(ctx, "clients", &clients{herd: h})
 		close(r.started)
 
@@ -96,16 +98,16 @@ func (r *root) Receive(ctx actor.Context) {
 	case drainOver:
 		h.send(h.tasks, cancelAll{})
 		if message.force {
-			h.send(h.engine, message)
+			h.send(h.engine, recovery.Abort{Cause: "a second signal", AwaitCommits: true})
 		}
 	case commitsOverdue:
-		h.send(h.engine, message)
+		h.send(h.engine, recovery.Abort{Cause: "a commit outlasted the shutdown"})
 		r.overdue.set(ctx, journalWait, journalOverdue{})
 	case journalOverdue:
 		h.send(h.tasks, message)
 	case tasksDrained:
 		h.root.state.Store("stopping")
-		h.send(h.engine, stopEngine{})
+		h.send(h.engine, recovery.Stop{})
 	case engineStopped:
 		ctx.Stop(ctx.Self())
 	case *actor.Stopped:
@@ -120,7 +122,7 @@ func (r *root) drain(ctx actor.Context, why string) {
 		return
 	}
 	h := r.herd
-	h.log.Info("shutting down", "cause", why)
+	h.announce(task.ShuttingDown{Cause: why})
 	r.draining = true
 	h.root.state.Store("draining")
 	r.idle.stop()
@@ -130,7 +132,8 @@ func (r *root) drain(ctx actor.Context, why string) {
 	h.closing.Lock()
 	h.closed = true
 	h.closing.Unlock()
-	h.send(h.tasks, refuseQueued{})
+	h.send(h.tasks, admission.Draining{})
+	h.send(h.engine, recovery.Draining{})
 	close(h.draining)
 
 	r.drainEnd.set(ctx, h.config.Drain, drainOver{})

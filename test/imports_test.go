@@ -13,15 +13,17 @@ import (
 // mayImport is the architecture's arrows. The packages under cmd wire the
 // others together, and may import any.
 var mayImport = map[string][]string{
-	"actors/task":         {},
-	"actors":              {"actors/task"},
-	"protocol/wire":       {},
-	"protocol/tools":      {"actors/task"},
-	"protocol/mcp":        {"protocol/wire", "protocol/tools", "actors/task"},
-	"protocol/control":    {"protocol/wire", "actors/task"},
-	"persistence/journal": {"actors/task"},
-	"persistence/link":    {"actors/task"},
-	"persistence/engine":  {"persistence/link", "actors/task"},
+	"actors/task":               {},
+	"actors/internal/admission": {"actors/task"},
+	"actors/internal/recovery":  {"actors/task"},
+	"actors":                    {"actors/task", "actors/internal/admission", "actors/internal/recovery"},
+	"protocol/wire":             {},
+	"protocol/tools":            {"actors/task"},
+	"protocol/mcp":              {"protocol/wire", "protocol/tools", "actors/task"},
+	"protocol/control":          {"protocol/wire", "actors/task"},
+	"persistence/journal":       {"actors/task"},
+	"persistence/link":          {"actors/task"},
+	"persistence/engine":        {"persistence/link", "actors/task"},
 }
 
 // Reading every source file also tells go test's cache that these tests depend on them.

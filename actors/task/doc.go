@@ -13,6 +13,8 @@
 //	CommitAsked          Cancel, unrecorded   stopped, rolled_back; no grant was given yet
 //	the last grant       Cancel               completed; the commit is awaited
 //	a script's grant     Cancel               stopped, partly_committed
+//	nothing irrevocable  Recalled             whatever its next run brings
+//	a grant              Recalled             as if it had not been recalled
 //	a grant              Lost in the commit   stopped, unknown
 //	nothing irrevocable  Lost                 whatever its next run brings
 //	a commit or a file   Lost                 engine_recycled, with its true outcome

@@ -12,6 +12,11 @@ type Event interface{ event() }
 type (
 	// Admitted gives the call a slot.
 	Admitted struct{}
+	// Recalled asks the call to go back to the queue, if its query can run again.
+	Recalled struct{}
+	// Held says what the query waits for before the engine takes it or its
+	// commit. With For empty, that wait is over.
+	Held struct{ For Wait }
 	// Cancel asks the call to stop.
 	Cancel struct{ Reason Reason }
 	// Rejected ends a call whose arguments were wrong.
@@ -22,6 +27,8 @@ type (
 	Keep struct{ TTL, Timeout time.Duration }
 	// Saved answers the [Save] action.
 	Saved struct{ Err error }
+	// SaveOverdue says that the call's end has waited too long for the journal.
+	SaveOverdue struct{}
 	// Witnessed answers the [TellWitness] action.
 	Witnessed struct{}
 )
@@ -59,11 +66,14 @@ type (
 )
 
 func (Admitted) event()     {}
+func (Recalled) event()     {}
+func (Held) event()         {}
 func (Cancel) event()       {}
 func (Rejected) event()     {}
 func (GraceExpired) event() {}
 func (Keep) event()         {}
 func (Saved) event()        {}
+func (SaveOverdue) event()  {}
 func (Witnessed) event()    {}
 func (Progressed) event()   {}
 func (Irrevocable) event()  {}
@@ -94,4 +104,10 @@ const (
 	Answer
 	// Release gives up the call's slot, or its place in the queue.
 	Release
+	// Recall interrupts a query that is to run again, and so has no grace.
+	Recall
+	// Requeue gives up the call's slot for a place in the queue.
+	Requeue
+	// ReportLateCommit bounds the wait for a commit, as the call should have ended.
+	ReportLateCommit
 )

@@ -12,6 +12,8 @@ func (r Record) Explain() string {
 	switch end := r.End; {
 	case end == nil && r.Phase == Queued:
 		return "queued: waiting for a free slot"
+	case end == nil && r.Waiting == ForIdleEngine:
+		return "queued: waiting " + r.Waiting.words()
 	case end == nil && r.Phase == Running && r.Progress != nil:
 		return fmt.Sprintf("running: %.1f%% after %s", *r.Progress, r.Elapsed().Round(time.Second))
 	case end == nil && r.Phase == Running:
@@ -42,8 +44,13 @@ func (r Record) Explain() string {
 func (r Record) stopWords() (what, next string) {
 	switch r.End.Reason {
 	case Timeout:
-		return fmt.Sprintf("the request was stopped at its deadline of %s", r.Timeout),
-			"Narrow the query, raise timeout_ms (up to --max-timeout), or run it with background: true."
+		const allowMore = "raise timeout_ms (up to --max-timeout), or run it with background: true."
+		delay, isCause := r.Delay.explain(r.Timeout)
+		next = "Narrow the query, " + allowMore
+		if isCause {
+			next = "Send it again later, " + allowMore
+		}
+		return fmt.Sprintf("the request was stopped at its deadline of %s", r.Timeout), strings.TrimSpace(delay + " " + next)
 	case Cancelled:
 		return "the call was cancelled on request", ""
 	case ServerShutdown:

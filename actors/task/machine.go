@@ -18,7 +18,10 @@ const (
 type Machine struct {
 	record Record
 
+	stopwatch stopwatch
+
 	admitted    bool
+	recalled    bool // the query has been interrupted, to run again later
 	irrevocable bool
 	committed   int    // statements that a script's own COMMITs made durable
 	lateStop    Reason // a stop that came during a commit, and waits for it
@@ -44,10 +47,11 @@ func NewMachine(id ID, call Call) *Machine {
 	return &Machine{
 		witnessed:  call.Witness != nil,
 		background: call.Background != nil,
+		stopwatch:  stopwatch{since: call.Arrived},
 		record: Record{
 			ID: id, Tool: call.Tool, Client: principal.Name, Principal: principal, SQL: call.Query.SQL, Text: call.Text,
 			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout,
-			Phase:   Queued,
+			Phase: Queued, Waiting: ForSlot,
 			IfLost:  NothingWritten,
 			History: []Moment{{At: call.Arrived, What: "queued"}},
 		},
@@ -67,7 +71,7 @@ func (m *Machine) Visible() Record {
 }
 
 // Over reports whether the call has been answered and holds nothing any more.
-func (m *Machine) Over() bool { return m.answered && m.record.Phase == Done }
+func (m *Machine) Over() bool { return m.answered && m.record.Phase == Done && !m.saving }
 
 // Step applies one event and returns the actions to take, in order. An event
 // that makes no sense in the present phase is ignored.
@@ -76,6 +80,15 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	switch e := event.(type) {
 	case Admitted:
 		m.admitted = true
+	case Recalled:
+		if m.record.Phase == Running && !m.irrevocable && !m.recalled {
+			m.recalled = true
+			m.actions = append(m.actions, Recall)
+		}
+	case Held:
+		if m.record.Phase == Running {
+			m.stopwatch.lap(now, &m.record, e.For)
+		}
 	case Cancel:
 		m.stop(now, e.Reason)
 	case Rejected:
@@ -84,12 +97,17 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 		}
 	case GraceExpired:
 		if m.record.Phase == Interrupting {
-			m.enter(Stuck, ReportStuck)
+			m.enter(Stuck, ReportStuck, Release) // its kill may be long in coming
 		}
 	case Keep:
 		m.keep(e)
 	case Saved:
 		m.saved(now, e.Err)
+	case SaveOverdue:
+		// No handle is out, so the answer needs no journal to stay true.
+		if m.storage == storing && m.record.End != nil {
+			m.answer()
+		}
 	case Witnessed:
 		m.telling = max(m.telling-1, 0)
 	case Progressed:
@@ -99,7 +117,7 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case Irrevocable:
 		m.irrevocable = true
 	case CommitAsked:
-		if m.record.Phase == Running {
+		if m.record.Phase == Running && !m.recalled {
 			m.enter(AtGate)
 			m.risk(Effects{Outcome: Unknown, Statements: m.committed})
 		}
@@ -122,17 +140,24 @@ func (m *Machine) advance(now time.Time) {
 	}
 	switch {
 	case m.record.End != nil:
-		if !m.answered && !m.saving {
-			m.answered = true
-			m.actions = append(m.actions, Answer)
+		if !m.saving {
+			m.answer()
 		}
 	case m.record.Phase == Queued && m.admitted && (!m.background || m.storage == stored):
+		m.stopwatch.lap(now, &m.record, "")
 		m.record.note(now, "running")
 		m.enter(Running, Run)
 	case m.record.Phase == AtGate && !m.saving && m.telling == 0:
 		// Whoever would speak for a dead daemon now knows of the commit.
 		m.record.note(now, "commit granted")
 		m.enter(Committing, Grant)
+	}
+}
+
+func (m *Machine) answer() {
+	if !m.answered {
+		m.answered = true
+		m.actions = append(m.actions, Answer)
 	}
 }
 
@@ -167,6 +192,7 @@ func (m *Machine) end(now time.Time, end End) {
 	if end.Outcome == "" {
 		end.Effects = m.effects()
 	}
+	m.stopwatch.lap(now, &m.record, "")
 	m.record.close(now, end)
 	m.unsaved = true
 }
@@ -177,6 +203,7 @@ func (m *Machine) stop(now time.Time, reason Reason) {
 	} else if m.lateStop == "" {
 		m.lateStop = reason
 		m.record.note(now, string(reason)+" waits for the commit")
+		m.actions = append(m.actions, ReportLateCommit)
 	}
 }
 
@@ -249,14 +276,30 @@ func (m *Machine) finished(now time.Time, e Finished) {
 		return
 	}
 	switch {
+	case m.recalled && m.record.End == nil && !m.irrevocable:
+		m.admitted, m.recalled = false, false
+		m.stopwatch.restart(now, &m.record, ForSlot)
+		m.record.note(now, "queued again, to make room for another client")
+		m.enter(Queued, Requeue)
+		return
 	case e.Result != nil:
 		m.end(now, End{Result: e.Result, Effects: Effects{Outcome: Committed}})
+	case m.recalled:
+		m.end(now, End{Reason: Overloaded, Detail: "it had to make room for another client, and was not safe to run again"})
 	case e.Mistake != nil:
 		m.end(now, End{Mistake: e.Mistake})
 	default: // an interrupt follows an end, which stands
 		m.end(now, End{Reason: InternalError})
 	}
-	m.enter(Done, Release)
+	m.leaveEngine()
+}
+
+func (m *Machine) leaveEngine() {
+	if m.record.Phase == Stuck { // it has no slot any more
+		m.enter(Done)
+	} else {
+		m.enter(Done, Release)
+	}
 }
 
 func (m *Machine) lost(now time.Time, e Lost) {
@@ -267,17 +310,18 @@ func (m *Machine) lost(now time.Time, e Lost) {
 	case e.InCommit:
 		m.end(now, End{Reason: e.Reason, Detail: e.Detail, Effects: m.record.IfLost})
 	case m.lateStop != "":
-		m.end(now, End{Reason: m.lateStop})
+		m.end(now, End{Reason: m.lateStop, Detail: e.Detail})
 	case e.Final || m.irrevocable:
 		m.end(now, End{Reason: e.Reason, Detail: e.Detail})
 	default:
 		if m.record.Phase != Running {
 			m.risk(m.effects())
 		}
-		m.record.Progress = nil
+		m.recalled = false
+		m.stopwatch.restart(now, &m.record, "")
 		m.record.note(now, "running again on a new engine")
 		m.enter(Running, Run)
 		return
 	}
-	m.enter(Done, Release)
+	m.leaveEngine()
 }

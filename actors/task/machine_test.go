@@ -39,6 +39,9 @@ func TestWhoWinsEachRace(t *testing.T) {
 		"a bystander":                {[]Event{Admitted{}, Lost{Reason: EngineRecycled}, rows}, "", Committed, 2, 0},
 		"a file, then a recycle":     {[]Event{Admitted{}, Irrevocable{}, Lost{Reason: EngineRecycled}}, EngineRecycled, RolledBack, 1, 0},
 		"a commit, then a recycle":   {[]Event{Admitted{}, CommitAsked{}, CommitDone{2}, Lost{Reason: EngineRecycled}}, EngineRecycled, PartlyCommitted, 1, 1},
+		"a recall":                   {[]Event{Admitted{}, Recalled{}, CommitAsked{}, Finished{}, Admitted{}, CommitAsked{}, rows}, "", Committed, 2, 1},
+		"a grant, a recall":          {[]Event{Admitted{}, CommitAsked{}, Recalled{}, rows}, "", Committed, 1, 1},
+		"a recall, then a file":      {[]Event{Admitted{}, Recalled{}, Irrevocable{}, Finished{}}, Overloaded, RolledBack, 1, 0},
 		"the culprit":                {[]Event{Admitted{}, Lost{Reason: MemoryLimit, Final: true}}, MemoryLimit, RolledBack, 1, 0},
 		"a grant that cannot be kept": {
 			[]Event{Admitted{}, keep, Saved{}, CommitAsked{}, full, Saved{}, Finished{}}, "", RolledBack, 1, 0,
@@ -60,7 +63,7 @@ func TestWhoWinsEachRace(t *testing.T) {
 
 var anyEvent = rapid.SampledFrom([]Event{
 	Admitted{}, Admitted{}, cancel, Cancel{Reason: Timeout}, GraceExpired{}, keep, Saved{}, Saved{}, full, Witnessed{}, Witnessed{},
-	Rejected{&Mistake{}}, Progressed{50}, Irrevocable{}, CommitAsked{}, CommitAsked{}, CommitDone{2}, rows, Finished{}, Finished{Mistake: &Mistake{}},
+	Recalled{}, Held{ForEngine}, Held{}, SaveOverdue{}, Rejected{&Mistake{}}, Progressed{50}, Irrevocable{}, CommitAsked{}, CommitAsked{}, CommitDone{2}, rows, Finished{}, Finished{Mistake: &Mistake{}},
 	Lost{Reason: EngineRecycled}, Lost{Reason: EngineCrashed, Final: true}, Lost{Reason: EngineCrashed, InCommit: true},
 })
 

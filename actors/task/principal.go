@@ -12,3 +12,13 @@ type Principal struct {
 	// User is who a token proved the caller to be. It is empty for a local client.
 	User string `json:"user,omitempty"`
 }
+
+// Origin is what the connections of one caller have in common: the user, or
+// else the program and its folder. A shell loop makes a new connection for each
+// query, and all of them have one origin.
+func (p Principal) Origin() Principal {
+	if p.User != "" {
+		return Principal{User: p.User}
+	}
+	return Principal{Name: p.Name, Cwd: p.Cwd}
+}

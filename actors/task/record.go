@@ -51,6 +51,9 @@ type Record struct {
 	Phase   Phase         `json:"phase"`
 	// Progress is DuckDB's estimate in percent, or nil if it has none.
 	Progress *float64 `json:"progress,omitempty"`
+	// Waiting is what the call waits for now, if anything.
+	Waiting Wait  `json:"waiting,omitempty"`
+	Delay   Delay `json:"delay,omitzero"`
 	// IfLost is what the writes would come to if the daemon died now.
 	IfLost  Effects  `json:"if_lost"`
 	History []Moment `json:"history"`
@@ -93,7 +96,7 @@ func (r Record) Orphaned(now time.Time) Record {
 }
 
 func (r *Record) close(now time.Time, end End) {
-	r.End = &end
+	r.End, r.Waiting = &end, ""
 	what := string(r.Status())
 	if end.Reason != "" && end.Reason != Cancelled {
 		what += ": " + string(end.Reason)

@@ -5,6 +5,8 @@ package task
 type (
 	// EngineReady says that the database is open.
 	EngineReady struct{}
+	// EngineAlive answers a ping.
+	EngineAlive struct{}
 	// EngineEvent is an event of one query.
 	EngineEvent struct {
 		ID    ID
@@ -21,12 +23,15 @@ type (
 		OpenError *Mistake
 		// Locked says that OpenError is another program's lock, which may pass.
 		Locked bool
+		// Killed says that it died of SIGKILL, which no query sends.
+		Killed bool
 	}
 )
 
-// EngineReport is one of [EngineReady], [EngineEvent] and [EngineExited].
+// EngineReport is one of [EngineReady], [EngineAlive], [EngineEvent] and [EngineExited].
 type EngineReport interface{ engineReport() }
 
 func (EngineReady) engineReport()  {}
+func (EngineAlive) engineReport()  {}
 func (EngineEvent) engineReport()  {}
 func (EngineExited) engineReport() {}

@@ -1,0 +1,135 @@
+package admission
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// share is what someone holds. Its tasks are among those running.
+type share struct{ running, tasks, queued int }
+
+func runningOf(s share) int { return s.running }
+func tasksOf(s share) int   { return s.tasks }
+func queuedOf(s share) int  { return s.queued }
+
+func (s *share) count(c *call, change int) {
+	if !c.running {
+		s.queued += change
+		return
+	}
+	s.running += change
+	if c.isTask {
+		s.tasks += change
+	}
+}
+
+func (s share) isEmpty() bool { return s.running+s.queued == 0 }
+
+type origin struct {
+	share
+	key task.Principal
+}
+
+// client is one connection, for as long as it has calls, even after it has left.
+type client struct {
+	share
+	key    string
+	origin *origin
+	// Each queue is in order of arrival.
+	queuedCalls, queuedTasks []*call
+}
+
+// compare orders clients by how much they hold of something, origins first.
+func (c *client) compare(other *client, measure func(share) int) int {
+	return cmp.Or(measure(c.origin.share)-measure(other.origin.share), measure(c.share)-measure(other.share))
+}
+
+// exceeds reports whether c would still hold no less than other after giving it one.
+func (c *client) exceeds(other *client, measure func(share) int) bool {
+	if c.origin == other.origin {
+		return measure(c.share) > measure(other.share)+1
+	}
+	return measure(c.origin.share) > measure(other.origin.share)+1
+}
+
+// newest returns the client's last queued call, and a task only if it has no
+// other, since a task's handle may be out.
+func (c *client) newest() *call {
+	queue := c.queuedCalls
+	if len(queue) == 0 {
+		queue = c.queuedTasks
+	}
+	return queue[len(queue)-1]
+}
+
+// shares is who holds what.
+type shares struct {
+	total   share
+	origins map[task.Principal]*origin
+	clients map[string]*client
+	// waiting is the clients that have a call in the queue.
+	waiting []*client
+}
+
+func newShares() shares {
+	return shares{origins: map[task.Principal]*origin{}, clients: map[string]*client{}}
+}
+
+func (s *shares) clientOf(principal task.Principal) *client {
+	key := cmp.Or(principal.ID, principal.Name)
+	if c := s.clients[key]; c != nil {
+		return c
+	}
+	o := s.origins[principal.Origin()]
+	if o == nil {
+		o = &origin{key: principal.Origin()}
+		s.origins[o.key] = o
+	}
+	s.clients[key] = &client{key: key, origin: o}
+	return s.clients[key]
+}
+
+func (s *shares) forgetIfIdle(c *client) {
+	if c.isEmpty() {
+		delete(s.clients, c.key)
+	}
+	if c.origin.isEmpty() {
+		delete(s.origins, c.origin.key)
+	}
+}
+
+// count enters a call in the accounts, or with a change of -1 takes it out.
+func (s *shares) count(c *call, change int) {
+	client := c.client
+	s.total.count(c, change)
+	client.origin.count(c, change)
+	client.count(c, change)
+	if c.running {
+		return
+	}
+	queue := &client.queuedCalls
+	if c.isTask {
+		queue = &client.queuedTasks
+	}
+	at, _ := slices.BinarySearchFunc(*queue, c, func(a, b *call) int { return a.arrival - b.arrival })
+	if change > 0 {
+		*queue = slices.Insert(*queue, at, c)
+	} else {
+		*queue = slices.Delete(*queue, at, at+1)
+	}
+	switch {
+	case client.queued == 0:
+		s.waiting = without(s.waiting, client)
+	case client.queued == 1 && change > 0:
+		s.waiting = append(s.waiting, client)
+	}
+}
+
+func without[T comparable](list []T, item T) []T {
+	if at := slices.Index(list, item); at >= 0 {
+		return slices.Delete(list, at, at+1)
+	}
+	return list
+}

@@ -1,0 +1,140 @@
+package recovery
+
+import (
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Event is something that happened to the engine or its queries.
+type Event interface{ event() }
+
+// Events from calls and clients.
+type (
+	// Submitted is a query to run.
+	Submitted struct {
+		ID        task.ID
+		Query     task.Query
+		Principal task.Principal
+		// Joined is when its client connected.
+		Joined time.Time
+	}
+	// Withdrawn takes back a query that is not running.
+	Withdrawn struct{ ID task.ID }
+	// Granted lets a query commit.
+	Granted struct{ ID task.ID }
+	// Stuck says that a query has outlasted the grace of its interrupt.
+	Stuck struct{ ID task.ID }
+	// CommitLate says that a query's call would have ended but for its commit.
+	CommitLate struct{ ID task.ID }
+	// ClientLeft says that the connection with that principal's ID has ended.
+	ClientLeft struct{ ID string }
+)
+
+// Events from the process.
+type (
+	// LaunchFailed answers [Launch] if there is no process to report.
+	LaunchFailed struct{ Mistake *task.Mistake }
+	// Reported is something that the engine said, or its exit.
+	Reported struct{ Report task.EngineReport }
+	// Measured answers [Measure], in bytes. WAL is nil if it was not read.
+	Measured struct {
+		Memory int64
+		WAL    *int64
+	}
+)
+
+// Events from the tree.
+type (
+	// Begin starts the first engine.
+	Begin struct{}
+	// Tick says that the time given by [Machine.Wake] has come.
+	Tick struct{}
+	// Draining says that the daemon is shutting down.
+	Draining struct{}
+	// Abort has the engine killed for a shutdown, whatever runs on it.
+	Abort struct {
+		Cause        string
+		AwaitCommits bool
+	}
+	// Stop closes the engine for good, once no call is left.
+	Stop struct{}
+)
+
+func (Submitted) event()    {}
+func (Withdrawn) event()    {}
+func (Granted) event()      {}
+func (Stuck) event()        {}
+func (CommitLate) event()   {}
+func (ClientLeft) event()   {}
+func (LaunchFailed) event() {}
+func (Reported) event()     {}
+func (Measured) event()     {}
+func (Begin) event()        {}
+func (Tick) event()         {}
+func (Draining) event()     {}
+func (Abort) event()        {}
+func (Stop) event()         {}
+
+// Action is something that the machine needs done.
+type Action interface{ action() }
+
+// Actions on the process.
+type (
+	// Launch starts a process.
+	Launch struct{ ReadWrite bool }
+	// Run gives the engine a query.
+	Run struct {
+		ID    task.ID
+		Query task.Query
+	}
+	// Grant lets the engine commit a query.
+	Grant struct{ ID task.ID }
+	// Demote takes the CPU from a stuck query.
+	Demote struct{ ID task.ID }
+	// Measure asks for the engine's size, and for that of its log if WAL is set.
+	Measure struct{ WAL bool }
+	// Ping asks the engine for [task.EngineAlive].
+	Ping struct{}
+	// Close has the engine checkpoint and exit.
+	Close struct{}
+	// Kill ends the engine at once.
+	Kill struct{}
+)
+
+// Actions towards the tree.
+type (
+	// Tell gives a call an event.
+	Tell struct {
+		ID    task.ID
+		Event task.Event
+	}
+	// Announce makes a notice known.
+	Announce struct{ Notice task.Notice }
+	// Opened says that the database is open.
+	Opened struct{ ReadWrite bool }
+	// OpenFailed says that it is not, and whether another program's lock is why.
+	OpenFailed struct {
+		Mistake *task.Mistake
+		Locked  bool
+	}
+	// Exited says in words how the process ended.
+	Exited struct{ Cause string }
+	// Stopped answers [Stop].
+	Stopped struct{}
+)
+
+func (Launch) action()     {}
+func (Run) action()        {}
+func (Grant) action()      {}
+func (Demote) action()     {}
+func (Measure) action()    {}
+func (Ping) action()       {}
+func (Close) action()      {}
+func (Kill) action()       {}
+func (Tell) action()       {}
+func (Announce) action()   {}
+func (Opened) action()     {}
+func (OpenFailed) action() {}
+func (Exited) action()     {}
+func (Stopped) action()    {}

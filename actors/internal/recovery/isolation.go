@@ -1,0 +1,186 @@
+package recovery
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// This is OTP's restart intensity, counted for each client. One whose queries
+// have cost maxDeaths engines within the period is isolated for that period, as
+// is a statement that has cost one: it starts only when no other client's query
+// runs. It never starts beside a query that began within the period, however
+// long that takes, so no query is cut off by the same offender twice.
+const (
+	maxDeaths                       = 2
+	isolationPeriod, isolationWords = 5 * time.Minute, "5 minutes"
+	// isolatedTurn is how long others wait for an isolated query that has
+	// started, before it is recalled. Most that crash have done so by then.
+	isolatedTurn = 250 * time.Millisecond
+)
+
+// statement identifies a query's SQL and parameters.
+type statement [sha256.Size]byte
+
+func (j *job) fingerprint() statement {
+	if j.statement == nil {
+		text := []byte(j.Query.SQL)
+		for _, param := range j.Query.Params {
+			text = fmt.Appendf(text, "\x00%s=%s", param.Name, param.Value)
+		}
+		j.statement = new(statement(sha256.Sum256(text)))
+	}
+	return *j.statement
+}
+
+// offence is a query that killed an engine, or is stuck and will.
+type offence struct {
+	at        time.Time
+	deaths    int
+	call      task.ID
+	statement statement
+
+	principal task.Principal
+	// leftAt is when its client left, or zero.
+	leftAt time.Time
+}
+
+// leaveLag allows for a connection's end being noticed after the next has begun.
+const leaveLag = 50 * time.Millisecond
+
+// isBy reports whether an offence counts against the client of a query. That
+// includes a connection that has taken the offender's place, as the next in a
+// shell loop does, but not one of the same origin that was there beside it.
+func (o offence) isBy(j *job) bool {
+	return o.principal.ID == j.Principal.ID ||
+		(o.principal.Origin() == j.Principal.Origin() && (o.principal.User != "" || (!o.leftAt.IsZero() && j.Joined.After(o.leftAt.Add(-leaveLag)))))
+}
+
+func sameClient(a, b *job) bool { return a.Principal.ID == b.Principal.ID }
+
+// offences is oldest first, and nearly always empty.
+type offences []offence
+
+// ofClient counts the deaths that a query's client has caused, and says when it caused the last.
+func (all offences) ofClient(j *job) (deaths int, last time.Time) {
+	for _, o := range all {
+		if o.isBy(j) {
+			deaths, last = deaths+o.deaths, o.at
+		}
+	}
+	return deaths, last
+}
+
+// isolatedUntil is long past for a query that is not isolated.
+func (all offences) isolatedUntil(j *job) time.Time {
+	deaths, last := all.ofClient(j)
+	if deaths < maxDeaths {
+		last = time.Time{}
+	}
+	for _, o := range all {
+		if o.at.After(last) && o.statement == j.fingerprint() {
+			last = o.at
+		}
+	}
+	return last.Add(isolationPeriod)
+}
+
+// excuse drops the offence of a query that was stuck and has stopped after all,
+// and clears a statement that has now run to its result.
+func (all *offences) excuse(j *job, succeeded bool) {
+	*all = slices.DeleteFunc(*all, func(o offence) bool { return o.call == j.ID })
+	for i := range *all {
+		if o := &(*all)[i]; succeeded && o.statement == j.fingerprint() {
+			o.statement = statement{}
+		}
+	}
+}
+
+// offend holds deaths against a query, and reports whether its client is now isolated.
+func (m *Machine) offend(j *job, deaths int) bool {
+	m.offences.excuse(j, false) // one that was stuck and then crashed counts once
+	before, _ := m.offences.ofClient(j)
+	m.offences = append(m.offences, offence{
+		at: m.now, deaths: deaths, call: j.ID, statement: j.fingerprint(), principal: j.Principal, leftAt: j.clientLeftAt,
+	})
+	if before < maxDeaths && before+deaths >= maxDeaths {
+		m.do(Announce{task.ClientIsolated{Principal: j.Principal}})
+	}
+	return before+deaths >= maxDeaths
+}
+
+func (m *Machine) clientLeft(id string) {
+	for _, j := range slices.Concat(m.running, m.waiting) {
+		if j.Principal.ID == id {
+			j.clientLeftAt = m.now
+		}
+	}
+	for i := range m.offences {
+		if o := &m.offences[i]; o.principal.ID == id {
+			o.leftAt = m.now
+		}
+	}
+}
+
+// forgetOffences drops those that no longer protect any query.
+func (m *Machine) forgetOffences() {
+	if len(m.offences) == 0 {
+		return
+	}
+	horizon := m.now
+	if oldest := first(m.running, (*job).isHealthy); oldest != nil {
+		horizon = oldest.since
+	}
+	m.offences = slices.DeleteFunc(m.offences, func(o offence) bool { return !o.at.Add(isolationPeriod).After(horizon) })
+}
+
+// dispatchApart is dispatch while there are offenders to keep from the others.
+func (m *Machine) dispatchApart() {
+	var isolated []*job
+	for _, j := range slices.Clone(m.waiting) {
+		switch until := m.offences.isolatedUntil(j); {
+		case m.now.Before(until) || m.wouldEndanger(j, until):
+			isolated = append(isolated, j)
+		case m.makeWayFor(j):
+			m.start(j)
+		default:
+			m.hold(j, task.ForTrial)
+		}
+	}
+	// An offender goes last, and adds nothing to an engine that waits to be killed.
+	mayStart := len(isolated) == len(m.waiting) && !m.health.killPlanned
+	for _, j := range isolated {
+		if mayStart && !m.wouldEndanger(j, m.offences.isolatedUntil(j)) {
+			m.start(j)
+		} else {
+			m.hold(j, task.ForIdleEngine)
+		}
+	}
+}
+
+// wouldEndanger reports whether another client's query runs that began while j was isolated.
+func (m *Machine) wouldEndanger(j *job, until time.Time) bool {
+	return slices.ContainsFunc(m.running, func(other *job) bool {
+		return other.isHealthy() && !sameClient(j, other) && other.since.Before(until)
+	})
+}
+
+// makeWayFor recalls other clients' isolated queries that have had their turn,
+// and reports whether all of them have.
+func (m *Machine) makeWayFor(j *job) bool {
+	free := true
+	for _, other := range m.running {
+		switch {
+		case other.recalled || other.isStuck() || sameClient(j, other) || !m.now.Before(m.offences.isolatedUntil(other)):
+		case m.reached(other.since.Add(isolatedTurn)):
+			other.recalled = true
+			m.do(Tell{other.ID, task.Recalled{}})
+		default:
+			free = false
+		}
+	}
+	return free
+}

@@ -1,0 +1,259 @@
+package recovery
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// What each kill waits for. A commit that is awaited has its own bound.
+//
+//	cause                     healthy queries             commits
+//	-----                     ---------------             -------
+//	a stuck query             RecycleWait, within limits  awaited
+//	a writer, when read-only  InterruptGrace              awaited
+//	the memory ceiling        no                          awaited
+//	twice the ceiling         no                          no
+//	a hung commit             no                          lastCommits
+//	a frozen engine           no                          no
+//	a forced shutdown         no                          as asked
+
+const (
+	// A stuck query holds a thread, and keeps the log from being checkpointed.
+	// These are the limits within which its kill waits.
+	maxStuck     = 64
+	maxWALGrowth = 1 << 30
+
+	// While a kill waits, new queries are held for pauseFor in every pauseEvery
+	// if only quick ones run. A steady stream of those would never leave a gap.
+	pauseFor, pauseEvery = 100 * time.Millisecond, time.Second
+
+	// A commit has hung lateCommit after its call should have ended, or when
+	// another client's has waited for it for blockedCommit. Others that are
+	// under way then get lastCommits.
+	lateCommit, blockedCommit, lastCommits = 5 * time.Second, 30 * time.Second, 250 * time.Millisecond
+
+	// An engine is frozen when it has missed that many pings. They are counted
+	// and not timed, so that a pause of the daemon is not held against it.
+	pingEvery, maxMissedPings = time.Second, 4
+
+	measureEvery = 20 * time.Millisecond
+)
+
+// kill is a plan to kill the engine.
+type kill struct {
+	reason task.Reason
+	cause  string
+	// due is when it stops waiting for healthy queries, and commitsDue when it
+	// stops waiting for commits, unless that is zero.
+	due, commitsDue time.Time
+	// culprit is the query to blame, if that is known.
+	culprit *job
+}
+
+// health is what has been seen of the present process.
+type health struct {
+	// kill is the one that nothing calls off any more, if there is one.
+	kill *kill
+	// killPlanned is also set for a kill whose cause may yet pass.
+	killPlanned bool
+
+	pulse pulse
+
+	measureAt time.Time
+	measuring bool
+	// crowded says that several queries were running when memory ran over.
+	crowded bool
+	// leastWAL and wal are the log's sizes since a query has been stuck.
+	leastWAL, wal *int64
+
+	pauseAt, pauseEnd time.Time
+}
+
+type pulse struct {
+	pingAt time.Time
+	missed int
+}
+
+// planKill returns the most pressing reason to kill the engine, if it has one.
+func (m *Machine) planKill() (_ kill, planned bool) {
+	if m.health.kill != nil {
+		return *m.health.kill, true
+	}
+	if m.mustReopen() {
+		wait := m.config.InterruptGrace
+		if m.readersOnly { // it will probably fail again, so the readers get longer
+			wait = max(wait, lockWait)
+		}
+		return kill{reason: task.EngineRecycled, cause: "reopening the database for writing", due: first(m.waiting, (*job).mayWrite).since.Add(wait)}, true
+	}
+
+	plan, stuck := kill{reason: task.EngineRecycled, cause: "a query ignored its interrupt"}, 0
+	for _, j := range m.running {
+		if !j.isStuck() {
+			continue
+		}
+		if due := j.stuckAt.Add(m.config.RecycleWait); stuck == 0 || due.Before(plan.due) {
+			plan.due = due
+		}
+		stuck++
+	}
+	switch h := &m.health; {
+	case stuck == 0:
+		h.leastWAL, h.wal = nil, nil
+	case stuck >= maxStuck, h.wal != nil && *h.wal-*h.leastWAL > maxWALGrowth:
+		plan.due = m.now
+	}
+	return plan, stuck > 0
+}
+
+// scheduleKill makes a kill due at once. The first cause stands, unless this
+// one cannot wait for the commits that it awaits.
+func (m *Machine) scheduleKill(plan kill) {
+	plan.due = m.now
+	earlier := m.health.kill
+	if earlier == nil || (!plan.commitsDue.IsZero() && (earlier.commitsDue.IsZero() || plan.commitsDue.Before(earlier.commitsDue))) {
+		m.health.kill = &plan
+	}
+}
+
+func (m *Machine) awaitsCommit(plan kill) bool {
+	return slices.ContainsFunc(m.running, (*job).isCommitting) && (plan.commitsDue.IsZero() || !m.reached(plan.commitsDue))
+}
+
+func (m *Machine) kill(plan kill) {
+	m.health.kill = &plan
+	m.enter(killed, 0)
+	m.do(Kill{})
+}
+
+// pausesForKill reports whether new queries are being held to let the engine run empty.
+func (m *Machine) pausesForKill() bool {
+	h := &m.health
+	if !m.now.Before(h.pauseAt) && !slices.ContainsFunc(m.running, func(j *job) bool { return j.isHealthy() && m.now.Sub(j.since) >= pauseFor }) {
+		h.pauseAt, h.pauseEnd = m.now.Add(pauseEvery), m.now.Add(pauseFor)
+	}
+	return !m.reached(h.pauseEnd)
+}
+
+func (m *Machine) stuck(id task.ID) {
+	j := find(m.running, id)
+	if j == nil || j.isStuck() {
+		return
+	}
+	j.stuckAt, j.askedAt = m.now, time.Time{}
+	m.do(Announce{task.CallStuck{ID: id}})
+	if m.state != running {
+		return
+	}
+	m.offend(j, 1)
+	if slices.ContainsFunc(m.running, (*job).isHealthy) { // otherwise the kill is now
+		m.do(Demote{id})
+	}
+}
+
+func (m *Machine) abort(e Abort) {
+	if m.state != running {
+		return
+	}
+	plan := kill{reason: task.ServerShutdown, cause: e.Cause}
+	if !e.AwaitCommits {
+		plan.commitsDue = m.now
+	}
+	m.scheduleKill(plan)
+}
+
+// watchSize measures the engine for as long as it has work. DuckDB's own limit
+// does not count everything that a query allocates.
+func (m *Machine) watchSize() {
+	h := &m.health
+	if h.measureAt.IsZero() && !h.measuring && len(m.running)+len(m.waiting) > 0 {
+		h.measureAt = m.now.Add(measureEvery)
+	}
+	if !h.measureAt.IsZero() && m.reached(h.measureAt) {
+		h.measureAt, h.measuring = time.Time{}, len(m.running)+len(m.waiting) > 0
+		if h.measuring {
+			m.do(Measure{WAL: slices.ContainsFunc(m.running, (*job).isStuck)})
+		}
+	}
+}
+
+func (m *Machine) measured(size Measured) {
+	h, ceiling := &m.health, m.config.MemoryCeiling
+	h.measuring = false
+	if m.state != running || len(m.running) == 0 {
+		return
+	}
+	if h.wal = size.WAL; h.wal != nil && (h.leastWAL == nil || *h.wal < *h.leastWAL) {
+		h.leastWAL = h.wal
+	}
+	if size.Memory <= ceiling {
+		return
+	}
+	h.crowded = h.crowded || len(m.running) > 1
+	plan := kill{reason: task.MemoryLimit, cause: fmt.Sprintf("it used %d MiB, and the ceiling is %d MiB", size.Memory>>20, ceiling>>20)}
+	if size.Memory > 2*ceiling { // not even a commit is worth the machine
+		plan.commitsDue = m.now
+	}
+	m.scheduleKill(plan)
+}
+
+// watchCommits has the engine killed under a commit that has hung, which no
+// interrupt reaches. A shutdown keeps its own time.
+func (m *Machine) watchCommits() {
+	var oldest *job
+	for _, j := range m.running {
+		if j.isCommitting() && (oldest == nil || j.grantedAt.Before(oldest.grantedAt)) {
+			oldest = j
+		}
+	}
+	if oldest == nil || m.draining {
+		return
+	}
+	if slices.ContainsFunc(m.running, func(j *job) bool { return m.hasWaitedTooLong(j, oldest) }) {
+		m.scheduleKill(kill{reason: task.EngineRecycled, cause: "a commit hung", commitsDue: m.now.Add(lastCommits), culprit: oldest})
+	}
+}
+
+func (m *Machine) hasWaitedTooLong(j, commit *job) bool {
+	switch {
+	case !j.lateAt.IsZero() && m.reached(j.lateAt.Add(lateCommit)):
+		return true
+	case sameClient(j, commit):
+		return false
+	case j.isCommitting():
+		return m.reached(j.grantedAt.Add(blockedCommit))
+	}
+	return j.waitsFor == task.ForCommit && !j.askedAt.IsZero() &&
+		m.reached(j.askedAt.Add(blockedCommit)) && m.reached(commit.grantedAt.Add(blockedCommit))
+}
+
+// watchPulse pings an engine that has work and is silent, and has it killed if it stays so.
+func (m *Machine) watchPulse() {
+	p := &m.health.pulse
+	if m.state != starting && (m.state != running || len(m.running)+len(m.waiting) == 0) {
+		*p = pulse{}
+		return
+	}
+	if !p.pingAt.IsZero() && !m.reached(p.pingAt) {
+		return
+	}
+	switch plan := (kill{reason: task.EngineRecycled, cause: "it stopped responding", commitsDue: m.now}); {
+	case p.pingAt.IsZero():
+	case p.missed < maxMissedPings:
+		p.missed++
+		m.do(Ping{})
+	case m.state == starting:
+		m.scheduleKill(plan)
+		m.do(Kill{})
+	default:
+		m.scheduleKill(plan)
+		for _, j := range m.running { // none of them could have heard an interrupt
+			m.offences.excuse(j, false)
+		}
+	}
+	p.pingAt = m.now.Add(pingEvery)
+	m.reached(p.pingAt)
+}

@@ -1,0 +1,280 @@
+package recovery
+
+import (
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Config is a machine's settings, as actors.Config describes them.
+type Config struct {
+	ReadWrite, InitWrites                     bool
+	MemoryCeiling                             int64
+	InterruptGrace, RecycleWait, ReleaseAfter time.Duration
+}
+
+// Machine is the account of one engine after another, and of their queries.
+type Machine struct {
+	config Config
+	// Both are oldest first.
+	waiting, running []*job
+
+	process
+	health   health
+	suspects suspects
+	offences offences
+
+	now, wake time.Time
+	actions   []Action
+}
+
+// job is a query that waits for the engine, or runs on it.
+type job struct {
+	Submitted
+	since time.Time // when it began to wait, or to run
+	// waitsFor is what its call was last told that it waits for.
+	waitsFor task.Wait
+
+	// ask is its latest request to commit.
+	ask task.CommitAsked
+	// Each is zero unless the query is in that state.
+	stuckAt, askedAt, grantedAt, lateAt time.Time
+
+	recalled     bool
+	clientLeftAt time.Time
+	statement    *statement
+}
+
+func (j *job) isStuck() bool      { return !j.stuckAt.IsZero() }
+func (j *job) isHealthy() bool    { return j.stuckAt.IsZero() }
+func (j *job) isCommitting() bool { return !j.grantedAt.IsZero() }
+func (j *job) mayWrite() bool     { return j.Query.MayWrite() }
+
+func find(jobs []*job, id task.ID) *job {
+	return first(jobs, func(j *job) bool { return j.ID == id })
+}
+
+func first(jobs []*job, matches func(*job) bool) *job {
+	if at := slices.IndexFunc(jobs, matches); at >= 0 {
+		return jobs[at]
+	}
+	return nil
+}
+
+func without(jobs []*job, j *job) []*job {
+	return slices.DeleteFunc(jobs, func(other *job) bool { return other == j })
+}
+
+// NewMachine returns a machine that has no engine yet.
+func NewMachine(config Config) *Machine {
+	return &Machine{
+		config:   config,
+		process:  process{state: released, wantsWrite: config.ReadWrite},
+		suspects: suspects{records: map[task.ID]*suspect{}},
+	}
+}
+
+// Wake is when the machine next needs a [Tick], or zero if it needs none.
+func (m *Machine) Wake() time.Time { return m.wake }
+
+// IsRunning reports whether the engine has a query.
+func (m *Machine) IsRunning(id task.ID) bool { return find(m.running, id) != nil }
+
+// State is the engine's state in a word, for the tree.
+func (m *Machine) State() string {
+	if m.state == running && m.health.killPlanned {
+		return "recycling"
+	}
+	return string(m.state)
+}
+
+// Step applies one event and returns the actions to take, in order. An event
+// that makes no sense in the present state is ignored.
+func (m *Machine) Step(now time.Time, event Event) []Action {
+	m.now, m.wake = now, time.Time{}
+	defer func() { m.actions = nil }() // they may hold a large result
+	switch e := event.(type) {
+	case Submitted:
+		m.waiting = append(m.waiting, &job{Submitted: e, since: now})
+		m.wantsWrite = m.wantsWrite || e.Query.MayWrite()
+	case Withdrawn:
+		m.withdraw(e.ID)
+	case Granted:
+		// Otherwise the engine is dead or dying, and the call is about to hear.
+		if j := find(m.running, e.ID); j != nil && m.state == running {
+			j.grantedAt = now
+			m.do(Grant(e))
+		}
+	case Stuck:
+		m.stuck(e.ID)
+	case CommitLate:
+		if j := find(m.running, e.ID); j != nil && j.isCommitting() {
+			j.lateAt = now
+		}
+	case ClientLeft:
+		m.clientLeft(e.ID)
+
+	case LaunchFailed:
+		m.launchFailed(e.Mistake)
+	case Reported:
+		m.hear(e.Report)
+	case Measured:
+		m.measured(e)
+
+	case Begin:
+		m.launch()
+	case Draining:
+		m.draining = true
+	case Abort:
+		m.abort(e)
+	case Stop:
+		m.stop()
+	}
+	m.advance()
+	return m.actions
+}
+
+func (m *Machine) do(action Action) { m.actions = append(m.actions, action) }
+
+// reached reports whether a time has come, and otherwise asks for a tick then.
+func (m *Machine) reached(t time.Time) bool {
+	if !m.now.Before(t) {
+		return true
+	}
+	if m.wake.IsZero() || t.Before(m.wake) {
+		m.wake = t
+	}
+	return false
+}
+
+// advance takes every step whose preconditions now hold.
+func (m *Machine) advance() {
+	m.forgetOffences()
+	m.watchPulse()
+	if m.state == running {
+		m.watchSize()
+		m.watchCommits()
+		m.serve()
+	}
+	if m.advanceProcess(); m.state != running {
+		m.holdAll(task.ForEngine)
+	}
+}
+
+// serve kills the engine if its time has come, and otherwise gives it work.
+func (m *Machine) serve() {
+	plan, planned := m.planKill()
+	m.health.killPlanned = planned
+	due := planned && m.reached(plan.due)
+	if planned && (due || !slices.ContainsFunc(m.running, (*job).isHealthy)) && !m.awaitsCommit(plan) {
+		m.kill(plan)
+		return
+	}
+	// Nothing starts or is granted once a kill is due, so commits cannot put it off for ever.
+	if !due {
+		m.passAsks()
+	}
+	if due || m.mustReopen() || (planned && m.pausesForKill()) {
+		m.holdAll(task.ForEngine)
+	} else {
+		m.dispatch()
+	}
+}
+
+// dispatch hands the engine every waiting query that may run now.
+func (m *Machine) dispatch() {
+	switch {
+	case m.holdsTrial():
+		m.holdAll(task.ForTrial)
+	case len(m.offences) > 0:
+		m.dispatchApart()
+	default:
+		for len(m.waiting) > 0 {
+			m.start(m.waiting[0])
+		}
+	}
+}
+
+func (m *Machine) start(j *job) {
+	m.waiting, m.running = without(m.waiting, j), append(m.running, j)
+	j.since = m.now
+	m.hold(j, "")
+	m.do(Run{j.ID, j.Query})
+}
+
+// hold tells a call what its query waits for, or that it waits no more.
+func (m *Machine) hold(j *job, waitsFor task.Wait) {
+	if j.waitsFor != waitsFor {
+		j.waitsFor = waitsFor
+		m.do(Tell{j.ID, task.Held{For: waitsFor}})
+	}
+}
+
+func (m *Machine) holdAll(waitsFor task.Wait) {
+	for _, j := range m.waiting {
+		m.hold(j, waitsFor)
+	}
+}
+
+func (m *Machine) withdraw(id task.ID) {
+	if j := find(m.waiting, id); j != nil {
+		m.waiting = without(m.waiting, j)
+		m.do(Tell{id, task.Finished{}})
+	}
+	m.suspects.forget(id)
+}
+
+func (m *Machine) hear(report task.EngineReport) {
+	m.health.pulse = pulse{}
+	switch r := report.(type) {
+	case task.EngineReady:
+		m.opened()
+	case task.EngineEvent:
+		if j := find(m.running, r.ID); j != nil {
+			m.deliver(j, r.Event)
+		}
+	case task.EngineExited:
+		m.exited(r)
+	}
+}
+
+// deliver passes a query's event on to its call.
+func (m *Machine) deliver(j *job, event task.Event) {
+	switch e := event.(type) {
+	case task.CommitAsked:
+		j.ask, j.askedAt = e, m.now // for passAsks
+		return
+	case task.CommitDone:
+		j.grantedAt, j.lateAt = time.Time{}, time.Time{}
+	case task.Finished:
+		m.running = without(m.running, j)
+		m.suspects.forget(j.ID)
+		m.offences.excuse(j, e.Result != nil)
+	}
+	m.do(Tell{j.ID, event})
+}
+
+// slowCommit is the age at which a commit is taken to be holding up others.
+const slowCommit = 100 * time.Millisecond
+
+// passAsks passes on the requests to commit, except those that would only queue
+// inside DuckDB behind a slow commit. At the gate they can still be stopped, or
+// run again. A client that may not write commits to another database than one
+// that may, as a rule, so neither is held for the other.
+func (m *Machine) passAsks() {
+	for _, j := range m.running {
+		if j.askedAt.IsZero() {
+			continue
+		}
+		if slices.ContainsFunc(m.running, func(other *job) bool {
+			return other.isCommitting() && other.mayWrite() == j.mayWrite() && m.now.Sub(other.grantedAt) >= slowCommit
+		}) {
+			m.hold(j, task.ForCommit)
+			continue
+		}
+		j.askedAt = time.Time{}
+		m.hold(j, "")
+		m.do(Tell{j.ID, j.ask})
+	}
+}

@@ -1,0 +1,280 @@
+package recovery
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300") }
+
+// besideStuck returns a daemon on which a slow query runs beside a stuck one.
+func besideStuck(t *testing.T, config Config) *daemon {
+	d := newDaemon(t, config)
+	d.submit("ann", "slow")
+	d.submit("bob", "stuck")
+	d.after(time.Second, "run slow", "run stuck")
+	d.stick("stuck")
+	d.after(0, "demote stuck")
+	return d
+}
+
+func TestTheKillOfAStuckQueryWaitsForEveryHealthyOne(t *testing.T) {
+	d := besideStuck(t, settings)
+	d.submit("cy", "later")
+	d.after(time.Minute, "run later")
+	d.say("slow", rows)
+	d.after(time.Minute)
+	d.say("later", rows)
+	d.after(0, "kill")
+}
+
+func TestThatWaitHasBounds(t *testing.T) {
+	t.Run("time", func(t *testing.T) {
+		d := besideStuck(t, settings)
+		d.after(settings.RecycleWait - time.Millisecond)
+		d.after(time.Millisecond, "kill", "run slow")
+	})
+	t.Run("memory", func(t *testing.T) {
+		d := besideStuck(t, settings)
+		d.size.Memory = ceiling + 1
+		d.after(measureEvery, "kill", "run slow")
+	})
+	t.Run("the log's growth", func(t *testing.T) {
+		d := besideStuck(t, settings)
+		d.size.WAL = new(int64(5 * maxWALGrowth))
+		d.after(time.Second)
+		d.size.WAL = new(int64(6*maxWALGrowth + 1))
+		d.after(measureEvery, "kill", "run slow")
+	})
+	t.Run("stuck queries", func(t *testing.T) {
+		d := besideStuck(t, settings)
+		for n := range maxStuck - 1 {
+			id := task.ID(fmt.Sprint(n))
+			d.submit(string(id), id)
+			d.stick(id)
+		}
+		if !slices.Contains(d.orders, "kill") {
+			t.Error("no kill")
+		}
+	})
+}
+
+func TestAStreamOfQuickQueriesIsPausedForTheKill(t *testing.T) {
+	d := besideStuck(t, settings)
+	d.submit("cy", "first")
+	d.say("slow", rows)
+	d.submit("cy", "second")
+	d.after(pauseFor/2, "run first")
+	d.say("first", rows)
+	d.after(0, "kill", "run second")
+}
+
+func TestAClientWithTwoStuckQueriesRunsOnlyAlone(t *testing.T) {
+	d := besideStuck(t, settings)
+	d.submit("bob", "other")
+	d.stick("other")
+	d.submit("bob", "third")
+	d.after(2*isolationPeriod, "run other", "demote other")
+	if held := d.last("third"); held != (task.Held{For: task.ForIdleEngine}) {
+		t.Errorf("it was told %#v", held)
+	}
+	d.say("slow", rows)
+	d.after(0, "kill", "run third")
+}
+
+// afterCrash returns a daemon on which agent/1 has crashed the engine under a slow query.
+func afterCrash(t *testing.T) *daemon {
+	d := newDaemon(t, settings)
+	d.submit("ann", "slow")
+	d.after(time.Second, "run slow")
+	d.submit("agent/1", "crash")
+	d.crash()
+	d.after(0, "run crash", "run crash")
+	d.crash()
+	d.after(time.Second, "run slow")
+	if lost := d.last("crash").(task.Lost); lost.Reason != task.EngineCrashed || !strings.Contains(lost.Detail, "keeps killing") {
+		t.Errorf("the culprit was told %+v", lost)
+	}
+	return d
+}
+
+func TestWhoIsIsolatedAfterACrash(t *testing.T) {
+	d := afterCrash(t)
+	d.submit("agent/1", "other SQL")
+	d.submit("stranger", "crash#2")
+	d.submitJoined("agent/2", "a namesake", d.now)
+	d.after(time.Second, "run a namesake")
+
+	d.step(ClientLeft{"agent/1"})
+	d.submitJoined("agent/3", "its successor", d.now)
+	d.submitJoined("other/1", "a newcomer", d.now)
+	d.after(time.Second, "run a newcomer")
+}
+
+func TestOthersWaitOnlyBrieflyForAnIsolatedQuery(t *testing.T) {
+	d := afterCrash(t)
+	d.submit("agent/1", "again")
+	d.say("slow", rows)
+	d.submit("ann", "next")
+	d.after(isolatedTurn-time.Millisecond, "run again")
+	d.after(time.Millisecond, "recall again", "run next")
+}
+
+func TestIsolationEnds(t *testing.T) {
+	d := afterCrash(t)
+	d.say("slow", rows)
+	d.pass(isolationPeriod)
+	d.submit("ann", "next")
+	d.submit("agent/1", "crash#2")
+	d.after(0, "run next", "run crash#2")
+}
+
+func TestAKillFromOutsideIsolatesNobody(t *testing.T) {
+	d := newDaemon(t, settings)
+	for n := range 3 {
+		d.submit("ann", task.ID(fmt.Sprint("same#", n)))
+		d.step(d.die(task.EngineExited{Killed: true}))
+	}
+	d.orders = nil
+	d.submit("bob", "slow")
+	d.submit("ann", "same#last")
+	d.after(0, "run slow", "run same#last")
+}
+
+func TestAHungCommitIsKilledAndItsNeighboursRunAgain(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("bob", "hung")
+	d.say("hung", task.CommitAsked{})
+	d.pass(time.Second)
+	d.step(CommitLate{"hung"})
+	d.submit("ann", "behind")
+	d.submit("writer", "elsewhere")
+	d.say("behind", task.CommitAsked{})
+	d.say("elsewhere", task.CommitAsked{})
+	d.say("elsewhere", rows)
+	d.after(lateCommit+lastCommits-time.Millisecond, "run hung", "grant hung", "run behind", "run elsewhere", "grant elsewhere")
+	d.after(time.Millisecond, "kill", "run behind")
+}
+
+func TestALongCommitIsLeftAloneUntilAnotherClientHasWaitedForIt(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("bob", "long")
+	d.say("long", task.CommitAsked{})
+	d.after(10*time.Minute, "run long", "grant long")
+	d.submit("ann", "behind")
+	d.say("behind", task.CommitAsked{})
+	d.after(blockedCommit, "run behind")
+	d.after(lastCommits, "kill", "run behind")
+}
+
+func TestAFrozenEngineIsKilledWhateverItWasDoing(t *testing.T) {
+	const bound = (maxMissedPings + 1) * pingEvery
+	d := newDaemon(t, settings)
+	d.submit("ann", "committing")
+	d.submit("bob", "reading")
+	d.say("committing", task.CommitAsked{})
+	d.frozen = true
+	d.after(bound-time.Millisecond, "run committing", "run reading", "grant committing")
+	d.after(time.Millisecond, "kill", "run reading")
+
+	d = newDaemon(t, settings)
+	d.frozen = true
+	d.submit("ann", "first")
+	d.after(bound+minBackoff, "kill", "run first")
+}
+
+func lockedForWriting(readWrite bool) *task.EngineExited {
+	if readWrite {
+		return &task.EngineExited{OpenError: &task.Mistake{Message: "locked"}, Locked: true}
+	}
+	return nil
+}
+
+func TestReadersAreServedWhileTheFileCannotBeHadForWriting(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.refuse = lockedForWriting
+	d.submit("writer", "write")
+	d.submit("ann", "read")
+	d.after(minBackoff, "run read")
+	d.say("read", rows)
+	if d.after(2*lockWait, "kill"); d.last("write").(task.Finished).Mistake == nil {
+		t.Error("the writer was not told")
+	}
+	d.refuse = nil
+	d.submit("writer", "again")
+	d.after(maxBackoff, "run again")
+}
+
+func TestSQLThatMustRunFirstIsNotRunReadOnly(t *testing.T) {
+	config := settings
+	config.InitWrites = true
+	d := newDaemon(t, config)
+	d.refuse = lockedForWriting
+	d.submit("ann", "read")
+	d.after(2 * lockWait)
+}
+
+func TestAnyOrderOfEventsEndsEveryQueryAndTheEngine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d, queries := newDaemon(t, Config{
+			ReadWrite: rapid.Bool().Draw(t, "read-write"), MemoryCeiling: ceiling, InterruptGrace: grace,
+			RecycleWait: rapid.SampledFrom([]time.Duration{0, time.Second, time.Minute}).Draw(t, "wait"), ReleaseAfter: time.Second,
+		}), 0
+		// onEngine does something to a running query that is in a state to have it done.
+		onEngine := func(may func(*job) bool, do func(task.ID)) func(*rapid.T) {
+			return func(t *rapid.T) {
+				if len(d.running) > 0 {
+					if j := d.running[rapid.IntRange(0, len(d.running)-1).Draw(t, "query")]; may(j) && !d.frozen {
+						do(j.ID)
+					}
+				}
+			}
+		}
+		isWorking := func(j *job) bool { return j.isHealthy() && !j.isCommitting() && j.askedAt.IsZero() }
+		t.Repeat(map[string]func(*rapid.T){
+			"submit": func(t *rapid.T) {
+				queries++
+				client := rapid.SampledFrom([]string{"a/1", "a/2", "b", "writer"}).Draw(t, "client")
+				d.submit(client, task.ID(fmt.Sprint(rapid.IntRange(0, 3).Draw(t, "sql"), "#", queries)))
+			},
+			"withdraw": func(*rapid.T) {
+				if len(d.waiting) > 0 {
+					d.step(Withdrawn{d.waiting[0].ID})
+				}
+			},
+			"finish": onEngine(func(*job) bool { return true }, func(id task.ID) { d.say(id, rows) }),
+			"ask":    onEngine(isWorking, func(id task.ID) { d.say(id, task.CommitAsked{}) }),
+			"stick":  onEngine(isWorking, d.stick),
+			"late":   onEngine((*job).isCommitting, func(id task.ID) { d.step(CommitLate{id}) }),
+			"crash":  onEngine(isWorking, func(task.ID) { d.crash() }),
+			"swell":  onEngine(isWorking, func(task.ID) { d.size.Memory += ceiling + 1 }),
+			"freeze": onEngine(isWorking, func(task.ID) { d.frozen = true }),
+			"lock": func(t *rapid.T) {
+				d.refuse = rapid.SampledFrom([]func(bool) *task.EngineExited{nil, lockedForWriting}).Draw(t, "lock")
+			},
+			"pass": func(t *rapid.T) { d.pass(time.Duration(rapid.IntRange(1, 3000).Draw(t, "ms")) * time.Millisecond) },
+		})
+
+		// Every query that is not stuck now ends as soon as it runs.
+		for round := 0; len(d.submitted) > 0; round++ {
+			if d.pass(time.Second); round > 100 {
+				t.Fatalf("never ended: %s", slices.Sorted(maps.Keys(d.submitted)))
+			}
+			for j := first(d.running, (*job).isHealthy); j != nil && !d.frozen; j = first(d.running, (*job).isHealthy) {
+				d.say(j.ID, rows)
+			}
+		}
+		if d.pass(time.Minute); d.alive || !d.Wake().IsZero() || len(d.suspects.records) > 0 {
+			t.Fatalf("it is not at rest: %+v", d.Machine)
+		}
+	})
+}

@@ -1,0 +1,94 @@
+package task
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Wait is what a call waits for when it could be running.
+type Wait string
+
+// The waits that are not the query's own doing.
+const (
+	ForSlot   Wait = "slot"
+	ForEngine Wait = "engine"
+	// ForTrial is the wait while the suspects of a crash run one at a time.
+	ForTrial Wait = "trial"
+	// ForCommit is the wait at the gate behind another call's slow commit.
+	ForCommit Wait = "commit"
+	// ForIdleEngine is the wait of a query that may only run alone.
+	ForIdleEngine Wait = "idle_engine"
+)
+
+func (w Wait) words() string {
+	switch w {
+	case ForSlot:
+		return "in the queue for a free slot"
+	case ForTrial:
+		return "while the cause of a crash was looked for"
+	case ForCommit:
+		return "for another call's commit"
+	case ForIdleEngine:
+		return "for other clients' queries to end: this client or this statement has lately crashed or hung DuckDB, " +
+			"so for a while it runs only when it can hurt nobody"
+	}
+	return "for DuckDB to start"
+}
+
+// Delay is the time that a call lost to others.
+type Delay struct {
+	// Waited is the sum of its waits, and MostlyFor the cause of the longest.
+	Waited    time.Duration `json:"waited_ns,omitempty"`
+	MostlyFor Wait          `json:"mostly_for,omitempty"`
+	// Restarts counts the runs that were cut off, and Wasted is their time.
+	Restarts int           `json:"restarts,omitempty"`
+	Wasted   time.Duration `json:"wasted_ns,omitempty"`
+}
+
+// explain says in a sentence what the delay took of a deadline, unless that was
+// too little to matter, and whether it was enough to be the cause of a timeout.
+func (d Delay) explain(timeout time.Duration) (sentence string, isCause bool) {
+	var parts []string
+	if d.Waited > timeout/20 {
+		parts = append(parts, fmt.Sprintf("waited %s %s", d.Waited.Round(time.Millisecond), d.MostlyFor.words()))
+	}
+	if d.Restarts > 0 {
+		times := "once"
+		if d.Restarts > 1 {
+			times = fmt.Sprint(d.Restarts, " times")
+		}
+		parts = append(parts, fmt.Sprintf("was restarted %s because of other queries, which cost it %s", times, d.Wasted.Round(time.Millisecond)))
+	}
+	if parts == nil {
+		return "", false
+	}
+	return "It " + strings.Join(parts, ", and ") + ".", d.Waited+d.Wasted > timeout/4
+}
+
+// stopwatch divides a call's time into waits and runs.
+type stopwatch struct {
+	since time.Time // the start of the present wait or run
+	// ran is the time of the present run before its last wait.
+	ran, longest time.Duration
+}
+
+// lap ends the record's present wait or stretch of running. The next is a wait
+// for next, or running if that is empty.
+func (s *stopwatch) lap(now time.Time, r *Record, next Wait) {
+	taken := now.Sub(s.since)
+	if r.Waiting == "" {
+		s.ran += taken
+	} else if r.Delay.Waited += taken; taken > s.longest {
+		s.longest, r.Delay.MostlyFor = taken, r.Waiting
+	}
+	s.since, r.Waiting = now, next
+}
+
+// restart writes off the present run.
+func (s *stopwatch) restart(now time.Time, r *Record, next Wait) {
+	s.lap(now, r, next)
+	r.Delay.Restarts++
+	r.Delay.Wasted += s.ran
+	s.ran, r.Progress = 0, nil
+}

@@ -1,0 +1,88 @@
+package task
+
+// Notice is something that has happened in the daemon. Notices are one stream,
+// from which the log and every other observer learn all that they know. An
+// [Event] is told to one call; a notice is told about it.
+//
+// A record in a notice is unmasked: use [Record.Shown] before showing its SQL.
+type Notice interface{ notice() }
+
+// Notices about calls. Every call has one CallEnded, and a call that was
+// refused outright has nothing else.
+type (
+	// CallQueued says that a call was accepted.
+	CallQueued struct{ Record Record }
+	// CallStarted says that a call has gone to the engine. A restart repeats it.
+	CallStarted struct{ Record Record }
+	// CallStuck says that a stopped call's query ignores its interrupt.
+	CallStuck struct{ ID ID }
+	// CallEnded says that a call's client has been told of its end.
+	CallEnded struct {
+		Record Record
+		Params []Param
+	}
+)
+
+// Notices about the engine.
+type (
+	// EngineStarted says that an engine has the database open.
+	EngineStarted struct {
+		PID, Generation int
+		ReadWrite       bool
+	}
+	// EngineFailed says that the database cannot be opened. It is not repeated
+	// for as long as the cause stays the same.
+	EngineFailed struct{ Mistake *Mistake }
+	// EngineEnded says that an engine which had started has exited.
+	EngineEnded struct {
+		Cause string
+		// Released says that it closed in good order. Otherwise Queries counts
+		// those that it took with it.
+		Released bool
+		Queries  int
+	}
+)
+
+// Notices about clients. Number is the n of the tree's client/<n>.
+type (
+	// ClientJoined says that a client has connected. It may have no name yet.
+	ClientJoined struct {
+		Number    int
+		Principal Principal
+	}
+	// ClientLeft says that a client has gone.
+	ClientLeft struct {
+		Number    int
+		Principal Principal
+	}
+	// ClientIsolated says that a client's queries have killed the engine so
+	// often that for a while they run only alone.
+	ClientIsolated struct{ Principal Principal }
+)
+
+// Notices about the daemon.
+type (
+	// JournalFailing is the first of a run of failures to write the journal.
+	JournalFailing struct{ Err error }
+	// JournalUnusable says that the journal could not be opened or swept.
+	JournalUnusable struct{ Err error }
+	// ActorPanicked says that an actor failed on a message of some type.
+	ActorPanicked struct{ Actor, Message, Panic, Stack string }
+	// ShuttingDown says that the drain has begun.
+	ShuttingDown struct{ Cause string }
+)
+
+func (CallQueued) notice()      {}
+func (CallStarted) notice()     {}
+func (CallStuck) notice()       {}
+func (CallEnded) notice()       {}
+func (EngineStarted) notice()   {}
+func (EngineFailed) notice()    {}
+func (EngineEnded) notice()     {}
+func (ClientJoined) notice()    {}
+func (ClientLeft) notice()      {}
+func (ClientIsolated) notice()  {}
+func (JournalFailing) notice()  {}
+func (JournalUnusable) notice() {}
+func (ActorPanicked) notice()   {}
+func (ShuttingDown) notice()    {}
