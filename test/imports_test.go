@@ -24,7 +24,13 @@ var mayImport = map[string][]string{
 	"persistence/journal":       {"actors/task"},
 	"persistence/link":          {"actors/task"},
 	"persistence/engine":        {"persistence/link", "actors/task"},
+
+	inEngine + "duck":          {"actors/task"},
+	inEngine + "duck/ducktest": {inEngine + "duck"},
+	inEngine + "sqltext":       {},
 }
+
+const inEngine = "persistence/engine/internal/"
 
 // Reading every source file also tells go test's cache that these tests depend on them.
 func TestImportsFollowTheArchitecture(t *testing.T) {
@@ -42,7 +48,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 			for _, spec := range file.Imports {
 				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/duckherd/duckherd/")
 				if (ours && top != "cmd" && !slices.Contains(mayImport[importer], imported)) ||
-					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != "persistence/engine") {
+					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != "persistence/engine" && importer != inEngine+"duck") {
 					t.Errorf("%s imports %s", path, imported)
 				}
 			}

@@ -1,0 +1,84 @@
+// Package duck is DuckDB's C API in Go's terms: handles, values, vectors and
+// typed errors. It is the only importer of the driver. It uses the driver's
+// mapping package, as database/sql would hold whole results in memory and hide
+// progress. Each quirk of DuckDB that duckherd relies on has a test here.
+package duck
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+// Version returns the version of the DuckDB that is linked in.
+func Version() string { return mapping.LibraryVersion() }
+
+// Database is an open DuckDB instance. It is safe for concurrent use.
+type Database struct {
+	raw mapping.Database
+
+	mu     sync.Mutex
+	lastID mapping.IdxT
+	// strangers grows when DuckDB is found to have opened a connection for itself.
+	strangers int
+}
+
+// Open opens a database with the given settings.
+func Open(path string, settings map[string]string) (*Database, error) {
+	var config mapping.Config
+	mapping.CreateConfig(&config)
+	defer mapping.DestroyConfig(&config)
+	mapping.SetConfig(config, "errors_as_json", "true")
+	for name, value := range settings {
+		if mapping.SetConfig(config, name, value) == mapping.StateError {
+			return nil, fmt.Errorf("DuckDB refuses %s = %s", name, value)
+		}
+	}
+	var (
+		db      Database
+		message string
+	)
+	if mapping.OpenExt(path, &db.raw, config, &message) == mapping.StateError {
+		return nil, newError(message, "")
+	}
+	return &db, nil
+}
+
+// Close closes the instance, which DuckDB checkpoints once its last connection has gone.
+func (db *Database) Close() { mapping.Close(&db.raw) }
+
+// Connect opens a connection.
+func (db *Database) Connect() Conn {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	var (
+		c       Conn
+		context mapping.ClientContext
+	)
+	mapping.Connect(db.raw, &c.raw)
+	mapping.ConnectionGetClientContext(c.raw, &context)
+	defer mapping.DestroyClientContext(&context)
+	// DuckDB numbers connections in sequence, so a gap gives away one that we did not ask for.
+	id := mapping.ClientContextGetConnectionId(context)
+	if id != db.lastID+1 {
+		db.strangers++
+	}
+	db.lastID = id
+	return c
+}
+
+// WatchConnections returns a function that reports whether DuckDB may since
+// have opened a connection for itself, on which it could run SQL unsupervised.
+func (db *Database) WatchConnections() (opened func() bool) {
+	count := func() int {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		return db.strangers
+	}
+	before := count()
+	return func() bool {
+		db.Connect().Close()
+		return count() != before
+	}
+}

@@ -1,0 +1,83 @@
+package duck
+
+import (
+	bindings "github.com/duckdb/duckdb-go-bindings"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+// Rows is a result, read a chunk at a time.
+type Rows struct {
+	raw   mapping.Result
+	sql   string
+	chunk mapping.DataChunk
+	size  int
+	ended bool
+	err   error
+}
+
+// Next moves to the next chunk. After false, check Err.
+func (r *Rows) Next() bool {
+	mapping.DestroyDataChunk(&r.chunk)
+	if r.ended {
+		return false
+	}
+	r.chunk = bindings.FetchChunk(r.raw)
+	if r.chunk.Ptr == nil { // DuckDB reports the end and a failure alike
+		r.ended = true
+		if message := mapping.ResultError(&r.raw); message != "" {
+			r.err = newError(message, r.sql)
+		}
+		return false
+	}
+	r.size = int(mapping.DataChunkGetSize(r.chunk))
+	return true
+}
+
+// Err is what ended the rows early, if anything did.
+func (r *Rows) Err() error { return r.err }
+
+// Ended reports whether Next has returned false. Until then the query may still be running.
+func (r *Rows) Ended() bool { return r.ended }
+
+// Drain runs the query to its end.
+func (r *Rows) Drain() error {
+	for r.Next() {
+	}
+	return r.err
+}
+
+// Size counts the rows of the present chunk.
+func (r *Rows) Size() int { return r.size }
+
+// Column returns a column of the present chunk.
+func (r *Rows) Column(i int) Vector {
+	return newVector(mapping.DataChunkGetVector(r.chunk, mapping.IdxT(i)))
+}
+
+// Width counts the columns.
+func (r *Rows) Width() int { return int(mapping.ColumnCount(&r.raw)) }
+
+// Name returns a column's name.
+func (r *Rows) Name(i int) string { return mapping.ColumnName(&r.raw, mapping.IdxT(i)) }
+
+// Type returns a column's type.
+func (r *Rows) Type(i int) *Type {
+	t := mapping.ColumnLogicalType(&r.raw, mapping.IdxT(i))
+	defer mapping.DestroyLogicalType(&t)
+	return describe(t)
+}
+
+// Specimen returns a list that holds one NULL of a column's type, from which
+// typeof can spell that type. Some types cannot be in a list.
+func (r *Rows) Specimen(i int) (_ Value, ok bool) {
+	t := mapping.ColumnLogicalType(&r.raw, mapping.IdxT(i))
+	defer mapping.DestroyLogicalType(&t)
+	list := listOfNull(t)
+	return Value{list}, list.Ptr != nil
+}
+
+// Close frees the result. It does not wait for a query that is still running.
+func (r *Rows) Close() {
+	mapping.DestroyDataChunk(&r.chunk)
+	mapping.DestroyResult(&r.raw)
+}

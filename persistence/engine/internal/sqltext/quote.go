@@ -1,0 +1,24 @@
+package sqltext
+
+import "strings"
+
+// Literal spells text as a string in SQL.
+func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Identifier spells a name, or the parts of a qualified one, in SQL.
+func Identifier(parts ...string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+	}
+	return strings.Join(quoted, ".")
+}
+
+// Unquote undoes [Literal] or [Identifier], and leaves any other text as it is.
+func Unquote(text string) string {
+	if len(text) < 2 || (text[0] != '"' && text[0] != '\'') {
+		return text
+	}
+	quote := text[:1]
+	return strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
+}

@@ -1,0 +1,69 @@
+package sqltext
+
+import (
+	"errors"
+	"slices"
+)
+
+// Errors of a script's BEGINs, COMMITs and ROLLBACKs.
+var (
+	ErrLeftOpen = errors.New("BEGIN has no COMMIT or ROLLBACK of its own")
+	ErrNotBegun = errors.New("no transaction is open")
+)
+
+// Transaction is the statements of a script that commit together.
+type Transaction struct {
+	Statements []Statement
+	ReadOnly   bool // the script said BEGIN READ ONLY
+	Rollback   bool // the script ends it with ROLLBACK
+	// Through is the number of its last statement, which may be its COMMIT.
+	Through int
+}
+
+// Transactions divides a script at its own COMMITs and ROLLBACKs. What comes
+// before a BEGIN joins that transaction, unless it would be lost in its
+// ROLLBACK or refused by its READ ONLY; then it commits first. A ROLLBACK with
+// nothing to take back is an error, unless it only clears the way for a BEGIN.
+func Transactions(script []Statement) ([]Transaction, error) {
+	var (
+		all     []Transaction
+		current Transaction
+		begun   bool
+	)
+	cut := func(through int) {
+		current.Through = through
+		all, current = append(all, current), Transaction{}
+	}
+	for i, s := range script {
+		switch {
+		case !s.isControl():
+			current.Statements = append(current.Statements, s)
+		case beginsAt(script, i):
+			ahead := slices.IndexFunc(script[i+1:], Statement.isControl)
+			if begun || ahead < 0 {
+				return nil, ErrLeftOpen
+			}
+			if len(current.Statements) > 0 && (s.Has("only") || script[i+1+ahead].isRollback()) {
+				cut(s.Number - 1)
+			}
+			begun, current.ReadOnly = true, s.Has("only")
+		case s.isRollback() && !begun && len(current.Statements) == 0 && !beginsAt(script, i+1):
+			return nil, ErrNotBegun
+		default:
+			begun, current.Rollback = false, s.isRollback()
+			cut(s.Number)
+		}
+	}
+	if len(current.Statements) > 0 {
+		cut(len(script))
+	}
+	return all, nil
+}
+
+func beginsAt(script []Statement, i int) bool {
+	return i < len(script) && script[i].Is(0, "begin", "start")
+}
+
+func (s Statement) isControl() bool { return s.Kind == Control && s.Body == 0 }
+
+func (s Statement) isRollback() bool { return s.Is(0, "rollback", "abort") }
