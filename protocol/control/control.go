@@ -14,6 +14,11 @@ import (
 // find and replace any daemon.
 const Protocol = 1
 
+// Level rises with each release whose daemon does something that a command's user
+// counts on, and that an older daemon would leave undone without a word. Commands
+// and daemons of any two levels work together. The first release has level 0.
+const Level = 1
+
 // Prefix starts the name of every control method.
 const Prefix = "duckherd/"
 
@@ -34,37 +39,6 @@ const (
 	checkMethod  = Prefix + "check"
 )
 
-// CodeDraining refuses a hello because the daemon is shutting down. The client
-// should wait for it to go, and start another.
-const CodeDraining = 1
-
-// Hello is the parameters of [HelloMethod].
-type Hello struct {
-	Protocol int             `json:"protocol"`
-	Settings json.RawMessage `json:"settings"`
-	// Granted is the settings in an earlier daemon's [Welcome].
-	Granted json.RawMessage `json:"granted,omitempty"`
-	// Initialize is the initialize parameters that an earlier daemon was given.
-	Initialize json.RawMessage `json:"initialize,omitempty"`
-}
-
-// Welcome is the result of [HelloMethod].
-type Welcome struct {
-	// Settings are what the client got. With them it starts the same daemon
-	// again, sandbox and all, should this one die.
-	Settings json.RawMessage `json:"settings"`
-	// Served says that the daemon may have a service manager to restart it.
-	Served   bool     `json:"served,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// Notice is the parameters of [NoticeMethod].
-type Notice struct {
-	Message string `json:"message"`
-	// Broken says that the database has never opened, and waiting will not help.
-	Broken bool `json:"broken,omitempty"`
-}
-
 // Status describes a daemon.
 type Status struct {
 	Database string `json:"database"`
@@ -78,6 +52,7 @@ type Status struct {
 	Private  bool   `json:"private"`
 	Version  string `json:"version"`
 	Protocol int    `json:"protocol"`
+	Level    int    `json:"level"`
 	// Goroutines and HeapBytes show a leak. The heap is what the last collection found live.
 	Goroutines int    `json:"goroutines"`
 	HeapBytes  uint64 `json:"heap_bytes"`

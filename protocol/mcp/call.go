@@ -32,15 +32,15 @@ func (r *request) runsQuery() bool {
 func (s *Session) submit(r *request) {
 	call := task.Call{
 		Query: r.invocation.Query, Text: r.invocation.Text, Mistake: r.mistake,
-		Tool: r.tool.Name, Client: r.client, Arrived: r.arrived, Timeout: r.timeout(),
+		Tool: r.tool.Name, Client: r.principal.Name, Principal: r.principal, Arrived: r.arrived, Timeout: r.timeout(),
 	}
 	if r.handling != inline && r.handling != promotable {
 		call.Background = new(r.keep())
 	}
-	if s.options.Forwarded {
-		call.Witness = r.tellForwarder
+	if forwarder, ok := r.to.(*connResponder); ok && s.options.Forwarded {
+		call.Witness = forwarder.tellAtStake
 	}
-	r.watch = s.backend.Submit(r.ctx, call)
+	r.watch = s.client.Submit(r.ctx, call)
 }
 
 func (r *request) keep() task.Keep {
@@ -72,7 +72,7 @@ func (s *Session) followCall(r *request) (json.RawMessage, error) {
 	for {
 		select {
 		case <-promote:
-			s.backend.Keep(r.watch.Record().ID, r.keep())
+			s.client.Keep(r.watch.Record().ID, r.keep())
 		case <-progress.due:
 			progress.report()
 		case <-r.watch.Stored():
@@ -113,7 +113,7 @@ func (s *Session) handOut(r *request, progress *progress) json.RawMessage {
 	r.afterAnswer = func(sent bool) {
 		switch {
 		case !sent: // nobody has the handle
-			_, _ = s.backend.Cancel(s.ctx, record.ID)
+			_, _ = s.client.Cancel(s.ctx, record.ID)
 		case r.handling == legacyTask:
 			s.reportUntilEnd(r, progress)
 		}

@@ -85,21 +85,17 @@ func (s *Session) shakeHands(r *request) error {
 	if r.params.ProtocolVersion == "" {
 		return invalidParams("protocolVersion is required")
 	}
-	s.handshake = handshake{version: latestLegacy, timeout: r.timeouts.meta}
+	agreed := &handshake{version: latestLegacy, timeout: r.timeouts.meta}
 	if slices.Contains(legacyVersions, r.params.ProtocolVersion) {
-		s.handshake.version = r.params.ProtocolVersion
+		agreed.version = r.params.ProtocolVersion
 	}
+	s.handshake.Store(agreed)
 	// That deadline is for the requests to come.
-	r.handshake.version, r.timeouts.meta = s.handshake.version, nil
-	s.conn.AllowBatches(s.handshake.version == batchingVersion)
-	if name := r.params.ClientInfo.Name; name != "" {
-		s.mu.Lock()
-		s.name = shorten(name)
-		s.mu.Unlock()
-	}
+	r.handshake.version, r.timeouts.meta = agreed.version, nil
+	s.rename(r.params.ClientInfo.Name)
 	if changed := s.options.Tools.Changed(); changed != nil {
 		s.announce.Do(func() {
-			go s.followTools(s.ctx, changed, func() { s.conn.Notify("notifications/tools/list_changed", nil) })
+			go s.followTools(s.ctx, changed, func() { s.news.Notify("notifications/tools/list_changed", nil) })
 		})
 	}
 	return nil

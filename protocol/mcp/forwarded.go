@@ -24,19 +24,18 @@ type AtStake struct {
 	task.Effects
 }
 
-// tellForwarder sends the news. heard reports whether the forwarder is sure to
+// tellAtStake sends a forwarder the news. heard reports whether it is sure to
 // get either that or the request's answer, whatever happens to the daemon. If
 // not, it may already have said rolled_back.
-func (r *request) tellForwarder(effects task.Effects) (heard func(context.Context) bool) {
-	conn := r.session.conn
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	mark, sent := r.receipt.Mark()
+func (c *connResponder) tellAtStake(effects task.Effects) (heard func(context.Context) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	mark, sent := c.receipt.Mark()
 	if !sent {
-		conn.Notify(AtStakeMethod, AtStake{r.id, effects})
-		mark = conn.Mark()
+		c.conn.Notify(AtStakeMethod, AtStake{c.id, effects})
+		mark = c.conn.Mark()
 	}
-	return func(ctx context.Context) bool { return conn.Flush(ctx, mark) }
+	return func(ctx context.Context) bool { return c.conn.Flush(ctx, mark) }
 }
 
 // Handshake reports whether a message is an initialize that will succeed, and
@@ -57,7 +56,7 @@ func Repeatable(message wire.Message) bool {
 
 func isAboutTask(message wire.Message) bool {
 	var p params
-	_ = json.Unmarshal(message.Params, &p) // what cannot be read names no task
+	_ = p.read(message.Params) // what cannot be read names no task
 	if message.Method == "tools/call" {
 		return p.Name == tools.GetTask || p.Name == tools.CancelTask
 	}
@@ -78,5 +77,6 @@ func (s *Session) Resume(initialize json.RawMessage) {
 	r := &request{session: s}
 	if _, err := r.parse(wire.Message{Method: "initialize", Params: initialize}); err == nil {
 		_ = s.shakeHands(r) // if it failed then, there is nothing to take up
+		s.allowBatches()
 	}
 }

@@ -53,7 +53,7 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	}
 	for _, id := range granted.TaskIDs {
 		followers.Go(func() {
-			if record, err := s.backend.Await(ctx, id); err == nil && record.End != nil {
+			if record, err := s.client.Await(ctx, id); err == nil && record.End != nil {
 				notify("notifications/tasks", viewExtension(record))
 			}
 		})
@@ -62,7 +62,7 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	followers.Wait()
 
 	r.withAnswer = func() {
-		s.conn.Notify("notifications/cancelled", withMember([]byte("{}"), "requestId", json.RawMessage(r.id)))
+		s.news.Notify("notifications/cancelled", withMember([]byte("{}"), "requestId", json.RawMessage(r.id)))
 	}
 	subscription.ServerInfo = new(s.serverInfo())
 	return withMember([]byte(`{"resultType":"complete"}`), "_meta", wire.Marshal(subscription)), nil

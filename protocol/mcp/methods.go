@@ -1,9 +1,12 @@
 package mcp
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -58,8 +61,9 @@ type params struct {
 	ProtocolVersion string         `json:"protocolVersion"`
 	ClientInfo      implementation `json:"clientInfo"`
 
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments"`
+	Name string `json:"name"`
+	// Arguments is left for the tool to read.
+	Arguments json.RawMessage `json:"-"`
 	// Task is read only in the one version that has it.
 	Task json.RawMessage `json:"task"`
 
@@ -68,11 +72,27 @@ type params struct {
 	Notifications *filter `json:"notifications"`
 }
 
+// read decodes all but the arguments, which hold the bulk of a call.
+func (p *params) read(raw json.RawMessage) error {
+	if !bytes.HasPrefix(raw, []byte("{")) {
+		return json.Unmarshal(raw, p)
+	}
+	rest := []byte("{}")
+	for key, value := range wire.Members(raw) {
+		if key == "arguments" {
+			p.Arguments = value
+		} else if !strings.ContainsAny(key, `"\`) && !strings.ContainsFunc(key, unicode.IsControl) { // no key of ours needs escaping
+			rest = withMember(rest, key, value)
+		}
+	}
+	return json.Unmarshal(rest, p)
+}
+
 // parse reads a request's parameters, and finds its method in its era.
 func (r *request) parse(message wire.Message) (method, error) {
 	legacy, modern := legacyMethods[message.Method], modernMethods[message.Method]
 	if message.Params != nil {
-		err := json.Unmarshal(message.Params, &r.params)
+		err := r.params.read(message.Params)
 		if err != nil && (legacy.exists() || modern.exists()) {
 			return method{}, invalidParams("%s", describeJSONError(err))
 		}

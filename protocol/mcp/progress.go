@@ -35,7 +35,7 @@ func (p *progress) report() {
 	r := p.request
 	p.due = time.After(progressEvery)
 	record := r.watch.Record()
-	if record.End != nil || r.session.conn.Congested() {
+	if record.End != nil || r.congested() {
 		return
 	}
 	news := struct {

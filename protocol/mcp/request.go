@@ -16,9 +16,10 @@ import (
 // request is one request, from its arrival to its one answer.
 type request struct {
 	session   *Session
+	to        Responder
 	id        wire.ID
 	arrived   time.Time
-	client    string
+	principal task.Principal
 	handshake handshake
 	params    params
 
@@ -28,10 +29,11 @@ type request struct {
 
 	// timeouts are the deadlines that were given for it, most specific first.
 	timeouts struct{ argument, meta, tool *time.Duration }
+	// deadline is nil for a request that has an actor, or waits without limit.
 	deadline *time.Timer
-	// ctx ends on a cancel, a disconnect, a shutdown and the deadline.
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	// ctx ends when the request is to stop, with the reason as its cause.
+	ctx  context.Context
+	stop context.CancelCauseFunc
 	// answersStops says that the handler gives its own answer when ctx ends,
 	// because only it can know the truth. Any other is answered for.
 	answersStops bool
@@ -51,12 +53,11 @@ type request struct {
 
 	mu                  sync.Mutex
 	answered, withdrawn bool
-	receipt             *wire.Receipt
 }
 
 // serve runs the handler. A request ends even if its handler never returns.
 func (r *request) serve(m method) {
-	defer r.cancel(nil)
+	defer r.stop(nil)
 	if !r.answersStops {
 		defer context.AfterFunc(r.ctx, func() { r.answer(nil, r.stopped()) })()
 	}
@@ -91,7 +92,7 @@ func (r *request) answer(result json.RawMessage, err error) (sent bool) {
 		return false
 	}
 	r.session.retire(r, func() {
-		r.receipt = r.session.conn.Reply(r.id, result, err)
+		r.to.Reply(result, err)
 		if r.withAnswer != nil {
 			r.withAnswer()
 		}
@@ -99,22 +100,27 @@ func (r *request) answer(result json.RawMessage, err error) (sent bool) {
 	return true
 }
 
-// withdraw stops a request that its client no longer wants an answer to.
-func (r *request) withdraw() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.answered {
-		r.withdrawn = true
-		r.cancel(task.Cancelled)
-		r.session.retire(r, func() { r.session.conn.Drop(r.id) })
-	}
-}
-
 // notify sends news of the request, unless it has been withdrawn.
 func (r *request) notify(method string, params any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.withdrawn {
-		r.session.conn.Notify(method, params)
+		r.notifier().Notify(method, params)
 	}
+}
+
+// notifier returns where news of the request goes. That of a task goes on after
+// its request has been answered. The caller holds r.mu.
+func (r *request) notifier() Notifier {
+	if r.answered {
+		return r.session.news
+	}
+	return r.to
+}
+
+// congested reports whether news that the client can do without should be left out.
+func (r *request) congested() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.notifier().Congested()
 }

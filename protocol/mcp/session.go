@@ -1,13 +1,15 @@
-// Package mcp serves the Model Context Protocol to one client: the era of
-// initialize and the stateless one, each with its dialect of tasks.
+// Package mcp serves the Model Context Protocol to one client, over any
+// transport: the era of initialize and the stateless one, each with its dialect
+// of tasks.
 package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/tools"
@@ -26,6 +28,14 @@ type Backend interface {
 	List(task.Listing) (task.Page, error)
 }
 
+// Client is a backend that acts for one caller.
+type Client interface {
+	Backend
+	Principal() task.Principal
+	// SetName records what the caller calls itself.
+	SetName(string)
+}
+
 // Options are one client's settings.
 type Options struct {
 	Tools *tools.Box
@@ -42,11 +52,15 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Session is the server's side of one connection.
+// Session is the server's side of one client's conversation. Its methods are
+// safe for concurrent use.
 type Session struct {
-	conn    *wire.Conn
-	backend Backend
+	client  Client
 	options Options
+	// news takes the notifications that belong to no open request.
+	news Notifier
+	// conn is set only by [NewSession].
+	conn *wire.Conn
 
 	// ctx is the parent of every request's context.
 	ctx  context.Context
@@ -54,43 +68,41 @@ type Session struct {
 	// listening ends subscriptions, which must not hold up a drain.
 	listening     context.Context
 	stopListening context.CancelFunc
-	// handshake is touched only by Handle, and copied into each request.
-	handshake handshake
-	announce  sync.Once
+	announce      sync.Once
+	// handshake is copied into each request as it arrives.
+	handshake atomic.Pointer[handshake]
 
 	mu      sync.Mutex
-	name    string
 	pending map[string]*request
 	// progressed, if anyone waits, is closed when a request leaves pending.
 	progressed chan struct{}
 }
 
-// NewSession returns a session that answers on conn whatever Handle is given.
-func NewSession(conn *wire.Conn, backend Backend, options Options) *Session {
-	s := &Session{
-		conn: conn, backend: backend, options: options,
-		handshake: handshake{version: latestLegacy}, name: "unnamed", pending: map[string]*request{},
-	}
+// Open returns a session that serves whatever Dispatch is given. Notifications
+// that belong to no open request go to news.
+func Open(client Client, options Options, news Notifier) *Session {
+	s := &Session{client: client, options: options, news: news, pending: map[string]*request{}}
+	s.handshake.Store(&handshake{version: latestLegacy})
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	s.listening, s.stopListening = context.WithCancel(context.Background())
+	if s.Name() == "" {
+		client.SetName("unnamed")
+	}
 	return s
 }
 
 // Name is what the client calls itself.
-func (s *Session) Name() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.name
-}
+func (s *Session) Name() string { return s.client.Principal().Name }
 
-// Handle takes the connection's next message. A request is registered before
-// Handle returns, so a cancel that follows it always finds it.
-func (s *Session) Handle(message wire.Message) {
-	if message.ID == "" {
+// Dispatch serves a message that [wire.Parse] has read, and does not wait for
+// its answer, which goes to to. A request is registered before Dispatch returns,
+// so a notification that follows it always finds it.
+func (s *Session) Dispatch(message wire.Message, to Responder) {
+	if !message.IsRequest() {
 		s.notified(message)
 		return
 	}
-	r := &request{session: s, id: message.ID, arrived: time.Now(), handshake: s.handshake}
+	r := &request{session: s, to: to, id: message.ID, arrived: time.Now(), handshake: *s.handshake.Load()}
 	m, err := r.parse(message)
 	if err == nil && m.prepare != nil {
 		err = m.prepare(s, r)
@@ -99,7 +111,7 @@ func (s *Session) Handle(message wire.Message) {
 		err = s.register(r, m)
 	}
 	if err != nil {
-		s.conn.Reply(r.id, nil, err)
+		to.Reply(nil, err)
 		return
 	}
 	if r.runsQuery() {
@@ -114,13 +126,11 @@ func (s *Session) register(r *request, m method) error {
 	if s.pending[r.id.Key()] != nil {
 		return wire.IDInUse
 	}
-	if name := r.params.Meta.ClientInfo.Name; name != "" {
-		s.name = shorten(name)
-	}
-	r.client = s.name
-	r.ctx, r.cancel = context.WithCancelCause(s.ctx)
-	if !m.waits {
-		r.deadline = time.AfterFunc(r.timeout()-time.Since(r.arrived), func() { r.cancel(task.Timeout) })
+	s.rename(r.params.Meta.ClientInfo.Name)
+	r.principal = s.client.Principal()
+	r.ctx, r.stop = context.WithCancelCause(s.ctx)
+	if !m.waits && !r.runsQuery() { // a query's deadline is its actor's
+		r.deadline = time.AfterFunc(r.timeout()-time.Since(r.arrived), func() { r.stop(task.Timeout) })
 	}
 	s.pending[r.id.Key()] = r
 	return nil
@@ -137,30 +147,6 @@ func (s *Session) retire(r *request, lastWord func()) {
 		close(s.progressed)
 		s.progressed = nil
 	}
-}
-
-func (s *Session) notified(message wire.Message) {
-	id, ok := CancelledID(message)
-	if !ok {
-		return
-	}
-	s.mu.Lock()
-	r := s.pending[id.Key()]
-	s.mu.Unlock()
-	if r != nil {
-		r.withdraw()
-	}
-}
-
-// CancelledID returns the request that a notifications/cancelled withdraws.
-func CancelledID(message wire.Message) (wire.ID, bool) {
-	var params struct {
-		RequestID json.RawMessage `json:"requestId"`
-	}
-	if message.Method != "notifications/cancelled" || json.Unmarshal(message.Params, &params) != nil {
-		return "", false
-	}
-	return wire.ID(params.RequestID), true
 }
 
 // Drain ends subscriptions, and waits for the other requests to be answered.
@@ -191,10 +177,13 @@ func (s *Session) Drain(ctx context.Context, patience time.Duration) (drained bo
 // Stop stops every request, now and to come. Tasks go on.
 func (s *Session) Stop(reason task.Reason) { s.stop(reason) }
 
-func shorten(name string) string {
+// rename takes the name that a client gives itself, if it gives one.
+func (s *Session) rename(name string) {
 	const limit = 100
-	if runes := []rune(name); len(runes) > limit {
-		return string(runes[:limit]) + "…"
+	if utf8.RuneCountInString(name) > limit {
+		name = string([]rune(name)[:limit]) + "…"
 	}
-	return name
+	if name != "" && name != s.Name() {
+		s.client.SetName(name)
+	}
 }

@@ -13,7 +13,7 @@ const pollInterval = 500
 // findTask returns the task that a request names. A plain call has an id too,
 // but no listing shows it, and so it is no task to a client.
 func (s *Session) findTask(id task.ID) (task.Record, error) {
-	record, err := s.backend.Task(id)
+	record, err := s.client.Task(id)
 	if err == nil && !record.IsTask() {
 		err = task.ErrNotFound
 	}

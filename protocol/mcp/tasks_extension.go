@@ -51,6 +51,6 @@ func (s *Session) updateTask(r *request) (json.RawMessage, error) {
 
 // requestCancel only acknowledges too, but not before tasks/get shows who won.
 func (s *Session) requestCancel(r *request) (json.RawMessage, error) {
-	_, err := s.endOfTask(r.ctx, r.params.TaskID, s.backend.Cancel)
+	_, err := s.endOfTask(r.ctx, r.params.TaskID, s.client.Cancel)
 	return r.complete([]byte("{}")), lookupError(err)
 }

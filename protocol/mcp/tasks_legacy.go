@@ -34,7 +34,7 @@ func (s *Session) reportUntilEnd(r *request, progress *progress) {
 		case <-progress.due:
 			progress.report()
 		case <-r.watch.Ended():
-			s.conn.Notify("notifications/tasks/status", viewLegacy(r.watch.Record()))
+			s.news.Notify("notifications/tasks/status", viewLegacy(r.watch.Record()))
 			return
 		case <-s.ctx.Done():
 			return
@@ -51,7 +51,7 @@ func (s *Session) getTask(r *request) (json.RawMessage, error) {
 }
 
 func (s *Session) taskResult(r *request) (json.RawMessage, error) {
-	record, err := s.endOfTask(r.ctx, r.params.TaskID, s.backend.Await)
+	record, err := s.endOfTask(r.ctx, r.params.TaskID, s.client.Await)
 	if err != nil || record.End == nil {
 		return nil, lookupError(err) // without an end, the request was stopped
 	}
@@ -63,7 +63,7 @@ func (s *Session) taskResult(r *request) (json.RawMessage, error) {
 }
 
 func (s *Session) listTasks(r *request) (json.RawMessage, error) {
-	page, err := s.backend.List(task.Listing{Cursor: r.params.Cursor, Limit: pageSize})
+	page, err := s.client.List(task.Listing{Cursor: r.params.Cursor, Limit: pageSize})
 	if err != nil {
 		return nil, lookupError(err)
 	}
@@ -85,7 +85,7 @@ func (s *Session) cancelTask(r *request) (json.RawMessage, error) {
 		return nil, lookupError(err)
 	}
 	if record.End == nil {
-		if record, err = s.backend.Cancel(r.ctx, record.ID); err != nil {
+		if record, err = s.client.Cancel(r.ctx, record.ID); err != nil {
 			return nil, lookupError(err)
 		}
 		if record.Status() == task.StatusCancelled {

@@ -19,11 +19,11 @@ type toolView struct {
 }
 
 func (s *Session) callTaskTool(r *request) (json.RawMessage, error) {
-	ctx, wait, view := r.ctx, s.backend.Cancel, viewCancelled
+	ctx, wait, view := r.ctx, s.client.Cancel, viewCancelled
 	if !r.invocation.Cancel {
 		waiting, stop := context.WithTimeout(ctx, r.invocation.Wait)
 		defer stop()
-		ctx, wait, view = waiting, s.backend.Await, viewFollowed
+		ctx, wait, view = waiting, s.client.Await, viewFollowed
 	}
 	record, err := s.endOfTask(ctx, r.invocation.Task, wait)
 	if err != nil {

@@ -12,37 +12,45 @@ import (
 	"time"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/tidwall/gjson"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
 
 // arguments are a call's checked values, with defaults filled in.
-type arguments map[string]json.RawMessage
+type arguments map[string]gjson.Result
 
 // readArguments reports every argument that is wrong, so one retry is enough.
 func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
-	var given map[string]json.RawMessage
-	if raw != nil && json.Unmarshal(raw, &given) != nil {
+	object := gjson.ParseBytes(raw)
+	if object.Type != gjson.Null && !object.IsObject() {
 		return nil, errors.New("the arguments must be an object")
 	}
 	var (
-		args   = arguments{}
-		faults []string
+		given, args = arguments{}, arguments{}
+		faults      []string
 	)
+	if object.IsObject() {
+		for name, value := range object.ForEach {
+			given[name.Str] = value
+		}
+	}
 	for _, p := range params {
 		value := given[p.Name]
 		delete(given, p.Name)
 		switch {
-		case value != nil && string(value) != "null":
-			checked, err := p.check(value)
-			args[p.Name] = checked
+		case value.Type == gjson.String && p.takesAnyText(): // such as SQL, which may be megabytes
+			args[p.Name] = value
+		case value.Type != gjson.Null:
+			checked, err := p.check(json.RawMessage(value.Raw))
+			args[p.Name] = gjson.ParseBytes(checked)
 			if err != nil {
 				faults = append(faults, fmt.Sprintf("argument %s %v.", p.Name, err))
 			}
 		case p.required():
 			faults = append(faults, fmt.Sprintf("argument %s is required.", p.Name))
 		case p.Default != nil:
-			args[p.Name] = p.Default
+			args[p.Name] = gjson.ParseBytes(p.Default)
 		}
 	}
 	const maxUnknown = 10
@@ -59,16 +67,22 @@ func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
 	return args, nil
 }
 
-func (a arguments) text(name string) (text string) {
-	_ = json.Unmarshal(a[name], &text) // empty if absent
-	return text
-}
+// text is empty if the argument is absent.
+func (a arguments) text(name string) string { return a[name].Str }
 
-func (a arguments) flag(name string) bool { return string(a[name]) == "true" }
+func (a arguments) flag(name string) bool { return a[name].Type == gjson.True }
+
+// json is nil if the argument is absent.
+func (a arguments) json(name string) json.RawMessage {
+	if !a[name].Exists() {
+		return nil
+	}
+	return json.RawMessage(a[name].Raw)
+}
 
 // integer is 0 if the argument is absent, and the nearest int64 if it is huge.
 func (a arguments) integer(name string) int64 {
-	n, _ := strconv.ParseInt(string(a[name]), 10, 64)
+	n, _ := strconv.ParseInt(a[name].Raw, 10, 64)
 	return n
 }
 

@@ -50,7 +50,7 @@ func executeQuery(s Settings) *Tool {
 		},
 		invoke: func(args arguments) Invocation {
 			query := s.query(args.text("sql"), access)
-			query.Params = bindings(args["params"])
+			query.Params = bindings(args.json("params"))
 			if limit := int(args.integer("max_rows")); limit > 0 && (query.MaxRows == 0 || limit < query.MaxRows) {
 				query.MaxRows = limit
 			}

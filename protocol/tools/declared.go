@@ -35,7 +35,7 @@ func (d Declared) tool(s Settings) *Tool {
 	t.invoke = func(args arguments) Invocation {
 		query := s.query(d.SQL, access)
 		for _, p := range d.Params {
-			bound := task.Param{Name: p.Name, Value: args[p.Name], Type: p.Type}
+			bound := task.Param{Name: p.Name, Value: args.json(p.Name), Type: p.Type}
 			if p.Type == array {
 				bound.Type, bound.Array = p.Items.Type, true
 			}

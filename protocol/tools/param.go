@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -39,6 +41,10 @@ type Param struct {
 }
 
 func (p *Param) required() bool { return p.Default == nil && !p.optional }
+
+func (p *Param) takesAnyText() bool {
+	return p.Type == task.String && p.Enum == nil && p.Pattern == nil && p.MaxLength == nil
+}
 
 // check returns a value in the one spelling that the engine binds, or says
 // which rule it breaks.
@@ -136,13 +142,10 @@ func (p *Param) readArray(text string) (json.RawMessage, error) {
 	return marshal(items), nil
 }
 
-var (
-	uuid             = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	timestampLayouts = []string{
-		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
-		"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly,
-	}
-)
+var timestampLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
+	"2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly,
+}
 
 func (p *Param) readText(text string) (json.RawMessage, error) {
 	switch {
@@ -157,10 +160,11 @@ func (p *Param) readText(text string) (json.RawMessage, error) {
 			return nil, errors.New("must be a date such as 2024-01-31")
 		}
 	case task.UUID:
-		text = strings.ToLower(text)
-		if !uuid.MatchString(text) {
+		id, err := uuid.Parse(text)
+		if err != nil || !strings.EqualFold(id.String(), text) { // Parse also takes forms that the schema does not
 			return nil, errors.New("must be a uuid, as 8-4-4-4-12 hexadecimal digits")
 		}
+		text = id.String()
 	case task.Timestamp:
 		for _, layout := range timestampLayouts {
 			switch at, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); {

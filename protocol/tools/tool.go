@@ -64,7 +64,7 @@ type Invocation struct {
 	Wait      time.Duration
 }
 
-// Invoke checks a call's arguments.
+// Invoke checks a call's arguments, which must be valid JSON.
 func (t *Tool) Invoke(raw json.RawMessage) (Invocation, *task.Mistake) {
 	args, err := readArguments(t.params, raw)
 	if err != nil {

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 )
 
 func TestALineMayBeAsLongAsTheLimitAndNoLonger(t *testing.T) {
@@ -56,4 +59,19 @@ func TestBlankLinesAreNotMoreToRead(t *testing.T) {
 			t.Fatalf("More is %v after %v", !want, err)
 		}
 	}
+}
+
+func FuzzMembersAreThoseThatDecodingFinds(f *testing.F) {
+	f.Add([]byte(` { "a" : "}\\\"" , "\u0062":[{"a":"]"}], "a":-1.0e2 ,"c":null,"":true}`))
+	f.Add([]byte(`[{"a":1}]`))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if !json.Valid(input) || !utf8.Valid(input) || bytes.Contains(bytes.ToLower(input), []byte(`\ud`)) {
+			t.Skip("broken characters are each mended in their own way")
+		}
+		var want map[string]json.RawMessage
+		_ = json.Unmarshal(input, &want) // what is no object has no members
+		if got := maps.Collect(Members(input)); !maps.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
 }

@@ -1,13 +1,16 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"github.com/tidwall/gjson"
 )
 
 // ID is the JSON of a message's id, exactly as it was sent. It is empty for a
@@ -59,22 +62,36 @@ var NoBatches = Invalid("only protocol version 2025-03-26 has batches: send one 
 // IDInUse is the fault of a request whose id is that of another still open.
 var IDInUse = Invalid("this id belongs to a request that has not been answered")
 
-// Parse reads a line, which holds one message or a batch of them.
+// Parse reads a line, which holds one message or a batch of them. This is the
+// one place where a line's JSON is checked: all that follows only splits it.
 func Parse(line []byte) (messages []Message, batch bool) {
+	if !json.Valid(line) {
+		return []Message{notJSON(json.Unmarshal(line, new(json.RawMessage)))}, false
+	}
 	if line[0] != '[' {
-		return []Message{parseOne(line)}, false
+		return []Message{parseOne(bytes.Clone(line))}, false
 	}
-	var elements []json.RawMessage
-	if err := json.Unmarshal(line, &elements); err != nil {
-		return []Message{notJSON(err)}, false
+	for _, element := range gjson.ParseBytes(line).Array() {
+		messages = append(messages, parseOne([]byte(element.Raw)))
 	}
-	if len(elements) == 0 {
+	if len(messages) == 0 {
 		return []Message{{Fault: Invalid("the batch is empty")}}, false
 	}
-	for _, element := range elements {
-		messages = append(messages, parseOne(element))
-	}
 	return messages, true
+}
+
+// Members splits valid JSON into the members of an object, which it neither
+// checks again nor decodes. Any other value has none.
+func Members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		object = bytes.TrimSpace(object)
+		if parsed := gjson.ParseBytes(object); parsed.IsObject() {
+			parsed.ForEach(func(key, value gjson.Result) bool {
+				end := value.Index + len(value.Raw)
+				return yield(key.Str, object[value.Index:end:end])
+			})
+		}
+	}
 }
 
 func notJSON(err error) Message {
@@ -85,14 +102,26 @@ func parseOne(line []byte) Message {
 	if !utf8.Valid(line) { // decoding would change such bytes without a word
 		return notJSON(errors.New("the line is not valid UTF-8"))
 	}
-	var fields map[string]json.RawMessage // a struct would also match "ID" and "Method"
-	if err := json.Unmarshal(line, &fields); err != nil {
-		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
-			return notJSON(err)
+	var (
+		m                   Message
+		version, id, method json.RawMessage
+	)
+	for key, value := range Members(line) {
+		switch key {
+		case "jsonrpc":
+			version = value
+		case "id":
+			id = value
+		case "method":
+			method = value
+		case "params":
+			m.Params = value
+		case "result":
+			m.Result = value
+		case "error":
+			m.Error = value
 		}
 	}
-	m := Message{Params: fields["params"], Result: fields["result"], Error: fields["error"]}
-	id, method := fields["id"], fields["method"]
 	if IsStringOrNumber(id) {
 		m.ID = ID(id)
 	}
@@ -100,9 +129,9 @@ func parseOne(line []byte) Message {
 		m.Params = nil
 	}
 	switch {
-	case fields == nil:
+	case line[0] != '{':
 		m.Fault = Invalid("a message is a JSON object")
-	case string(fields["jsonrpc"]) != `"2.0"`:
+	case string(version) != `"2.0"`:
 		m.Fault = Invalid(`"jsonrpc" must be "2.0"`)
 	case method == nil && (m.Result != nil || m.Error != nil):
 	case json.Unmarshal(method, &m.Method) != nil || m.Method == "":

@@ -19,6 +19,16 @@ func response(id ID, key string, payload []byte) [][]byte {
 	return [][]byte{[]byte(head + `"` + key + `":`), payload, []byte("}")}
 }
 
+// Request returns a request, or with no id a notification, without its line end.
+func Request(id ID, method string, params any) []byte {
+	return Marshal(struct {
+		JSONRPC string          `json:"jsonrpc"`
+		Method  string          `json:"method"`
+		ID      json.RawMessage `json:"id,omitempty"`
+		Params  any             `json:"params,omitempty"`
+	}{"2.0", method, json.RawMessage(id), params})
+}
+
 // ErrorResponse returns an error response, without its line end.
 func ErrorResponse(id ID, fault *jsonrpc2.Error) []byte {
 	return slices.Concat(response(id, "error", Marshal(fault))...)

@@ -127,16 +127,14 @@ func (s *stream) WriteObject(any) error {
 }
 
 func encodeRequest(request *jsonrpc2.Request) []byte {
-	message := struct {
-		JSONRPC string           `json:"jsonrpc"`
-		Method  string           `json:"method"`
-		ID      *jsonrpc2.ID     `json:"id,omitempty"`
-		Params  *json.RawMessage `json:"params,omitempty"`
-	}{JSONRPC: "2.0", Method: request.Method, Params: request.Params}
+	var id ID
 	if !request.Notif {
-		message.ID = &request.ID
+		id = ID(Marshal(request.ID))
 	}
-	return Marshal(message)
+	if request.Params == nil {
+		return Request(id, request.Method, nil)
+	}
+	return Request(id, request.Method, request.Params)
 }
 
 func (s *stream) Close() error {

@@ -1,0 +1,72 @@
+package control
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// CodeDraining refuses a hello because the daemon is shutting down. The client
+// should wait for it to go, and start another.
+const CodeDraining = 1
+
+// Hello is the parameters of [HelloMethod].
+type Hello struct {
+	Protocol int             `json:"protocol"`
+	Settings json.RawMessage `json:"settings"`
+	// Granted is the settings in an earlier daemon's [Welcome].
+	Granted json.RawMessage `json:"granted,omitempty"`
+	// Initialize is the initialize parameters that an earlier daemon was given.
+	Initialize json.RawMessage `json:"initialize,omitempty"`
+	// ClientID stays the same from one daemon to the next. ClientPID is the
+	// process that the sender speaks for. A command of level 0 sends neither.
+	ClientID  string `json:"client_id,omitempty"`
+	ClientPID int    `json:"client_pid,omitempty"`
+}
+
+// Welcome is the result of [HelloMethod].
+type Welcome struct {
+	// Settings are what the client got. With them it starts the same daemon
+	// again, sandbox and all, should this one die.
+	Settings json.RawMessage `json:"settings"`
+	// Served says that the daemon may have a service manager to restart it.
+	Served   bool     `json:"served,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Level is the daemon's [Level], and Flags the settings that it knows. A
+	// daemon of level 0 sends neither.
+	Level int      `json:"level,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+}
+
+// Notice is the parameters of [NoticeMethod].
+type Notice struct {
+	Message string `json:"message"`
+	// Broken says that the database has never opened, and waiting will not help.
+	Broken bool `json:"broken,omitempty"`
+}
+
+// Greet says hello. It reads not a byte past the answer, since what follows is
+// the session's. Its error is [ErrGone] or a [Refusal].
+func Greet(conn io.ReadWriter, hello Hello) (Welcome, error) {
+	_, err := conn.Write(append(wire.Request("0", HelloMethod, hello), '\n'))
+	var line []byte
+	for next := []byte{0}; err == nil && next[0] != '\n'; line = append(line, next[0]) {
+		_, err = conn.Read(next)
+	}
+	var answer struct {
+		Result *Welcome
+		Error  *jsonrpc2.Error
+	}
+	switch {
+	case err != nil:
+		return Welcome{}, ErrGone
+	case json.Unmarshal(line, &answer) == nil && answer.Result != nil:
+		return *answer.Result, nil
+	case answer.Error == nil:
+		answer.Error = &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "it does not answer as duckherd does"}
+	}
+	return Welcome{}, &Refusal{answer.Error}
+}

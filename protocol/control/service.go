@@ -1,0 +1,131 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// patience bounds a cancel that waits for a commit, and the check of one tool.
+const patience = time.Minute
+
+// Backend is the daemon that is inspected.
+type Backend interface {
+	Tree() task.Node
+	Live() []task.Record
+	List(task.Listing) (task.Page, error)
+	Resolve(prefix string) (task.ID, error)
+	Task(task.ID) (task.Record, error)
+	Cancel(context.Context, task.ID) (task.Record, error)
+	Submit(context.Context, task.Call) *task.Watch
+	Shutdown()
+}
+
+// Service inspects and steers a daemon for one caller, over any transport.
+type Service struct {
+	Backend Backend
+	// Status describes the daemon.
+	Status func() Status
+	Caller task.Principal
+}
+
+// Stop sends the poison pill. It does not wait for the exit.
+func (s Service) Stop() { s.Backend.Shutdown() }
+
+// Tree returns the supervision tree.
+func (s Service) Tree() Tree {
+	status := s.Status()
+	return Tree{status.PID, status.Database, status.Socket, s.Backend.Tree()}
+}
+
+// Tasks returns a page of tasks, newest first. The running calls that are not
+// stored come ahead of the first page.
+func (s Service) Tasks(listing task.Listing) (TaskPage, error) {
+	listing.Limit = max(listing.Limit, 1)
+	stored, err := s.Backend.List(listing)
+	page := TaskPage{Tasks: []Task{}, Next: stored.Next}
+	if listing.Cursor == "" && (listing.Status == "" || listing.Status == task.Working) {
+		for _, record := range slices.Backward(s.Backend.Live()) {
+			if record.End == nil && !record.IsTask() {
+				page.Tasks = append(page.Tasks, describe(record))
+			}
+		}
+	}
+	for _, record := range stored.Records {
+		page.Tasks = append(page.Tasks, describe(record))
+	}
+	return page, err
+}
+
+func (s Service) find(prefix string) (task.Record, error) {
+	prefix = strings.TrimPrefix(prefix, "task/") // as the tree names it
+	if prefix == "" {
+		return task.Record{}, errors.New("the task id is empty")
+	}
+	id, err := s.Backend.Resolve(prefix)
+	if err != nil {
+		return task.Record{}, err
+	}
+	return s.Backend.Task(id)
+}
+
+// Task returns the task whose id starts with prefix, with its history and result.
+func (s Service) Task(prefix string) (Task, error) {
+	record, err := s.find(prefix)
+	t := describe(record)
+	t.History = record.History
+	if record.End != nil {
+		t.Result = record.End.Result
+	}
+	return t, err
+}
+
+// Cancel cancels the call or task whose id starts with prefix.
+func (s Service) Cancel(ctx context.Context, prefix string) (Cancellation, error) {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	record, err := s.find(prefix)
+	late := record.End != nil
+	if err == nil && !late {
+		record, err = s.Backend.Cancel(ctx, record.ID)
+	}
+	return Cancellation{describe(record), late}, err
+}
+
+// Check returns the mistake that DuckDB finds in SQL without running it, or nil.
+func (s Service) Check(ctx context.Context, sql, dir string, writes bool) (*task.Mistake, error) {
+	query := task.Query{SQL: sql, Dir: dir, PrepareOnly: true}
+	if writes {
+		query.Access = task.ReadWrite
+	}
+	watch := s.Backend.Submit(ctx, task.Call{
+		Query: query, Tool: "check", Client: "duckherd check", Principal: s.Caller, Arrived: time.Now(), Timeout: patience,
+	})
+	<-watch.Ended()
+	record := watch.Record()
+	if record.End.Reason != "" {
+		return nil, errors.New(record.Explain())
+	}
+	return record.End.Mistake, nil
+}
+
+func describe(record task.Record) Task {
+	t := Task{
+		ID: record.ID, Status: record.Status(), StatusMessage: record.Explain(),
+		Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, CreatedAt: record.Created,
+		ElapsedMS: record.Elapsed().Milliseconds(), DeadlineMS: record.Timeout.Milliseconds(), Progress: record.Progress,
+	}
+	if end := record.End; end != nil {
+		t.Reason, t.Outcome, t.StatementsCommitted = end.Reason, end.Outcome, end.Statements
+		if end.Mistake != nil {
+			t.Error = end.Mistake.Message
+		} else if end.Reason == "" {
+			t.Progress = new(100.0)
+		}
+	}
+	return t
+}
