@@ -21,6 +21,8 @@ var mayImport = map[string][]string{
 	"protocol/tools":            {"actors/task"},
 	"protocol/mcp":              {"protocol/wire", "protocol/tools", "actors/task"},
 	"protocol/control":          {"protocol/wire", "actors/task"},
+	"protocol/serve":            {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
+	"protocol/forward":          {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"persistence/journal":       {"actors/task"},
 	"persistence/link":          {"actors/task"},
 	"persistence/engine":        {"persistence/link", "actors/task"},

@@ -56,7 +56,8 @@ func startPrivate(s *settings.Settings) (stop func(), err error) {
 	}
 	s.Socket = d.Socket()
 	return func() {
-		d.Force()
+		d.Shutdown() // which checkpoints, as Force would not
+		d.EndDrain()
 		d.Wait()
 	}, nil
 }

@@ -18,11 +18,11 @@ import (
 func daemonCommand() *cobra.Command {
 	return &cobra.Command{Use: locate.DaemonCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
 		signals := host.Signals()
-		var s settings.Settings
-		if err := json.NewDecoder(os.Stdin).Decode(&s); err != nil {
+		s := settings.Default() // for those that an older command leaves out
+		if err := json.NewDecoder(os.Stdin).Decode(s); err != nil {
 			return usageError("this command is duckherd's own; use serve")
 		}
-		d, err := daemon.Start(&s, daemon.Shared)
+		d, err := daemon.Start(s, daemon.Shared)
 		if err != nil {
 			_ = show(err.Error())
 			return exit{exitFailure, err}

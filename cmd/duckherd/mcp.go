@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/forward"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/forward"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -58,7 +58,7 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		}
 	}
 	var broken atomic.Bool
-	member := locate.NewMember(s, warn)
+	member := locate.NewMember(s, os.Getppid(), warn)
 	f, err := forward.Start(os.Stdout, member.Join, func(notice control.Notice) {
 		broken.Store(notice.Broken)
 		warn(notice.Message)

@@ -1,22 +1,24 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/forward"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -66,29 +68,36 @@ func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 	if !s.Gave("max-chars") {
 		s.MaxChars = 0
 	}
-	ctx, stopListening := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	result, err := o.call(cmd.Context(), s, sql)
+	if err != nil {
+		return err
+	}
+	return o.print(result)
+}
+
+// call returns once a private daemon has ended, so that neither a signal nor a
+// closed pipe during the printing keeps it from its checkpoint.
+func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql string) (json.RawMessage, error) {
+	ctx, stopListening := host.Interruptible(ctx)
 	defer stopListening()
 	// An empty database in the place of the one on a mistyped socket would mislead.
 	if (s.Socket == "" || s.Standalone) && wantsPrivate(ctx, s) {
 		if o.background {
-			return usageError("--background needs a daemon that outlives this command: give --db-path with a file, or --socket")
+			return nil, usageError("--background needs a daemon that outlives this command: give --db-path with a file, or --socket")
 		}
 		stop, err := startPrivate(s)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer stop()
 	}
-	conn, err := locate.NewMember(s, warn).Join(ctx, nil)
+	// A database that does not open says so in the call's answer.
+	client, err := forward.Connect(ctx, "duckherd query", locate.NewMember(s, os.Getpid(), warn).Join, func(control.Notice) {})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	result, err := callOnce(ctx, conn, sql, o.background)
-	if err != nil {
-		return err
-	}
-	stopListening()
-	return o.print(result)
+	defer client.Close()
+	return execute(ctx, client, queryArguments{SQL: sql, Background: o.background})
 }
 
 func readSQL(args []string) (string, error) {

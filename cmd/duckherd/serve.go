@@ -28,12 +28,12 @@ SIGTERM or Ctrl-C shuts it down, and a second signal skips the wait.`,
 		d.Obey(signals)
 		select {
 		case <-d.Opened():
-			if err = d.Broken(); err != nil {
+			if d.Broken() != nil {
 				d.Shutdown()
 			}
 		case <-d.Stopped():
 		}
 		d.Wait()
-		return err
+		return d.Broken()
 	})
 }

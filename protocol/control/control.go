@@ -79,6 +79,9 @@ type Task struct {
 	DeadlineMS    int64       `json:"deadline_ms"`
 	Progress      *float64    `json:"progress"`
 
+	// Caller tells two clients of one name apart. A task of the first release has none.
+	Caller task.Principal `json:"caller,omitzero"`
+
 	Reason              task.Reason  `json:"reason,omitempty"`
 	Outcome             task.Outcome `json:"outcome,omitempty"`
 	StatementsCommitted int          `json:"statements_committed,omitempty"`

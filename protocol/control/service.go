@@ -116,7 +116,7 @@ func (s Service) Check(ctx context.Context, sql, dir string, writes bool) (*task
 func describe(record task.Record) Task {
 	t := Task{
 		ID: record.ID, Status: record.Status(), StatusMessage: record.Explain(),
-		Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, CreatedAt: record.Created,
+		Client: record.Client, Caller: record.Principal, Tool: record.Tool, SQL: record.Shown().SQL, CreatedAt: record.Created,
 		ElapsedMS: record.Elapsed().Milliseconds(), DeadlineMS: record.Timeout.Milliseconds(), Progress: record.Progress,
 	}
 	if end := record.End; end != nil {

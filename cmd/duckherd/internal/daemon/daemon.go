@@ -5,14 +5,13 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/metrics"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors"
@@ -23,6 +22,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/journal"
 	"github.com/duckherd/duckherd/persistence/link"
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/serve"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -51,14 +51,14 @@ type Daemon struct {
 	settings *settings.Settings
 	started  time.Time
 
-	log      *slog.Logger
-	logFile  string
-	journal  *journal.Journal
-	library  *tools.Library
-	listener *net.UnixListener
-	// sessions is held for reading by each MCP session until it has had its
-	// say, so that the exit can wait for them all.
-	sessions  sync.RWMutex
+	log     *slog.Logger
+	logFile string
+	journal *journal.Journal
+	library *tools.Library
+	claim   *locate.Claim
+	server  *serve.Server
+	// displaced is why the daemon has lost its home, if it has.
+	displaced atomic.Pointer[error]
 	signalled chan struct{}
 	// cleanUps undo Start, last first.
 	cleanUps []func()
@@ -79,11 +79,10 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), locate.JoinWait)
 	defer cancel()
-	release, err := home.Claim(ctx)
-	if err != nil {
+	if d.claim, err = home.Claim(ctx); err != nil {
 		return nil, err
 	}
-	d.cleanUps = append(d.cleanUps, release)
+	d.cleanUps = append(d.cleanUps, d.claim.Release)
 	d.openLog(home)
 
 	d.library = tools.NewLibrary(d.log)
@@ -94,24 +93,28 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 		}
 		d.cleanUps = append(d.cleanUps, release)
 	}
-	if err := d.openJournal(home); err != nil {
+	if err := d.openJournal(); err != nil {
 		return nil, err
 	}
-	if d.listener, err = home.Listen(s.Socket); err != nil {
+	listener, err := d.claim.Listen(s.Socket)
+	if err != nil {
 		return nil, err
 	}
-	d.cleanUps = append(d.cleanUps, func() { _ = d.listener.Close() })
 
-	d.Herd = actors.Start(d.herdConfig(home))
+	d.Herd = actors.Start(d.herdConfig())
+	d.server = &serve.Server{
+		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
+	}
 	d.log.Info("listening", "database", task.Redact(s.Database), "socket", d.Socket(), "pid", os.Getpid(), "version", self.Version())
-	go d.accept()
+	go d.server.ServeSocket(listener)
+	go d.keepHome()
 	return d, nil
 }
 
 // openJournal finds the database's journal, which a private daemon shares with
 // those before and after it. The tasks of :memory: end with its data.
-func (d *Daemon) openJournal(home locate.Home) error {
-	path, options := filepath.Join(home.Work(), "journal.db"), journal.Options{MaxBytes: journalCap, Ephemeral: true}
+func (d *Daemon) openJournal() error {
+	path, options := filepath.Join(d.claim.Work(), "journal.db"), journal.Options{MaxBytes: journalCap, Ephemeral: true}
 	if d.settings.Database != link.InMemory {
 		lasting := locate.HomeOf(d.settings)
 		if err := lasting.Create(); err != nil {
@@ -124,11 +127,11 @@ func (d *Daemon) openJournal(home locate.Home) error {
 	return nil
 }
 
-func (d *Daemon) herdConfig(home locate.Home) actors.Config {
+func (d *Daemon) herdConfig() actors.Config {
 	s := d.settings
 	limit, ceiling := s.Memory()
 	launcher := link.NewLauncher(engineCommand, link.Config{
-		Database: s.Database, StateDir: s.StateDir, WorkDir: home.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
+		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 	}, d.log)
@@ -156,7 +159,7 @@ func engineCommand() *exec.Cmd {
 }
 
 // Socket is the path on which the daemon listens.
-func (d *Daemon) Socket() string { return d.listener.Addr().String() }
+func (d *Daemon) Socket() string { return d.claim.Socket() }
 
 func (d *Daemon) status() control.Status {
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
@@ -164,13 +167,17 @@ func (d *Daemon) status() control.Status {
 	return control.Status{
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
-		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol,
+		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Level: control.Level,
 		Goroutines: runtime.NumGoroutine(), HeapBytes: heap[0].Value.Uint64(),
 	}
 }
 
-// Broken says why the database has never opened, unless waiting may help.
+// Broken says why the daemon has lost its home, or why the database has never
+// opened, unless waiting may help.
 func (d *Daemon) Broken() error {
+	if err := d.displaced.Load(); err != nil {
+		return *err
+	}
 	if locked, err := d.OpenError(); !locked {
 		return err
 	}
@@ -180,8 +187,7 @@ func (d *Daemon) Broken() error {
 // Wait returns once the daemon has shut down, answered its clients and left
 // nothing behind.
 func (d *Daemon) Wait() {
-	<-d.Stopped()
-	d.sessions.Lock() // and never unlocked
+	d.server.Wait()
 	d.log.Info("stopped")
 	d.cleanUp()
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,9 +12,18 @@ import (
 func Signals() <-chan os.Signal {
 	signal.Ignore(syscall.SIGPIPE) // a host that closes our output is a disconnect, not a death
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signal.Notify(signals, ending()...)
 	return signals
+}
+
+// Interruptible returns a context that ends on such a signal, until stop is called.
+func Interruptible(parent context.Context) (ctx context.Context, stop func()) {
+	return signal.NotifyContext(parent, ending()...)
+}
+
+func ending() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,15 +34,26 @@ func Stdin() *os.File {
 func Gone() <-chan struct{} {
 	gone := make(chan struct{})
 	go func() {
-		stdout := []unix.PollFd{{Fd: int32(unix.Stdout)}} // errors and hang-ups are reported unasked
-		for {
-			if _, err := unix.Poll(stdout, -1); !errors.Is(err, unix.EINTR) {
-				break
+		// macOS watches a descriptor only for the events that are asked for, and
+		// there input on it also ends the wait. So a look for writing confirms.
+		for poll(unix.POLLHUP, -1)&unix.POLLNVAL == 0 {
+			if poll(unix.POLLOUT, 0)&(unix.POLLERR|unix.POLLHUP) != 0 {
+				close(gone)
+				return
 			}
-		}
-		if stdout[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
-			close(gone)
+			time.Sleep(100 * time.Millisecond)
 		}
 	}()
 	return gone
+}
+
+// poll returns the events of standard output, having waited up to timeout
+// milliseconds for one.
+func poll(events int16, timeout int) int16 {
+	stdout := []unix.PollFd{{Fd: int32(unix.Stdout), Events: events}}
+	for {
+		if _, err := unix.Poll(stdout, timeout); !errors.Is(err, unix.EINTR) {
+			return stdout[0].Revents
+		}
+	}
 }

@@ -2,21 +2,39 @@ package locate
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
 )
+
+// Claim is a daemon's hold on its home. A path may come to name another file at
+// any time, even that of the next daemon, so it remembers which file each was.
+type Claim struct {
+	home Home
+	// work is kept open, so that no new folder can be given its inode.
+	work *os.File
+
+	mu       sync.Mutex
+	lock     *flock.Flock
+	socket   *socket
+	released bool
+}
 
 // Claim makes this process the home's one daemon, and sweeps away what a
 // crashed one left. It waits for a daemon that is on its way out.
-func (h Home) Claim(ctx context.Context) (release func(), err error) {
+func (h Home) Claim(ctx context.Context) (*Claim, error) {
 	if err := h.Create(); err != nil {
 		return nil, err
 	}
-	lock := h.lock()
+	c := &Claim{home: h, lock: h.lock()}
 	for {
-		if locked, err := lock.TryLock(); err != nil {
+		if locked, err := c.lock.TryLock(); err != nil {
 			return nil, err
 		} else if locked {
 			break
@@ -27,18 +45,117 @@ func (h Home) Claim(ctx context.Context) (release func(), err error) {
 				daemon.Database, daemon.PID, daemon.Socket)
 		}
 		if err := pause(ctx); err != nil {
-			return nil, fmt.Errorf("another daemon holds %s and does not answer", lock.Path())
+			return nil, fmt.Errorf("another daemon holds %s and does not answer", c.lock.Path())
 		}
 	}
 	h.sweep()
 	go sweepAbandoned(filepath.Dir(string(h)))
-	return func() {
-		h.sweep()
-		if h.isPrivate() {
-			_ = os.RemoveAll(string(h))
+	// A folder of its own, which a daemon that has lost the home and is still ending cannot touch.
+	work := filepath.Join(h.work(), fmt.Sprint(os.Getpid()))
+	err := os.MkdirAll(work, 0o700)
+	if err == nil {
+		c.work, err = os.Open(work)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.lock.Unlock())
+	}
+	return c, nil
+}
+
+// Work is the folder for what lasts only as long as the daemon.
+func (c *Claim) Work() string { return c.work.Name() }
+
+// Listen listens on path, or on the home's own socket if path is empty, and
+// leaves the address in the home.
+func (c *Claim) Listen(path string) (*net.UnixListener, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	socket, err := c.home.listen(path)
+	if err != nil {
+		return nil, err
+	}
+	c.socket = socket
+	return socket.listener, nil
+}
+
+// Socket is the path on which the daemon listens.
+func (c *Claim) Socket() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.socket.path
+}
+
+// Intact reports whether the home is as the daemon left it.
+func (c *Claim) Intact() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.hasWork() && c.hasLock() && c.hasSocket()
+}
+
+func (c *Claim) hasWork() bool { return stillAt(c.Work(), c.work.Stat) }
+func (c *Claim) hasLock() bool { return stillAt(c.lock.Path(), c.lock.Stat) }
+
+func (c *Claim) hasSocket() bool {
+	address, _ := os.Readlink(c.home.address())
+	return address == c.socket.path && c.socket.inPlace()
+}
+
+// stillAt reports whether path names the file that stat describes.
+func stillAt(path string, stat func() (os.FileInfo, error)) bool {
+	ours, err := stat()
+	found, foundErr := os.Stat(path)
+	return err == nil && foundErr == nil && os.SameFile(ours, found)
+}
+
+// Restore takes the lock again, and returns a new listener if the old one can
+// no longer be reached. It fails if the daemon's data has gone, or if another
+// daemon was quicker.
+func (c *Claim) Restore() (*net.UnixListener, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.released {
+		return nil, nil
+	}
+	if !c.hasWork() {
+		return nil, fmt.Errorf("%s was removed or replaced", c.Work())
+	}
+	if !c.hasLock() {
+		lock := c.home.lock()
+		if locked, err := lock.TryLock(); !locked {
+			return nil, errors.Join(fmt.Errorf("%s was replaced, and cannot be locked", lock.Path()), err)
 		}
-		_ = lock.Unlock()
-	}, os.MkdirAll(h.Work(), 0o700)
+		_ = c.lock.Unlock()
+		c.lock = lock
+	}
+	if c.socket.inPlace() {
+		return nil, c.home.publish(c.socket.path)
+	}
+	c.socket.close()
+	socket, err := c.home.listen(c.socket.asked)
+	if err != nil {
+		return nil, err
+	}
+	c.socket = socket
+	return socket.listener, nil
+}
+
+// Release stops listening, and removes the files that are still the daemon's.
+func (c *Claim) Release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.released = true
+	if c.socket != nil {
+		c.socket.close()
+	}
+	_ = os.RemoveAll(c.Work())
+	if c.hasLock() {
+		c.home.sweep()
+	}
+	if c.home.isPrivate() {
+		_ = os.RemoveAll(string(c.home))
+	}
+	_ = c.work.Close()
+	_ = c.lock.Unlock()
 }
 
 func (h Home) isPrivate() bool { return strings.HasPrefix(filepath.Base(string(h)), privatePrefix) }
@@ -48,14 +165,14 @@ func (h Home) sweep() {
 		_ = os.Remove(socket)
 	}
 	_ = os.Remove(h.address())
-	_ = os.RemoveAll(h.Work())
+	_ = os.RemoveAll(h.work())
 }
 
 // sweepAbandoned removes the homes of private daemons that crashed. One that
 // has a work folder has been locked, so if it is not now, its daemon is dead.
 func sweepAbandoned(stateDir string) {
 	for _, h := range homesIn(stateDir) {
-		if _, err := os.Stat(h.Work()); err != nil || !h.isPrivate() {
+		if _, err := os.Stat(h.work()); err != nil || !h.isPrivate() {
 			continue
 		}
 		lock := h.lock()

@@ -13,6 +13,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/serve"
 )
 
 // statusWait is how long a daemon has to say who it is.
@@ -42,7 +43,7 @@ func (h Home) Inspect(ctx context.Context) (Daemon, error) {
 func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
 	ctx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
-	pid, _ := Peer(conn)
+	pid, _ := serve.Peer(conn)
 	d.Client = control.NewClient(conn, nil)
 	if d.Status, err = d.Client.Status(ctx); err == nil {
 		return d, nil

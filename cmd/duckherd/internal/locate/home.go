@@ -63,8 +63,8 @@ func (h Home) Journal() string { return h.file("journal.db") }
 // Log is the log of a daemon that has no terminal.
 func (h Home) Log() string { return h.file("daemon.log") }
 
-// Work holds what lasts only as long as the daemon.
-func (h Home) Work() string { return h.file("work") }
+// work holds what lasts only as long as the daemon.
+func (h Home) work() string { return h.file("work") }
 
 // address is a link to the socket, wherever that is.
 func (h Home) address() string { return h.file("address") }

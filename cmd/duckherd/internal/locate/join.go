@@ -11,8 +11,10 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/serve"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -24,17 +26,23 @@ var errLeaving = errors.New("the daemon is shutting down")
 // Member is a client of a database's daemon, and of each that follows it.
 type Member struct {
 	own *settings.Settings
+	// id and pid say whom the member speaks for.
+	id  string
+	pid int
 	// welcome is the last daemon's, and granted the settings in it. A daemon that
 	// the member starts in that one's place gets the same sandbox from them.
 	welcome control.Welcome
 	granted atomic.Pointer[settings.Settings]
 	warn    func(string)
+	// replaced is set once the member has ended an older daemon. It does so once
+	// only, so that it cannot fight another client that keeps starting one.
+	replaced bool
 }
 
-// NewMember returns a client with these settings, whose user is told through
-// warn of those that have no effect.
-func NewMember(own *settings.Settings, warn func(string)) *Member {
-	m := &Member{own: own, warn: warn}
+// NewMember returns a client with these settings, that speaks for the process
+// pid. Its user is told through warn of settings that have no effect.
+func NewMember(own *settings.Settings, pid int, warn func(string)) *Member {
+	m := &Member{own: own, id: string(task.NewID()), pid: pid, warn: warn}
 	m.granted.Store(own)
 	return m
 }
@@ -50,15 +58,13 @@ func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.Uni
 	}
 	ctx, cancel := context.WithTimeout(ctx, JoinWait)
 	defer cancel()
-	hello := control.Hello{Protocol: control.Protocol, Settings: wire.Marshal(m.own), Granted: m.welcome.Settings, Initialize: initialize}
 	for {
 		conn, err := reach(ctx, m.Granted())
 		if err != nil {
 			return nil, err
 		}
-		welcome, err := greet(ctx, conn, hello)
-		if err == nil {
-			return conn, m.accept(welcome)
+		if err = m.enter(ctx, conn, initialize); err == nil {
+			return conn, nil
 		}
 		_ = conn.Close()
 		if !errors.Is(err, errLeaving) || pause(ctx) != nil {
@@ -67,17 +73,28 @@ func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.Uni
 	}
 }
 
-func (m *Member) accept(welcome control.Welcome) error {
+// enter says hello on conn, and takes the settings that the daemon grants.
+func (m *Member) enter(ctx context.Context, conn *net.UnixConn, initialize json.RawMessage) error {
+	hello := control.Hello{
+		Protocol: control.Protocol, Settings: wire.Marshal(m.own), Initialize: initialize, ClientID: m.id, ClientPID: m.pid,
+	}
+	if m.welcome.Settings != nil {
+		hello.Granted = wire.Marshal(m.Granted())
+	}
+	welcome, err := greet(ctx, conn, hello)
+	if err != nil {
+		return err
+	}
+	granted, err := m.own.With(welcome.Settings) // an older daemon leaves out what it does not know
+	if err != nil {
+		return err
+	}
 	for _, warning := range welcome.Warnings {
 		m.warn("warning: " + warning)
 	}
-	var granted settings.Settings
-	if err := json.Unmarshal(welcome.Settings, &granted); err != nil {
-		return err
-	}
 	m.welcome = welcome
-	m.granted.Store(&granted)
-	return nil
+	m.granted.Store(granted)
+	return m.checkVersion(ctx, conn)
 }
 
 // awaitRestart gives a service manager a moment to bring back a daemon that has
@@ -93,30 +110,18 @@ func awaitRestart(ctx context.Context, s *settings.Settings) {
 	}
 }
 
-// greet says hello, and reads not a byte past the answer.
 func greet(ctx context.Context, conn *net.UnixConn, hello control.Hello) (control.Welcome, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	pid, _ := Peer(conn)
-	_, err := fmt.Fprintf(conn, `{"jsonrpc":"2.0","id":0,"method":%q,"params":%s}`+"\n", control.HelloMethod, wire.Marshal(hello))
-	var line []byte
-	for next := []byte{0}; err == nil && next[0] != '\n'; line = append(line, next[0]) {
-		_, err = conn.Read(next)
-	}
-	var answer struct {
-		Result *control.Welcome
-		Error  *jsonrpc2.Error
-	}
+	pid, _ := serve.Peer(conn)
+	welcome, err := control.Greet(conn, hello)
+	refusal, refused := errors.AsType[*control.Refusal](err)
 	switch {
 	case ctx.Err() != nil:
-		return control.Welcome{}, fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill -9 %[1]d", pid, ErrSilent)
-	case err != nil:
-		return control.Welcome{}, errLeaving
-	case json.Unmarshal(line, &answer) == nil && answer.Result != nil:
-		return *answer.Result, nil
-	case answer.Error == nil || answer.Error.Code == jsonrpc2.CodeMethodNotFound:
-		return control.Welcome{}, Incompatible(control.Status{PID: pid, Version: "unknown", Socket: conn.RemoteAddr().String()})
-	case answer.Error.Code == control.CodeDraining:
-		return control.Welcome{}, errLeaving
+		err = fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill -9 %[1]d", pid, ErrSilent)
+	case errors.Is(err, control.ErrGone), refused && refusal.Cause.Code == control.CodeDraining:
+		err = errLeaving
+	case refused && refusal.Cause.Code == jsonrpc2.CodeMethodNotFound:
+		err = Incompatible(control.Status{PID: pid, Version: "unknown", Socket: conn.RemoteAddr().String()})
 	}
-	return control.Welcome{}, errors.New(answer.Error.Message)
+	return welcome, err
 }

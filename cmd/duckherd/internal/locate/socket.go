@@ -10,43 +10,103 @@ import (
 	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"github.com/duckherd/duckherd/protocol/serve"
 )
 
 // ErrNoDaemon says that nothing listens where a daemon was looked for.
 var ErrNoDaemon = errors.New("no daemon is running")
 
-// Listen listens on path, or on the home's own socket if path is empty, and
-// leaves the address in the home.
-func (h Home) Listen(path string) (*net.UnixListener, error) {
-	var err error
-	if path == "" {
-		path, err = h.socket()
+// socket is a listener with the file that leads to it.
+type socket struct {
+	listener *net.UnixListener
+	// asked is the path of --socket, or empty for the home's own.
+	asked, path string
+	file        os.FileInfo
+	// lock shows that a socket outside the home is alive. A refused connection
+	// does not show the opposite: macOS also refuses when the backlog is full.
+	lock *flock.Flock
+}
+
+func (h Home) listen(asked string) (_ *socket, err error) {
+	s := &socket{asked: asked, path: asked}
+	if asked == "" {
+		s.path, err = h.socket()
+		_ = os.Remove(s.path) // whatever is there, the home's lock makes it ours
 	} else {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
+		err = os.MkdirAll(filepath.Dir(asked), 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(path) > maxSocketPath {
-		return nil, fmt.Errorf("--socket %s is too long: a socket's path holds at most %d bytes", path, maxSocketPath)
+	if len(s.path) > maxSocketPath {
+		return nil, fmt.Errorf("--socket %s is too long: a socket's path holds at most %d bytes", s.path, maxSocketPath)
 	}
-	// Without the lock, two daemons could each find the socket stale, and the
-	// second remove the first's.
-	folder := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
-	if folder.Lock() == nil {
-		defer folder.Close()
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if asked != "" {
+		if err := s.takePath(); err != nil {
+			return nil, err
+		}
 	}
-	if err := removeStale(path); err != nil {
+	if s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: s.path}); err != nil {
 		return nil, err
 	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	s.listener.SetUnlinkOnClose(false) // by then the path may be another daemon's
+	if s.file, err = os.Stat(s.path); err != nil {
+		return nil, err
+	}
+	return s, errors.Join(os.Chmod(s.path, 0o600), h.publish(s.path))
+}
+
+// takePath locks the path of --socket, and removes what a dead daemon left there.
+func (s *socket) takePath() error {
+	lock := flock.New(s.path + ".lock")
+	locked, err := lock.TryLock()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := errors.Join(os.Chmod(path, 0o600), os.Symlink(path, h.address())); err != nil {
-		return nil, errors.Join(err, listener.Close())
+	if !locked || !stillAt(lock.Path(), lock.Stat) { // its last holder removes it
+		return errors.Join(socketInUse(s.path), lock.Unlock())
 	}
-	return listener, nil
+	s.lock = lock
+	return removeStale(s.path)
+}
+
+func socketInUse(path string) error {
+	return fmt.Errorf("--socket %s is in use by another daemon: choose another path, or end that one with duckherd stop", path)
+}
+
+// publish leaves the socket's address in the home.
+func (h Home) publish(path string) error {
+	if address, _ := os.Readlink(h.address()); address == path {
+		return nil
+	}
+	_ = os.Remove(h.address()) // Symlink reports what is left
+	return os.Symlink(path, h.address())
+}
+
+func (s *socket) inPlace() bool {
+	return s.file != nil && stillAt(s.path, func() (os.FileInfo, error) { return s.file, nil })
+}
+
+func (s *socket) close() {
+	if s.inPlace() {
+		_ = os.Remove(s.path)
+	}
+	if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	if s.lock != nil && s.lock.Locked() {
+		if stillAt(s.lock.Path(), s.lock.Stat) {
+			_ = os.Remove(s.lock.Path())
+		}
+		_ = s.lock.Unlock()
+	}
+	s.file = nil
 }
 
 func removeStale(path string) error {
@@ -62,7 +122,7 @@ func removeStale(path string) error {
 	} else if err == nil {
 		_ = conn.Close()
 	}
-	return fmt.Errorf("--socket %s is in use by another daemon: choose another path, or end that one with duckherd stop", path)
+	return socketInUse(path)
 }
 
 // dial connects to a daemon of this user's.
@@ -76,7 +136,7 @@ func dial(path string) (*net.UnixConn, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if _, err := Peer(conn); err != nil {
+	if _, err := serve.Peer(conn); err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -89,20 +149,4 @@ func (h Home) dial() (*net.UnixConn, error) {
 		return nil, ErrNoDaemon
 	}
 	return dial(path)
-}
-
-// Peer returns the pid at the other end, unless that is another user's.
-func Peer(conn *net.UnixConn) (pid int, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var uid int
-	if controlErr := raw.Control(func(fd uintptr) { pid, uid, err = peerCredentials(int(fd)) }); controlErr != nil {
-		return 0, controlErr
-	}
-	if err == nil && uid != os.Geteuid() {
-		err = fmt.Errorf("the other end belongs to the user with id %d", uid)
-	}
-	return pid, err
 }

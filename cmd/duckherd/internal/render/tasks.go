@@ -51,6 +51,9 @@ func (s Screen) Task(t control.Task) string {
 	field("reason", string(t.Reason))
 	field("outcome", string(t.Outcome))
 	field("client", Clean(t.Client))
+	if t.Caller.PID != 0 {
+		field("from", fmt.Sprintf("pid %d in %s", t.Caller.PID, Clean(t.Caller.Cwd)))
+	}
 	field("tool", Clean(t.Tool))
 	field("took", Span(t.ElapsedMS)+" of "+Span(t.DeadlineMS))
 	if t.Status == task.Working && t.Progress != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -36,14 +38,14 @@ func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, err
 	}
 	var warnings []string
 	grantedFlags := granted.flags()
-	for i, asked := range joining.flags() {
-		got := grantedFlags[i].value.String()
-		if joining.Gave(asked.name) && asked.value.String() != got {
+	joining.flags().VisitAll(func(asked *pflag.Flag) {
+		got := grantedFlags.Lookup(asked.Name).Value.String()
+		if joining.Gave(asked.Name) && asked.Value.String() != got {
 			warnings = append(warnings, fmt.Sprintf(
 				"--%s=%s has no effect: the running daemon has %s. To change that, end it with duckherd stop",
-				asked.name, asked.value, cmp.Or(got, "the default")))
+				asked.Name, asked.Value, cmp.Or(got, "the default")))
 		}
-	}
+	})
 	return granted, warnings, nil
 }
 

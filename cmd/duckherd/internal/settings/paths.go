@@ -62,7 +62,7 @@ func (s *Settings) resolvePaths() error {
 	}
 	for i, dir := range s.AllowDirs {
 		s.AllowDirs[i] = link.RealPath(s.absolute(dir))
-		if info, err := os.Stat(s.AllowDirs[i]); err != nil || !info.IsDir() {
+		if info, err := os.Stat(s.AllowDirs[i]); dir == "" || err != nil || !info.IsDir() {
 			return fmt.Errorf("--allow-dir %s is not a folder", dir)
 		}
 	}

@@ -5,6 +5,7 @@ package settings
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -66,44 +67,43 @@ func Default() *Settings {
 	}
 }
 
-type flag struct {
-	name  string
-	value pflag.Value
-	usage string
-}
+// flags returns the flags that write to s.
+func (s *Settings) flags() *pflag.FlagSet {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	set.SortFlags = false
+	text := func(field *string, name, usage string) { set.StringVar(field, name, *field, usage) }
+	toggle := func(field *bool, name, usage string) { set.VarPF(boolean(field), name, "", usage).NoOptDefVal = "true" }
 
-func (s *Settings) flags() []flag {
-	return []flag{
-		{"db-path", text{&s.Database}, "DuckDB `file`, :memory:, or a name such as md:, ducklake: or s3://"},
-		{"socket", text{&s.Socket}, "the daemon's socket `path` (default: one per database in the state folder)"},
-		{"state-dir", text{&s.StateDir}, "`folder` of journals, scratch data, logs and sockets (default ~/.local/state/duckherd)"},
+	text(&s.Database, "db-path", "DuckDB `file`, :memory:, or a name such as md:, ducklake: or s3://")
+	text(&s.Socket, "socket", "the daemon's socket `path` (default: one per database in the state folder)")
+	text(&s.StateDir, "state-dir", "`folder` of journals, scratch data, logs and sockets (default ~/.local/state/duckherd)")
 
-		{"standalone", toggle{&s.Standalone}, "use a private daemon that ends with this command"},
-		{"read-write", toggle{&s.ReadWrite}, "allow writes to the database and to files"},
-		{"query-timeout", duration{&s.QueryTimeout, true}, "default deadline of a request; 0 leaves only --max-timeout"},
-		{"max-timeout", duration{&s.MaxTimeout, false}, "ceiling on any deadline, and a task's default"},
-		{"max-rows", count{&s.MaxRows, 0}, "most rows in a result; 0 for no cap"},
-		{"max-chars", count{&s.MaxChars, 0}, "most characters in a result; 0 for no cap"},
-		{"tools", text{&s.Tools}, "YAML `file` of declared tools"},
-		{"no-sql", toggle{&s.NoSQL}, "hide execute_query and the list_ tools"},
-		{"task-after", duration{&s.TaskAfter, true}, "when a call becomes a task, for clients with the tasks extension"},
+	toggle(&s.Standalone, "standalone", "use a private daemon that ends with this command")
+	toggle(&s.ReadWrite, "read-write", "allow writes to the database and to files")
+	set.Var(wait(&s.QueryTimeout), "query-timeout", "default deadline of a request; 0 leaves only --max-timeout")
+	set.Var(span(&s.MaxTimeout), "max-timeout", "ceiling on any deadline, and a task's default")
+	set.Var(count(&s.MaxRows, 0), "max-rows", "most rows in a result; 0 for no cap")
+	set.Var(count(&s.MaxChars, 0), "max-chars", "most characters in a result; 0 for no cap")
+	text(&s.Tools, "tools", "YAML `file` of declared tools")
+	toggle(&s.NoSQL, "no-sql", "hide execute_query and the list_ tools")
+	set.Var(wait(&s.TaskAfter), "task-after", "when a call becomes a task, for clients with the tasks extension")
 
-		{"init-sql", text{&s.InitSQL}, "`SQL`, or a file of it, to run once when the daemon starts"},
-		{"allow-dir", texts{&s.AllowDirs}, "sandbox SQL to this `folder`; repeatable"},
-		{"no-autoinstall", toggle{&s.NoAutoinstall}, "never download a DuckDB extension that a query needs"},
-		{"memory-limit", size{&s.MemoryLimit}, "DuckDB's memory limit, such as 4GB (default: half of RAM)"},
-		{"threads", count{&s.Threads, 1}, "DuckDB's threads (default: all cores)"},
-		{"max-running", count{&s.MaxRunning, 1}, "calls that run at once"},
-		{"max-queued", count{&s.MaxQueued, 0}, "calls that may wait for a slot"},
-		{"interrupt-grace", duration{&s.InterruptGrace, true}, "how long an interrupted query has to stop"},
-		{"recycle-wait", duration{&s.RecycleWait, true}, "how long healthy queries may go on beside a stuck one"},
-		{"drain", duration{&s.Drain, true}, "how long running queries may go on at shutdown"},
-		{"task-ttl", duration{&s.TaskTTL, false}, "how long a task is kept after it ends"},
-		{"release-after", duration{&s.ReleaseAfter, true}, "idle time after which the file is unlocked; 0 keeps it"},
-		{"idle-exit", duration{&s.IdleExit, true}, "idle time after which a daemon started by mcp or query exits; 0 never"},
-		{"log-level", choice{&s.LogLevel, []string{"debug", "info", "warn", "error"}}, "debug, info, warn or error"},
-		{"log-format", choice{&s.LogFormat, []string{"text", "json"}}, "text or json"},
-	}
+	text(&s.InitSQL, "init-sql", "`SQL`, or a file of it, to run once when the daemon starts")
+	set.StringArrayVar(&s.AllowDirs, "allow-dir", s.AllowDirs, "sandbox SQL to this `folder`; repeatable")
+	toggle(&s.NoAutoinstall, "no-autoinstall", "never download a DuckDB extension that a query needs")
+	set.Var(memory(&s.MemoryLimit), "memory-limit", "DuckDB's memory limit, such as 4GB (default: half of RAM)")
+	set.Var(count(&s.Threads, 1), "threads", "DuckDB's threads (default: all cores)")
+	set.Var(count(&s.MaxRunning, 1), "max-running", "calls that run at once")
+	set.Var(count(&s.MaxQueued, 0), "max-queued", "calls that may wait for a slot")
+	set.Var(wait(&s.InterruptGrace), "interrupt-grace", "how long an interrupted query has to stop")
+	set.Var(wait(&s.RecycleWait), "recycle-wait", "how long healthy queries may go on beside a stuck one")
+	set.Var(wait(&s.Drain), "drain", "how long running queries may go on at shutdown")
+	set.Var(span(&s.TaskTTL), "task-ttl", "how long a task is kept after it ends")
+	set.Var(wait(&s.ReleaseAfter), "release-after", "idle time after which the file is unlocked; 0 keeps it")
+	set.Var(wait(&s.IdleExit), "idle-exit", "idle time after which a daemon started by mcp or query exits; 0 never")
+	set.Var(choice(&s.LogLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")
+	set.Var(choice(&s.LogFormat, "text", "json"), "log-format", "text or json")
+	return set
 }
 
 // Register adds every flag to a set. A command that only talks to a daemon
@@ -111,37 +111,36 @@ func (s *Settings) flags() []flag {
 // only those that say which daemon.
 func (s *Settings) Register(set *pflag.FlagSet, showAll bool) {
 	set.SortFlags = false
-	for _, f := range s.flags() {
-		added := set.VarPF(f.value, f.name, "", f.usage)
-		added.Hidden = !showAll && !slices.Contains([]string{"db-path", "socket", "state-dir"}, f.name)
-		if _, isToggle := f.value.(toggle); isToggle {
-			added.NoOptDefVal = "true"
-		}
-	}
+	s.flags().VisitAll(func(f *pflag.Flag) {
+		f.Hidden = !showAll && !slices.Contains([]string{"db-path", "socket", "state-dir"}, f.Name)
+		set.AddFlag(f)
+	})
 }
 
 // Complete takes from the environment what the command line left out, and
 // resolves paths. Its error names the flag or variable at fault.
 func (s *Settings) Complete(set *pflag.FlagSet) error {
-	for _, f := range s.flags() {
-		variable := "DUCKHERD_" + strings.ToUpper(strings.ReplaceAll(f.name, "-", "_"))
+	for _, name := range Names() {
+		f := set.Lookup(name)
+		variable := "DUCKHERD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		value := os.Getenv(variable)
-		if !set.Changed(f.name) && value != "" {
-			values := []string{value}
-			if _, repeatable := f.value.(texts); repeatable {
-				values = strings.Split(value, string(os.PathListSeparator))
-			}
-			for _, value := range values {
-				if err := f.value.Set(value); err != nil {
-					return fmt.Errorf("invalid value %q for %s (--%s): %w", value, variable, f.name, err)
-				}
+		if !f.Changed && value != "" {
+			if err := setFromVariable(f, value); err != nil {
+				return fmt.Errorf("invalid value %q for %s (--%s): %w", value, variable, name, err)
 			}
 		}
-		if set.Changed(f.name) || value != "" {
-			s.Given = append(s.Given, f.name)
+		if f.Changed || value != "" {
+			s.Given = append(s.Given, name)
 		}
 	}
 	return s.resolvePaths()
+}
+
+func setFromVariable(f *pflag.Flag, value string) error {
+	if list, repeatable := f.Value.(pflag.SliceValue); repeatable {
+		return list.Replace(filepath.SplitList(value))
+	}
+	return f.Value.Set(value)
 }
 
 // Gave reports whether the user set a flag.

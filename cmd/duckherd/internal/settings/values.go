@@ -10,87 +10,83 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-// Each type here is a pflag.Value that writes to a field of Settings.
-
-type text struct{ field *string }
-
-func (t text) Type() string           { return "string" }
-func (t text) String() string         { return *t.field }
-func (t text) Set(value string) error { *t.field = value; return nil }
-
-type texts struct{ field *[]string }
-
-func (t texts) Type() string   { return "string" }
-func (t texts) String() string { return strings.Join(*t.field, ", ") }
-func (t texts) Set(value string) error {
-	if value == "" {
-		return errors.New("it must name a folder")
-	}
-	*t.field = append(*t.field, value)
-	return nil
+// value is a flag with spellings or limits that pflag's own types lack.
+type value[T any] struct {
+	field  *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
 }
 
-type toggle struct{ field *bool }
+func (v value[T]) Type() string   { return v.kind }
+func (v value[T]) String() string { return v.format(*v.field) }
 
-func (t toggle) Type() string     { return "bool" }
-func (t toggle) IsBoolFlag() bool { return true }
-func (t toggle) String() string   { return strconv.FormatBool(*t.field) }
-func (t toggle) Set(value string) error {
-	switch strings.ToLower(value) {
-	case "1", "true", "yes", "on":
-		*t.field = true
-	case "0", "false", "no", "off":
-		*t.field = false
-	default:
-		return errors.New("it must be true or false")
-	}
-	return nil
+func (v value[T]) Set(text string) (err error) {
+	*v.field, err = v.parse(text)
+	return err
 }
 
-type choice struct {
-	field   *string
-	choices []string
+func boolean(field *bool) pflag.Value {
+	return value[bool]{field, "bool", func(text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "1", "true", "yes", "on":
+			return true, nil
+		case "0", "false", "no", "off":
+			return false, nil
+		}
+		return false, errors.New("it must be true or false")
+	}, strconv.FormatBool}
 }
 
-func (c choice) Type() string   { return "string" }
-func (c choice) String() string { return *c.field }
-func (c choice) Set(value string) error {
-	*c.field = strings.ToLower(value)
-	if !slices.Contains(c.choices, *c.field) {
-		return errors.New("it must be one of " + strings.Join(c.choices, ", "))
-	}
-	return nil
+func choice(field *string, choices ...string) pflag.Value {
+	return value[string]{field, "string", func(text string) (string, error) {
+		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+			return "", errors.New("it must be one of " + strings.Join(choices, ", "))
+		}
+		return text, nil
+	}, strings.ToLower}
 }
 
-type count struct {
-	field *int
-	least int
+func count(field *int, least int64) pflag.Value {
+	return value[int]{field, "int", func(text string) (int, error) {
+		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+		if err != nil || n < least {
+			return 0, fmt.Errorf("it must be a whole number, %d or more", least)
+		}
+		return int(min(n, math.MaxInt32)), nil
+	}, strconv.Itoa}
 }
 
-func (c count) Type() string   { return "int" }
-func (c count) String() string { return strconv.Itoa(*c.field) }
-func (c count) Set(value string) error {
-	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
-	if err != nil || n < int64(c.least) {
-		return fmt.Errorf("it must be a whole number, %d or more", c.least)
-	}
-	*c.field = int(min(n, math.MaxInt32))
-	return nil
+// span is a duration of more than zero.
+func span(field *time.Duration) pflag.Value {
+	return value[time.Duration]{field, "duration", func(text string) (time.Duration, error) {
+		d, err := task.ParseDuration(text)
+		if err == nil && d <= 0 {
+			err = errors.New("it must be more than zero")
+		}
+		return d, err
+	}, formatDuration}
 }
 
-type duration struct {
-	field *time.Duration
-	// mayBeZero also lets -1 stand for zero, as it does in other servers' timeouts.
-	mayBeZero bool
+// wait is a duration that may be zero, for which -1 also stands, as it does in
+// other servers' timeouts.
+func wait(field *time.Duration) pflag.Value {
+	return value[time.Duration]{field, "duration", func(text string) (time.Duration, error) {
+		d, err := task.ParseDuration(text)
+		if d < 0 && text != "-1" {
+			err = errors.New("it cannot be negative")
+		}
+		return max(d, 0), err
+	}, formatDuration}
 }
 
-func (d duration) Type() string { return "duration" }
-func (d duration) String() string {
-	text := d.field.String()
+func formatDuration(d time.Duration) string {
+	text := d.String()
 	for _, unit := range []string{"m0s", "h0m"} {
 		if strings.HasSuffix(text, unit) {
 			text = text[:len(text)-2]
@@ -99,40 +95,25 @@ func (d duration) String() string {
 	return text
 }
 
-func (d duration) Set(value string) error {
-	parsed, err := task.ParseDuration(value)
-	switch {
-	case err != nil:
-		return err
-	case parsed <= 0 && !d.mayBeZero:
-		return errors.New("it must be more than zero")
-	case parsed < 0 && value != "-1":
-		return errors.New("it cannot be negative")
-	}
-	*d.field = max(parsed, 0)
-	return nil
+// memory is a size, or a share of the machine's memory.
+func memory(field *int64) pflag.Value {
+	return value[int64]{field, "size", func(text string) (int64, error) {
+		bytes, err := humanize.ParseBytes(text)
+		if number, ok := strings.CutSuffix(text, "%"); ok {
+			var percent uint64
+			percent, err = strconv.ParseUint(number, 10, 7)
+			bytes = machineMemory() / 100 * percent
+		}
+		if err != nil || bytes < humanize.MByte || bytes > humanize.PiByte {
+			return 0, errors.New("it must be a size of at least 1MB, such as 512MB, 4GiB or 25%")
+		}
+		return int64(bytes), nil
+	}, formatSize}
 }
 
-type size struct{ field *int64 }
-
-func (s size) Type() string { return "size" }
-func (s size) String() string {
-	if *s.field == 0 {
+func formatSize(bytes int64) string {
+	if bytes == 0 {
 		return ""
 	}
-	return humanize.IBytes(uint64(*s.field))
-}
-
-func (s size) Set(value string) error {
-	bytes, err := humanize.ParseBytes(value)
-	if number, ok := strings.CutSuffix(value, "%"); ok {
-		var percent uint64
-		percent, err = strconv.ParseUint(number, 10, 7)
-		bytes = machineMemory() / 100 * percent
-	}
-	if err != nil || bytes < humanize.MByte || bytes > humanize.PiByte {
-		return errors.New("it must be a size of at least 1MB, such as 512MB, 4GiB or 25%")
-	}
-	*s.field = int64(bytes)
-	return nil
+	return humanize.IBytes(uint64(bytes))
 }

@@ -1,6 +1,7 @@
-// Package forward carries MCP between a host's standard streams and a shared
-// daemon. It reads just enough of each line to know which requests are open,
-// so that it can answer them truly if the daemon dies, and start another.
+// Package forward is the client's side of a daemon's socket. A [Forwarder]
+// carries a host's MCP there, and a [Client] makes calls of its own through one.
+// It reads just enough of each line to know which requests are open, so that it
+// can answer them truly if the daemon dies, and start another.
 package forward
 
 import (
@@ -13,6 +14,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -30,12 +32,12 @@ type Forwarder struct {
 	join   Join
 	notice func(control.Notice)
 
-	writing sync.Mutex
-	out     *bufio.Writer
+	// write sends the host a line, if it is not nil.
+	write func(line []byte, flush bool) error
 
 	// sending is held while a line is passed on, a daemon started if need be.
 	sending        sync.Mutex
-	link           *link
+	link           atomic.Pointer[link]
 	initialize     json.RawMessage
 	batches, ended bool
 	// joinError is why no daemon could be joined, and stands until retryAt.
@@ -48,23 +50,24 @@ type Forwarder struct {
 
 // Start joins the daemon. Notices from it go to notice.
 func Start(out io.Writer, join Join, notice func(control.Notice)) (*Forwarder, error) {
-	f := &Forwarder{join: join, notice: notice, out: bufio.NewWriterSize(out, 32<<10)}
-	return f, f.connect()
+	host := &lineWriter{out: bufio.NewWriterSize(out, 32<<10)}
+	f := &Forwarder{join: join, notice: notice, write: host.write}
+	return f, f.connect(context.Background())
 }
 
-func (f *Forwarder) connect() error {
+func (f *Forwarder) connect(ctx context.Context) error {
 	began := time.Now()
 	if began.Before(f.retryAt) {
 		return f.joinError
 	}
-	conn, err := f.join(context.Background(), f.initialize)
+	conn, err := f.join(ctx, f.initialize)
 	if err != nil {
 		// The longer it took, the more requests have waited behind it. They share its end.
 		f.joinError, f.retryAt = err, time.Now().Add(min(time.Since(began), time.Second))
 		return err
 	}
 	l := newLink(conn, f.ping)
-	f.link = l
+	f.link.Store(l)
 	f.relays.Go(func() { f.relay(l) })
 	return nil
 }
@@ -88,7 +91,7 @@ func (f *Forwarder) Forward(in io.Reader) {
 func (f *Forwarder) Finish(limit time.Duration) {
 	f.sending.Lock()
 	f.ended = true
-	l := f.link
+	l := f.link.Load()
 	l.finishing.Store(true)
 	defer time.AfterFunc(limit, l.conn.abandon).Stop()
 	_ = l.out.Flush() // relay notices a dead daemon
@@ -104,12 +107,12 @@ func (f *Forwarder) send(line []byte, flush, repeat bool) {
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	if flush {
-		defer func() { _ = f.link.out.Flush() }() // relay notices a dead daemon
+		defer func() { _ = f.link.Load().out.Flush() }() // relay notices a dead daemon
 	}
 	if first := messages[0]; isBatch && !f.batches {
 		_ = f.write(wire.ErrorResponse("", wire.NoBatches), true)
 		return
-	} else if !isBatch && (first.Fault != nil || (first.IsRequest() && f.link.isOpen(first.ID))) {
+	} else if !isBatch && (first.Fault != nil || (first.IsRequest() && f.link.Load().isOpen(first.ID))) {
 		_ = f.write(wire.ErrorResponse(first.ID, cmp.Or(first.Fault, wire.IDInUse)), true)
 		return
 	}
@@ -121,11 +124,11 @@ func (f *Forwarder) send(line []byte, flush, repeat bool) {
 	if repeat && !isBatch && requests != nil {
 		requests[0].line = bytes.Clone(line)
 	}
-	for !f.link.expect(messages, requests) {
+	for !f.link.Load().expect(messages, requests) {
 		if requests == nil {
 			return // no daemon is started for a notification
 		}
-		if err := f.connect(); err != nil {
+		if err := f.connect(context.Background()); err != nil {
 			f.fail(requests, task.ServerRestart, err)
 			return
 		}
@@ -133,32 +136,40 @@ func (f *Forwarder) send(line []byte, flush, repeat bool) {
 	if ok, batches := mcp.Handshake(messages[0]); ok {
 		f.initialize, f.batches = messages[0].Params, batches
 	}
-	_, _ = f.link.out.Write(line)
-	_ = f.link.out.WriteByte('\n')
+	f.link.Load().write(line)
+}
+
+// inject sends a daemon lines of our own, which open no request.
+func (f *Forwarder) inject(l *link, lines ...[]byte) {
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	for _, line := range lines {
+		l.write(line)
+	}
+	_ = l.out.Flush() // relay notices a dead daemon
 }
 
 // ping asks a silent daemon for a sign of life.
-func (f *Forwarder) ping(l *link) {
-	f.sending.Lock()
-	defer f.sending.Unlock()
-	_, _ = l.out.WriteString(`{"jsonrpc":"2.0","method":"ping","id":` + string(ownID) + "}\n")
-	_ = l.out.Flush()
-}
+func (f *Forwarder) ping(l *link) { f.inject(l, wire.Request(ownID, "ping", nil)) }
 
 // ownID is the id of the forwarder's own pings.
 const ownID wire.ID = `"` + control.Prefix + `alive"`
 
-// write sends the host a line, if it is not nil.
-func (f *Forwarder) write(line []byte, flush bool) error {
-	f.writing.Lock()
-	defer f.writing.Unlock()
-	var err error
+// lineWriter writes whole lines for several goroutines.
+type lineWriter struct {
+	mu  sync.Mutex
+	out *bufio.Writer
+}
+
+func (w *lineWriter) write(line []byte, flush bool) (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if line != nil {
-		_, _ = f.out.Write(line) // the error is kept for the next write
-		err = f.out.WriteByte('\n')
+		_, _ = w.out.Write(line) // the error is kept for the next write
+		err = w.out.WriteByte('\n')
 	}
 	if flush {
-		err = f.out.Flush()
+		err = w.out.Flush()
 	}
 	return err
 }

@@ -22,7 +22,7 @@ func (f *Forwarder) relay(l *link) {
 			break
 		}
 		if bytes.HasPrefix(line, ownNotification) || wire.ResponseID(line) == ownID {
-			f.take(l, line)
+			f.consume(l, line)
 			line = nil
 		} else {
 			l.answered(line)
@@ -34,7 +34,7 @@ func (f *Forwarder) relay(l *link) {
 	_ = l.conn.Close()
 
 	var lost, again []*request
-	for _, r := range l.die() {
+	for _, r := range l.close() {
 		if r.line != nil && mcp.Repeatable(r.Message) && !l.finishing.Load() && !l.conn.abandoned.Load() {
 			again = append(again, r)
 		} else {
@@ -47,7 +47,8 @@ func (f *Forwarder) relay(l *link) {
 	}
 }
 
-func (f *Forwarder) take(l *link, line []byte) {
+// consume takes a line that is meant for the forwarder.
+func (f *Forwarder) consume(l *link, line []byte) {
 	messages, _ := wire.Parse(line)
 	var (
 		stake  mcp.AtStake
@@ -55,7 +56,7 @@ func (f *Forwarder) take(l *link, line []byte) {
 	)
 	switch m := messages[0]; {
 	case m.Method == mcp.AtStakeMethod && json.Unmarshal(m.Params, &stake) == nil:
-		l.risk(stake)
+		l.noteAtStake(stake)
 	case m.Method == control.NoticeMethod && json.Unmarshal(m.Params, &notice) == nil:
 		f.notice(notice)
 	}

@@ -1,4 +1,4 @@
-package locate
+package serve
 
 import (
 	"github.com/shirou/gopsutil/v4/process"
@@ -14,5 +14,5 @@ func peerCredentials(fd int) (pid, uid int, err error) {
 	return pid, int(credentials.Uid), err
 }
 
-// WorkingDir returns the working directory of one of this user's processes.
-func WorkingDir(pid int) (string, error) { return (&process.Process{Pid: int32(pid)}).Cwd() }
+// workingDir returns the working directory of one of this user's processes.
+func workingDir(pid int) (string, error) { return (&process.Process{Pid: int32(pid)}).Cwd() }

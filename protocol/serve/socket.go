@@ -1,4 +1,4 @@
-package daemon
+package serve
 
 import (
 	"context"
@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -21,9 +19,9 @@ const hangUpCheck = 10 * time.Millisecond
 // socketClient is one connection. It serves control methods until its first
 // MCP message or its hello, and from then on only MCP.
 type socketClient struct {
-	daemon  *Daemon
+	server  *Server
 	socket  *net.UnixConn
-	pid     int
+	caller  task.Principal
 	control control.Server
 
 	// session is set by handle, which then closes opened.
@@ -33,40 +31,45 @@ type socketClient struct {
 	noticed chan struct{}
 }
 
-func (d *Daemon) accept() {
+// ServeSocket serves this user's connections until the listener is closed.
+// Those that it has accepted go on.
+func (s *Server) ServeSocket(listener *net.UnixListener) {
 	for {
-		conn, err := d.listener.AcceptUnix()
+		conn, err := listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			d.log.Error("cannot accept a client", "error", err)
+			s.Log.Error("cannot accept a client", "error", err)
 			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
 			continue
 		}
-		go d.serveSocket(conn)
+		go s.serveConn(conn)
 	}
 }
 
-func (d *Daemon) serveSocket(socket *net.UnixConn) {
-	pid, err := locate.Peer(socket)
+func (s *Server) serveConn(socket *net.UnixConn) {
+	pid, err := Peer(socket)
 	if err != nil {
-		d.log.Warn("client refused", "error", err)
+		s.Log.Warn("client refused", "error", err)
 		_ = socket.Close()
 		return
 	}
-	c := &socketClient{daemon: d, socket: socket, pid: pid, opened: make(chan struct{})}
-	c.control.Backend, c.control.Status = d.Herd, d.status
+	caller := localCaller(pid)
+	c := &socketClient{
+		server: s, socket: socket, caller: caller, opened: make(chan struct{}),
+		control: control.Server{Backend: s.Daemon, Status: s.Status, Caller: caller},
+	}
 	conn := wire.NewConn(socket, wire.MaxRequest, c.handle)
 	select {
 	case <-c.opened:
 	case <-conn.InputEnded():
 	}
-	if s := c.session; s != nil {
-		s.close(c.awaitEnd(s), d.Stopped())
+	if c.session != nil {
+		c.session.close(c.awaitEnd(c.session), s.Daemon.Stopped())
 		return
 	}
 	c.control.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	ctx, cancel := context.WithTimeout(context.Background(), finalFlush)
 	defer cancel()
 	conn.Flush(ctx, conn.Mark())
 	conn.Close()
@@ -78,7 +81,6 @@ func (c *socketClient) open(s *session) {
 }
 
 func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
-	d := c.daemon
 	switch {
 	case c.session != nil:
 		c.session.Handle(message)
@@ -89,27 +91,14 @@ func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
 	case strings.HasPrefix(message.Method, control.Prefix) && message.ID != "":
 		c.control.Handle(conn, message)
 	default:
-		s, err := d.openSession(conn, c.directSettings(), false)
+		grant, err := c.server.Admit(c.caller)
 		if err != nil {
 			conn.Reply(message.ID, nil, err)
 			return
 		}
-		c.open(s)
-		s.Handle(message)
+		c.open(c.server.open(conn, c.caller, grant))
+		c.session.Handle(message)
 	}
-}
-
-// directSettings are those of a client that speaks MCP straight on the socket.
-func (c *socketClient) directSettings() *settings.Settings {
-	if c.daemon.kind == Served {
-		return c.daemon.settings
-	}
-	s := settings.Default()
-	var err error
-	if s.Dir, err = locate.WorkingDir(c.pid); err != nil {
-		s.Dir = "/"
-	}
-	return s
 }
 
 // awaitEnd returns why the session's remaining requests must stop. A client
@@ -119,10 +108,10 @@ func (c *socketClient) awaitEnd(s *session) task.Reason {
 	case <-s.conn.InputEnded():
 	case <-s.conn.Broken():
 		return task.Cancelled
-	case <-c.daemon.Stopped():
+	case <-c.server.Daemon.Stopped():
 		return task.ServerShutdown
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), c.daemon.settings.Drain)
+	ctx, cancel := context.WithTimeout(context.Background(), c.server.Drain)
 	defer cancel()
 	for !c.gone() {
 		if s.Drain(ctx, hangUpCheck) || ctx.Err() != nil {
@@ -140,7 +129,7 @@ func (c *socketClient) awaitNotice(ctx context.Context) {
 	}
 	select {
 	case <-c.noticed:
-	case <-c.daemon.Stopped():
+	case <-c.server.Daemon.Stopped():
 	case <-ctx.Done():
 	}
 }

@@ -1,4 +1,4 @@
-package locate
+package serve
 
 import (
 	"fmt"
@@ -15,5 +15,5 @@ func peerCredentials(fd int) (pid, uid int, err error) {
 	return int(credentials.Pid), int(credentials.Uid), nil
 }
 
-// WorkingDir returns the working directory of one of this user's processes.
-func WorkingDir(pid int) (string, error) { return os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid)) }
+// workingDir returns the working directory of one of this user's processes.
+func workingDir(pid int) (string, error) { return os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid)) }

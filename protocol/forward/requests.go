@@ -39,7 +39,7 @@ func requestsIn(messages []wire.Message, isBatch bool) []*request {
 
 // link is the connection to one daemon.
 type link struct {
-	conn *Vigil
+	conn *watchdog
 	out  *bufio.Writer
 	// finishing says that the daemon has had its last line.
 	finishing atomic.Bool
@@ -51,8 +51,14 @@ type link struct {
 
 func newLink(conn *net.UnixConn, ping func(*link)) *link {
 	l := &link{out: bufio.NewWriter(conn), open: map[string]*request{}}
-	l.conn = &Vigil{UnixConn: conn, Waiting: l.waiting, Ping: func() { ping(l) }}
+	l.conn = &watchdog{UnixConn: conn, waiting: l.waiting, ping: func() { ping(l) }}
 	return l
+}
+
+// write queues a line. Its caller holds the forwarder's sending lock.
+func (l *link) write(line []byte) {
+	_, _ = l.out.Write(line) // relay notices a dead daemon
+	_ = l.out.WriteByte('\n')
 }
 
 // waiting is false once the input has ended, as no ping can be sent then.
@@ -101,7 +107,7 @@ func (l *link) answered(line []byte) {
 	}
 }
 
-func (l *link) risk(stake mcp.AtStake) {
+func (l *link) noteAtStake(stake mcp.AtStake) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if r := l.open[stake.Request.Key()]; r != nil {
@@ -109,11 +115,27 @@ func (l *link) risk(stake mcp.AtStake) {
 	}
 }
 
-// die returns the requests that the daemon will never answer, oldest first.
-func (l *link) die() []*request {
+// forget takes an open request off the list, and returns it or nil.
+func (l *link) forget(id wire.ID) *request {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.open[id.Key()]
+	delete(l.open, id.Key())
+	return r
+}
+
+// close returns the requests that the daemon will never answer, oldest first.
+func (l *link) close() []*request {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	open := l.open
 	l.open = nil
+	if l.conn.abandoned.Load() && !shutdownKeepsInput { // the news of a commit may have been lost
+		for _, r := range open {
+			if !mcp.Repeatable(r.Message) {
+				r.atStake.Outcome = task.Unknown
+			}
+		}
+	}
 	return slices.SortedFunc(maps.Values(open), func(a, b *request) int { return a.arrived.Compare(b.arrived) })
 }

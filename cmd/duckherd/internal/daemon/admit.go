@@ -1,0 +1,106 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/duckherd/duckherd/actors"
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/serve"
+	"github.com/duckherd/duckherd/protocol/tools"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// ServeStdio serves a private daemon's own client, and returns when the daemon
+// has stopped.
+func (d *Daemon) ServeStdio() error {
+	grant, err := d.grant(d.settings)
+	if err != nil {
+		d.Shutdown()
+		return err
+	}
+	d.server.ServeStdio(serve.Host{PID: os.Getppid(), In: os.Stdin, Out: os.Stdout, Gone: host.Gone(), Signalled: d.signalled}, grant)
+	return nil
+}
+
+// admit settles the terms of a client that speaks MCP straight on the socket.
+func (d *Daemon) admit(caller task.Principal) (serve.Grant, error) {
+	if d.kind == Served {
+		return d.grant(d.settings)
+	}
+	s := settings.Default()
+	s.Dir = cmp.Or(caller.Cwd, "/")
+	return d.grant(s)
+}
+
+// welcome settles the terms of mcp or query. Such a client stays under the
+// ceiling of a serve that has gone, until another serve sets a new one.
+func (d *Daemon) welcome(hello control.Hello) (serve.Grant, control.Welcome, error) {
+	asked := hello.Settings
+	if hello.Granted != nil && d.kind != Served {
+		asked = hello.Granted
+	}
+	joining, err := settings.Default().With(asked)
+	if err != nil || hello.Protocol != control.Protocol {
+		return serve.Grant{}, control.Welcome{}, locate.Incompatible(d.status())
+	}
+	granted, warnings, err := d.settings.Join(*joining, d.kind == Served)
+	if err != nil {
+		return serve.Grant{}, control.Welcome{}, err
+	}
+	grant, err := d.grant(&granted)
+	return grant, control.Welcome{
+		Settings: wire.Marshal(granted), Served: d.kind == Served, Warnings: warnings, Level: control.Level, Flags: settings.Names(),
+	}, err
+}
+
+func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) {
+	file, release, err := d.openTools(client)
+	if err != nil {
+		return serve.Grant{}, err
+	}
+	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
+		Tools: tools.NewBox(tools.Settings{
+			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
+			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir,
+		}, file),
+		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,
+		TaskAfter: client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,
+	}}, nil
+}
+
+// openTools returns a client's tools file, or nil if it has none.
+func (d *Daemon) openTools(client *settings.Settings) (file *tools.File, release func(), err error) {
+	if client.Tools == "" {
+		return nil, func() {}, nil
+	}
+	// The file of a serve is checked against its mode and not the client's, even
+	// on the daemon that a client has started in its place.
+	mayWrite := client.ReadWrite || (client.SharesTools && (d.kind != Served || d.settings.ReadWrite))
+	// The daemon's own file stays as last loaded, and a broken edit refuses no client.
+	asIs := client.SharesTools || client == d.settings
+	return d.library.Open(client.Tools, mayWrite, asIs)
+}
+
+func (d *Daemon) connect(caller task.Principal) (serve.Client, bool) {
+	handle, ok := d.Connect(caller)
+	return client{d.Herd, handle}, ok
+}
+
+// client submits calls through its own actor, and asks the herd about tasks.
+type client struct {
+	mcp.Backend
+	*actors.Client
+}
+
+func (c client) Submit(ctx context.Context, call task.Call) *task.Watch {
+	return c.Client.Submit(ctx, call)
+}

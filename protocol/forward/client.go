@@ -1,0 +1,170 @@
+package forward
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// confirmWait is how long a daemon has to confirm that it has seen a cancel.
+const confirmWait = time.Second
+
+// Client calls tools for a command, one at a time. It outlives a daemon as a
+// forwarded host does.
+type Client struct {
+	name      string
+	forwarder *Forwarder
+	calls     int
+
+	mu      sync.Mutex
+	current *call
+}
+
+// call is the tool call under way.
+type call struct {
+	id, pingID wire.ID
+	progress   func(Progress)
+	answered   chan wire.Message
+	pinged     chan struct{}
+}
+
+// Progress is how far a call has come. Total is zero if DuckDB has no estimate.
+type Progress struct{ Progress, Total float64 }
+
+// ToolResult is the result of a tools/call.
+type ToolResult struct {
+	Content           [1]struct{ Text string }
+	StructuredContent json.RawMessage
+}
+
+// Cancelled is the error of a call whose context ended before its answer came.
+type Cancelled struct{ task.Effects }
+
+func (c *Cancelled) Error() string { return "cancelled. " + c.String() }
+
+// Connect joins the daemon as the client of that name. Notices from it go to notice.
+func Connect(ctx context.Context, name string, join Join, notice func(control.Notice)) (*Client, error) {
+	c := &Client{name: name}
+	c.forwarder = &Forwarder{join: join, notice: notice, write: c.receive}
+	return c, c.forwarder.connect(ctx)
+}
+
+// Close hangs up.
+func (c *Client) Close() { _ = c.forwarder.link.Load().conn.Close() }
+
+// Call calls a tool, and passes its progress on until it returns. When ctx ends
+// it cancels the call, unless the answer is already on its way. Its error is a
+// [*Cancelled], or a [*control.Refusal] from the daemon or in its place.
+func (c *Client) Call(ctx context.Context, tool string, arguments any, progress func(Progress)) (ToolResult, error) {
+	current := c.begin(progress)
+	defer c.setCurrent(nil)
+	type meta struct {
+		Token  json.RawMessage   `json:"progressToken"`
+		Client map[string]string `json:"io.modelcontextprotocol/clientInfo"`
+	}
+	line := wire.Request(current.id, "tools/call", struct {
+		Name      string `json:"name"`
+		Arguments any    `json:"arguments"`
+		Meta      meta   `json:"_meta"`
+	}{tool, arguments, meta{json.RawMessage(current.id), map[string]string{"name": c.name}}})
+
+	sent := make(chan struct{})
+	go func() { // a frozen daemon takes no more than its socket holds
+		defer close(sent)
+		c.forwarder.send(line, true, true)
+	}()
+	select {
+	case answer := <-current.answered:
+		return resultOf(answer)
+	case <-ctx.Done():
+		return c.cancel(current, sent)
+	}
+}
+
+func (c *Client) begin(progress func(Progress)) *call {
+	id := "query"
+	if c.calls++; c.calls > 1 {
+		id = fmt.Sprint(id, c.calls)
+	}
+	current := &call{
+		id: wire.ID(wire.Marshal(id)), pingID: wire.ID(wire.Marshal(id + "/ping")), progress: progress,
+		answered: make(chan wire.Message, 1), pinged: make(chan struct{}, 1),
+	}
+	c.setCurrent(current)
+	return current
+}
+
+func (c *Client) setCurrent(current *call) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current = current
+}
+
+// cancel follows the cancel with a ping. Once that is answered, the call's own
+// answer has come if it ever will, and any commit that was granted has been announced.
+func (c *Client) cancel(current *call, sent <-chan struct{}) (ToolResult, error) {
+	f := c.forwarder
+	go func() {
+		<-sent
+		f.inject(f.link.Load(),
+			wire.Request("", "notifications/cancelled", map[string]json.RawMessage{"requestId": []byte(current.id)}),
+			wire.Request(current.pingID, "ping", nil))
+	}()
+	for {
+		select {
+		case answer := <-current.answered:
+			return resultOf(answer)
+		case <-current.pinged:
+			if r := f.link.Load().forget(current.id); r != nil {
+				return ToolResult{}, &Cancelled{r.atStake}
+			}
+		case <-time.After(confirmWait):
+			f.link.Load().conn.abandon() // so the forwarder answers in its place
+		}
+	}
+}
+
+// receive takes a line from the forwarder.
+func (c *Client) receive(line []byte, _ bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if line == nil || c.current == nil {
+		return nil
+	}
+	messages, _ := wire.Parse(line)
+	var news struct {
+		Progress      float64
+		Total         float64
+		ProgressToken json.RawMessage
+	}
+	switch m, current := messages[0], c.current; {
+	case m.ID == current.id:
+		current.answered <- m
+		c.current = nil
+	case m.ID == current.pingID:
+		current.pinged <- struct{}{}
+	case m.Method == "notifications/progress" && json.Unmarshal(m.Params, &news) == nil && wire.ID(news.ProgressToken) == current.id:
+		current.progress(Progress{news.Progress, news.Total})
+	}
+	return nil
+}
+
+func resultOf(answer wire.Message) (result ToolResult, err error) {
+	if answer.Error == nil {
+		err = json.Unmarshal(answer.Result, &result)
+		return result, err
+	}
+	refusal := &control.Refusal{Cause: new(jsonrpc2.Error)}
+	if err := json.Unmarshal(answer.Error, refusal.Cause); err != nil {
+		return result, err
+	}
+	return result, refusal
+}

@@ -1,0 +1,55 @@
+package serve
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+var errDraining = &jsonrpc2.Error{Code: control.CodeDraining, Message: "the daemon is shutting down"}
+
+// hello gives a forwarder a session with its own settings, and welcomes it. The
+// forwarder is this user's, so its word on whom it speaks for is taken.
+func (c *socketClient) hello(conn *wire.Conn, message wire.Message) error {
+	var hello control.Hello
+	if json.Unmarshal(message.Params, &hello) != nil {
+		hello = control.Hello{} // of no protocol that we know
+	}
+	grant, welcome, err := c.server.Welcome(hello)
+	if err != nil {
+		return err
+	}
+	grant.Options.Forwarded = true
+	s := c.server.open(conn, task.Principal{
+		ID: cmp.Or(hello.ClientID, c.caller.ID), PID: cmp.Or(hello.ClientPID, c.caller.PID), Cwd: grant.Dir,
+	}, grant)
+	if s.client == nil {
+		s.release()
+		return errDraining
+	}
+	conn.Reply(message.ID, wire.Marshal(welcome), nil)
+	if hello.Initialize != nil {
+		s.Resume(hello.Initialize)
+	}
+	c.noticed = make(chan struct{})
+	c.open(s)
+	go c.noticeOpening(conn)
+	return nil
+}
+
+// noticeOpening tells the client's user if the database does not open.
+func (c *socketClient) noticeOpening(conn *wire.Conn) {
+	defer close(c.noticed)
+	select {
+	case <-c.server.Daemon.Opened():
+		if locked, err := c.server.Daemon.OpenError(); err != nil {
+			conn.Notify(control.NoticeMethod, control.Notice{Message: err.Error(), Broken: !locked})
+		}
+	case <-conn.Broken():
+	}
+}

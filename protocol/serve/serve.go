@@ -1,0 +1,69 @@
+// Package serve connects clients to a daemon, on its standard streams and on
+// its socket. It finds out who each caller is, opens a session for it, and
+// decides when that session has ended.
+package serve
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/mcp"
+)
+
+// Daemon is the running tree that clients are served by.
+type Daemon interface {
+	mcp.Backend
+	control.Backend
+	// Opened is closed once the first attempt to open the database has ended, and
+	// OpenError says why it has never opened.
+	Opened() <-chan struct{}
+	OpenError() (locked bool, err error)
+	// EndDrain cuts short the time that a shutdown gives running queries.
+	EndDrain()
+	Draining() <-chan struct{}
+	Stopped() <-chan struct{}
+}
+
+// Client is a caller's place in the tree, which owns its open calls.
+type Client interface {
+	mcp.Client
+	StopCalls(task.Reason)
+	Leave()
+}
+
+// Grant is what a caller is given.
+type Grant struct {
+	Options mcp.Options
+	// Dir is the directory that its relative paths mean.
+	Dir string
+	// Release is called when its session has ended.
+	Release func()
+}
+
+// Server serves one daemon. Its fields must all be set, and then left alone.
+type Server struct {
+	Daemon Daemon
+	// Connect adds a caller to the tree. It fails once the daemon is shutting down.
+	Connect func(task.Principal) (client Client, ok bool)
+	Status  func() control.Status
+	// Admit settles the terms of a caller that brings no settings, and Welcome
+	// those of one that says hello.
+	Admit   func(task.Principal) (Grant, error)
+	Welcome func(control.Hello) (Grant, control.Welcome, error)
+	// Drain is how long a client that has ended its input has to get its answers.
+	Drain time.Duration
+	Log   *slog.Logger
+
+	// sessions is held for reading by each session until it has sent its last
+	// answer, so that Wait can wait for them all.
+	sessions sync.RWMutex
+}
+
+// Wait returns once the daemon has stopped and every session has ended.
+func (s *Server) Wait() {
+	<-s.Daemon.Stopped()
+	s.sessions.Lock() // and never unlocked
+}

@@ -1,0 +1,83 @@
+package serve
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// stillFlowing is how soon after one answer the next must come for the end of
+// input to go on admitting the calls that were piped in before it.
+const stillFlowing = 100 * time.Millisecond
+
+// Host is the program that started a private daemon, as its one client.
+type Host struct {
+	PID int
+	In  io.Reader
+	Out io.Writer
+	// Gone is closed once nobody reads Out, and Signalled once the daemon has
+	// been told to end, so that it no longer waits for a slow reader.
+	Gone, Signalled <-chan struct{}
+}
+
+// ServeStdio serves a host, and returns when the daemon has stopped. The end of
+// the host's input sends the poison pill.
+func (s *Server) ServeStdio(host Host, grant Grant) {
+	var (
+		d      = s.Daemon
+		opened = make(chan struct{})
+		client *session
+	)
+	conn := wire.NewConn(stdio{host.In, host.Out}, wire.MaxRequest, func(_ *wire.Conn, message wire.Message) {
+		<-opened
+		client.Handle(message)
+	})
+	client = s.open(conn, task.Principal{PID: host.PID, Cwd: grant.Dir}, grant)
+	close(opened)
+	go func() {
+		select {
+		case <-host.Gone:
+		case <-conn.Broken():
+		}
+		client.stop(task.Cancelled)
+		d.Shutdown()
+	}()
+	hurry := d.Stopped()
+	select {
+	case <-conn.InputEnded():
+		hurry = host.Signalled // the end of a pipeline may take its time to read
+		s.drainInput(client)
+		d.Shutdown()
+	case <-d.Draining():
+	}
+	<-d.Stopped()
+	client.close(task.ServerShutdown, hurry)
+}
+
+// drainInput starts the drain's clock, but holds the pill back while quick
+// calls keep finishing, since it would refuse those still queued behind them.
+func (s *Server) drainInput(client *session) {
+	d := s.Daemon
+	ctx, cancel := context.WithTimeout(context.Background(), s.Drain)
+	defer cancel()
+	time.AfterFunc(s.Drain, func() {
+		d.Shutdown()
+		d.EndDrain()
+	})
+	select {
+	case <-d.Opened():
+		client.Drain(ctx, stillFlowing)
+	case <-d.Draining():
+	case <-ctx.Done():
+	}
+}
+
+type stdio struct {
+	io.Reader
+	io.Writer
+}
+
+func (stdio) Close() error { return nil }
