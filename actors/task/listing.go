@@ -15,6 +15,8 @@ type Listing struct {
 	Limit  int    `json:"limit"`
 	// Status, if set, leaves out tasks with any other.
 	Status Status `json:"status,omitempty"`
+	// Viewer leaves out the tasks that it may not touch. The server sets it.
+	Viewer Principal `json:"-"`
 }
 
 // Page is part of a listing. Its records lack their results.

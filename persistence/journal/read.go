@@ -90,7 +90,8 @@ func (b buckets) pageBefore(before uint64, listing task.Listing) (page task.Page
 		if err != nil {
 			return page, err
 		}
-		if expired(record, now) || (listing.Status != "" && record.Status() != listing.Status) {
+		if expired(record, now) || !listing.Viewer.MayTouch(record.Principal) ||
+			(listing.Status != "" && record.Status() != listing.Status) {
 			continue
 		}
 		if len(page.Records) == listing.Limit {

@@ -63,7 +63,7 @@ func (s *Session) taskResult(r *request) (json.RawMessage, error) {
 }
 
 func (s *Session) listTasks(r *request) (json.RawMessage, error) {
-	page, err := s.client.List(task.Listing{Cursor: r.params.Cursor, Limit: pageSize})
+	page, err := s.client.List(task.Listing{Cursor: r.params.Cursor, Limit: pageSize, Viewer: r.principal})
 	if err != nil {
 		return nil, lookupError(err)
 	}
