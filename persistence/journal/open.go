@@ -33,12 +33,8 @@ type Journal struct {
 	log     *slog.Logger
 
 	mu     sync.Mutex
-	db     *bolt.DB
+	db     *file
 	closed bool
-
-	writing sync.Mutex
-	// short is set while a commit is being made with the reserve's space.
-	short bool
 }
 
 // New returns the journal at path, without touching the disk.
@@ -54,20 +50,27 @@ func (j *Journal) Close() error {
 	if j.db == nil {
 		return nil
 	}
-	return j.db.Close()
+	return j.db.use(j.db.Close)
 }
 
 // open returns the database, or nil if there is none and create is false.
-func (j *Journal) open(create bool) (*bolt.DB, error) {
+func (j *Journal) open(create bool) (*file, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.closed {
 		return nil, errors.New("the daemon is shutting down")
 	}
+	var err error
 	if j.db != nil {
-		return j.db, nil
+		if err = j.db.check(); err == nil {
+			return j.db, nil
+		}
+		j.db.abandon(err)
+		j.db = nil
 	}
-	err := j.inspect()
+	if !errors.Is(err, errDamaged) {
+		err = j.inspect()
+	}
 	if errors.Is(err, errDamaged) {
 		aside := fmt.Sprintf("%s.damaged-%s", j.path, time.Now().UTC().Format("20060102T150405.000000000"))
 		j.log.Error("the task journal is damaged: it is set aside, and its tasks are no longer served", "file", aside, "error", err)
@@ -123,13 +126,13 @@ func (j *Journal) create() error {
 }
 
 // openToWrite opens the file, and ends the tasks that a dead daemon left running.
-func (j *Journal) openToWrite() (*bolt.DB, error) {
-	db, err := bolt.Open(j.path, 0o600, &bolt.Options{Timeout: lockWait, NoSync: j.options.Ephemeral, FreelistType: bolt.FreelistMapType})
+func (j *Journal) openToWrite() (*file, error) {
+	db, err := openFile(j.path, &bolt.Options{Timeout: lockWait, NoSync: j.options.Ephemeral, FreelistType: bolt.FreelistMapType})
 	if err != nil {
 		return nil, err
 	}
 	if err := j.update(db, buckets.endOrphans); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(err, db.use(db.Close))
 	}
 	return db, nil
 }

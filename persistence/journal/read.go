@@ -16,7 +16,7 @@ func (j *Journal) view(read func(buckets) error) error {
 	if db == nil {
 		return err
 	}
-	return survive(func() error { return db.View(withBuckets(read)) })
+	return db.use(func() error { return db.View(withBuckets(read)) })
 }
 
 // Get returns a task with its result, or [task.ErrNotFound].

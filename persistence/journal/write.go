@@ -23,12 +23,20 @@ var errUnchanged = errors.New("unchanged")
 // Save writes records in one commit, and returns each one's error. When space
 // is short it is the new tasks that are refused.
 func (j *Journal) Save(records []task.Record) []error {
+	errs := j.save(records)
+	if len(errs) > 0 && errors.Is(errs[0], errDamaged) { // a new file takes its place
+		return j.save(records)
+	}
+	return errs
+}
+
+func (j *Journal) save(records []task.Record) []error {
 	errs := make([]error, len(records))
 	db, err := j.open(true)
 	if err == nil {
 		err = j.update(db, func(b buckets) error {
 			clear(errs) // a full disk has this run twice
-			refusal := j.admit(b.records.Tx())
+			refusal := j.admit(db, b.records.Tx())
 			for i, record := range records {
 				if refusal != nil && b.numbers.Get([]byte(record.ID)) == nil {
 					errs[i] = refusal
@@ -46,15 +54,15 @@ func (j *Journal) Save(records []task.Record) []error {
 }
 
 // admit says why no new task can be taken, or returns nil.
-func (j *Journal) admit(tx *bolt.Tx) error {
-	stats := tx.DB().Stats()
+func (j *Journal) admit(db *file, tx *bolt.Tx) error {
+	stats := db.Stats()
 	if tx.Size()-int64(stats.FreeAlloc) > j.options.MaxBytes {
 		return fmt.Errorf("it has reached its cap of %d MiB; wait for tasks to expire, or lower --task-ttl", j.options.MaxBytes>>20)
 	}
 	if info, err := os.Stat(j.reservePath()); err == nil && info.Size() == reserveBytes {
 		return nil
 	}
-	if j.short {
+	if db.short {
 		return errors.New("the disk is full")
 	}
 	if err := os.WriteFile(j.reservePath(), make([]byte, reserveBytes), 0o600); err != nil {
@@ -67,15 +75,15 @@ func (j *Journal) admit(tx *bolt.Tx) error {
 func (j *Journal) reservePath() string { return j.path + ".reserve" }
 
 // update commits a change, spending the reserve on it if the disk is full.
-func (j *Journal) update(db *bolt.DB, change func(buckets) error) error {
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	commit := func() error { return survive(func() error { return db.Update(withBuckets(change)) }) }
+func (j *Journal) update(db *file, change func(buckets) error) error {
+	db.writing.Lock()
+	defer db.writing.Unlock()
+	commit := func() error { return db.use(func() error { return db.Update(withBuckets(change)) }) }
 	err := commit()
 	if diskIsFull(err) && os.Remove(j.reservePath()) == nil {
-		j.short = true
+		db.short = true
 		err = commit()
-		j.short = false
+		db.short = false
 	}
 	if errors.Is(err, errUnchanged) {
 		return nil
