@@ -139,7 +139,7 @@ func (d *Daemon) herdConfig() actors.Config {
 		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
 			return launcher.Start(readWrite, report)
 		},
-		ReadWrite: s.ReadWrite || s.Database == link.InMemory, Journal: d.journal, Log: d.log,
+		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
 	}

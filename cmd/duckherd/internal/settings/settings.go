@@ -60,7 +60,7 @@ func Default() *Settings {
 		MaxRows: 1024, MaxChars: 50000,
 		Daemon: Daemon{
 			MaxRunning: 32, MaxQueued: 4096,
-			InterruptGrace: 500 * time.Millisecond, RecycleWait: 10 * time.Second, Drain: time.Second,
+			InterruptGrace: 500 * time.Millisecond, RecycleWait: time.Hour, Drain: time.Second,
 			TaskTTL: 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
 			LogLevel: "info", LogFormat: "text",
 		},
