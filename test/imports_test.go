@@ -25,14 +25,29 @@ var mayImport = map[string][]string{
 	"protocol/forward":          {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"persistence/journal":       {"actors/task"},
 	"persistence/link":          {"actors/task"},
-	"persistence/engine":        {"persistence/link", "actors/task"},
 
+	"persistence/engine":       engine("session", "database", "hint", "duck"),
+	inEngine + "session":       engine("database", "policy", "files", "encode", "hint", "sqltext", "duck"),
+	inEngine + "database":      engine("policy", "files", "sqltext", "duck"),
+	inEngine + "hint":          engine("policy", "sqltext", "duck"),
+	inEngine + "policy":        engine("files", "sqltext", "duck"),
+	inEngine + "encode":        engine("duck"),
+	inEngine + "files":         engine(),
 	inEngine + "duck":          {"actors/task"},
 	inEngine + "duck/ducktest": {inEngine + "duck"},
 	inEngine + "sqltext":       {},
 }
 
 const inEngine = "persistence/engine/internal/"
+
+// engine returns some of the engine's packages, and the two that nearly all of those import.
+func engine(packages ...string) []string {
+	imports := []string{"persistence/link", "actors/task"}
+	for _, name := range packages {
+		imports = append(imports, inEngine+name)
+	}
+	return imports
+}
 
 // Reading every source file also tells go test's cache that these tests depend on them.
 func TestImportsFollowTheArchitecture(t *testing.T) {
@@ -50,7 +65,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 			for _, spec := range file.Imports {
 				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/duckherd/duckherd/")
 				if (ours && top != "cmd" && !slices.Contains(mayImport[importer], imported)) ||
-					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != "persistence/engine" && importer != inEngine+"duck") {
+					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != inEngine+"duck") {
 					t.Errorf("%s imports %s", path, imported)
 				}
 			}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -11,26 +10,26 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/duckdb/duckdb-go/v2/mapping"
-
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/database"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
+	"github.com/duckherd/duckherd/persistence/engine/internal/session"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // Version returns the version of the DuckDB that is linked in.
-func Version() string { return mapping.LibraryVersion() }
+func Version() string { return duck.Version() }
 
-// engine serves one daemon over one link.
-type engine struct {
+// server serves one daemon over one link.
+type server struct {
 	link    net.Conn
 	sending sync.Mutex
 
-	db    *instance
-	calls sync.Map // task.ID → *call
+	engine session.Engine
+	calls  sync.Map // task.ID → *session.Call
 	// work reaches the idle workers, of which there are as many as calls have run at once.
-	work chan *call
-	// commits is held for reading by each commit, so that an exit can wait for them.
-	commits sync.RWMutex
+	work chan func()
 }
 
 // Serve runs the engine on the link that it inherited. It ends the process
@@ -46,82 +45,82 @@ func Serve() error {
 	}
 	_ = file.Close()
 
-	e := &engine{link: conn, work: make(chan *call)}
+	s := &server{link: conn, work: make(chan func())}
+	s.engine.Send, s.engine.Exit = s.send, s.exit
 	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
 		frame, err := link.ReadFrame(reader)
 		if err != nil {
 			os.Exit(0) // the daemon is gone: free the lock, whatever is running
 		}
-		e.dispatch(frame)
+		s.dispatch(frame)
 	}
 }
 
-// dispatch never blocks, so an interrupt or the link's end is always heard.
-func (e *engine) dispatch(frame link.Frame) {
+// dispatch never blocks, so that every frame and the link's end are heard.
+func (s *server) dispatch(frame link.Frame) {
 	switch frame.Kind {
 	case link.Open:
-		go e.open(*frame.Config)
+		go s.open(*frame.Config)
 	case link.Run:
-		c := newCall(e, frame.ID, *frame.Query)
-		e.calls.Store(frame.ID, c)
-		select {
-		case e.work <- c:
-		default:
-			go e.worker(c)
-		}
-	case link.Interrupt:
-		if c, ok := e.calls.Load(frame.ID); ok {
-			c.(*call).interrupt()
-		}
-	case link.Grant:
-		if c, ok := e.calls.Load(frame.ID); ok {
-			c.(*call).granted <- struct{}{}
-		}
+		s.run(frame.ID, *frame.Query)
 	case link.Close:
 		go func() {
-			e.db.close()
+			s.engine.DB.Close()
 			os.Exit(0)
+		}()
+	default:
+		if call, ok := s.calls.Load(frame.ID); ok {
+			call.(*session.Call).Receive(frame)
+		}
+	}
+}
+
+func (s *server) run(id task.ID, query task.Query) {
+	call := s.engine.NewCall(id, query)
+	s.calls.Store(id, call)
+	work := func() {
+		defer s.calls.CompareAndDelete(id, call)
+		call.Run()
+	}
+	select {
+	case s.work <- work:
+	default:
+		go func() { // a worker runs one call after another, which spares each the growing of a stack
+			for ; ; work = <-s.work {
+				work()
+			}
 		}()
 	}
 }
 
-// worker runs one call after another, which spares each the growing of a stack.
-func (e *engine) worker(c *call) {
-	for ; ; c = <-e.work {
-		c.run()
-	}
-}
-
-func (e *engine) open(config link.Config) {
+func (s *server) open(config link.Config) {
 	if crashes, err := os.Create(config.CrashFile()); err == nil {
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
 		_ = crashes.Close()
 	}
-	if err := e.start(config); err != nil {
-		kind := link.OpenFailed
-		if errors.Is(err, errLocked) {
-			kind = link.Locked
+	db, err := database.Open(config, s.send)
+	if err != nil {
+		failure := link.Frame{Kind: link.OpenFailed, Mistake: hint.Mistake(err)}
+		if db == nil && duck.AsError(err).Cause == duck.Locked {
+			failure.Kind = link.Locked
 		}
-		mistake := asMistake(err)
-		mistake.Message = task.Redact(mistake.Message)
-		e.send(link.Frame{Kind: kind, Mistake: mistake})
-		os.Exit(1)
+		failure.Mistake.Message = task.Redact(failure.Mistake.Message)
+		s.exit(failure)
 	}
-	e.send(link.Frame{Kind: link.Ready, Text: e.db.notRestored})
+	s.engine.DB = db
+	s.send(link.Frame{Kind: link.Ready, Text: db.NotRestored})
 }
 
 // send returns once the kernel has the frame, so the daemon reads it even if
 // this process is killed the next instant.
-func (e *engine) send(frame link.Frame) {
+func (s *server) send(frame link.Frame) {
 	buffers := net.Buffers{frame.AppendHead(nil), frame.Result}
-	e.sending.Lock()
-	defer e.sending.Unlock()
-	_, _ = buffers.WriteTo(e.link) // the reader notices a broken link
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_, _ = buffers.WriteTo(s.link) // the reader notices a broken link
 }
 
-// retire ends an engine whose DuckDB instance refuses all further work.
-func (e *engine) retire(cause error) {
-	e.commits.Lock()
-	e.send(link.Frame{Kind: link.Invalidated, Text: task.Redact(firstLine(cause.Error()))})
+func (s *server) exit(lastWords link.Frame) {
+	s.send(lastWords)
 	os.Exit(1)
 }

@@ -57,6 +57,9 @@ type Change struct {
 	ByWriter bool
 	// Session, if set, is the form to run on every connection.
 	Session string
+	// NeedsCatalog says that Session fails once a schema or a table is dropped,
+	// and SetsSchema that it chooses the schema in which calls start.
+	NeedsCatalog, SetsSchema bool
 }
 
 // with returns the changes to replay once c has happened.

@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"sync"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -38,7 +40,13 @@ func (p *Process) Kill() { _ = p.cmd.Process.Kill() }
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // RSS is the engine's resident memory in bytes, or 0 if it cannot be read.
-func (p *Process) RSS() int64 { return residentBytes(p.PID()) }
+func (p *Process) RSS() int64 {
+	memory, err := (&process.Process{Pid: int32(p.PID())}).MemoryInfo()
+	if err != nil {
+		return 0
+	}
+	return int64(memory.RSS)
+}
 
 func (p *Process) send(frame Frame) {
 	p.mu.Lock()

@@ -54,7 +54,8 @@ var templates = sync.OnceValue(func() (all []template) {
 	add(ReadOnlyDatabase, InvalidInput, `Cannot execute statement of type "\w+" on database "+(.*?)"+ which is attached in read-only mode!$`)
 	add(DetachInUse, Transaction, `Cannot detach database `)
 	add(NeedsCommit, Transaction, `Cannot CHECKPOINT: the current transaction`, `Cannot create index with outstanding updates`,
-		`Transaction conflict: [\w ]+ a table that has been altered`)
+		`Transaction conflict: cannot add an index to a table that has been altered`,
+		`Failed to commit: Attempting to modify table .* but another transaction has altered this table$`)
 	add(StillReferenced, Constraint, `Violates foreign key constraint because key ".*" is still referenced by a foreign key in a different table\. [^"]*$`)
 	add(GlobalSetting, Catalog, `option "\w+" cannot be (?:re)?set locally`)
 	add(GlobalSetting, InvalidInput, `Setting "\w+" cannot be set as a session variable`)

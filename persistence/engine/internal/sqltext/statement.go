@@ -190,3 +190,20 @@ func (s *Statement) Wrap(span Span, before, after string) {
 
 // Append adds text at the end, as one token.
 func (s *Statement) Append(text string) { s.tokens = append(slices.Clip(s.tokens), token{" ", text}) }
+
+// Reread returns the statement with the tokens of its present SQL.
+func (s Statement) Reread() Statement {
+	again := One(s.SQL())
+	again.Number, again.Line = s.Number, s.Line
+	return again
+}
+
+// Mentions reports whether a token is a name, given in lower case, or a string that starts with it as a qualifier.
+func (s Statement) Mentions(name string) bool {
+	for i := range s.tokens {
+		if first, _, _ := strings.Cut(s.Name(i), "."); first == name {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,182 @@
+// Package database is the open DuckDB of one engine: it opens it, brings it to
+// the state that calls expect, and lends them connections.
+package database
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// portableFormat opens in every DuckDB since 1.0. Files that exist keep theirs.
+const portableFormat = "v1.0.0"
+
+// Database is the open DuckDB. It is safe for concurrent use.
+type Database struct {
+	policy.Instance
+	// DataFile says that the database is a CSV, JSON or Parquet file, which
+	// DuckDB shows as a view in a database that it keeps nowhere.
+	DataFile bool
+	// NotRestored says what the last engine had that this one lacks.
+	NotRestored string
+
+	send func(link.Frame)
+	pool pool
+	// sessionSteps is the part of --init-sql that each connection must repeat.
+	sessionSteps []link.Change
+	definitions  definitions
+	warned       atomic.Bool
+}
+
+// Open opens the database and brings it to the state that calls expect. It
+// tells the daemon through send what the next engine must know.
+func Open(config link.Config, send func(link.Frame)) (*Database, error) {
+	if err := files.EnterWorkingDir(config); err != nil {
+		return nil, err
+	}
+	raw, err := openDuckDB(config)
+	if duck.AsError(err).Cause == duck.Locked {
+		return nil, fmt.Errorf("another program has the database open; try again once it has finished. %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	db := &Database{send: send, Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
+	db.Aside = db.aside
+	c := db.Connect()
+	defer c.Close()
+	return db, db.start(c)
+}
+
+func openDuckDB(config link.Config) (*duck.Database, error) {
+	path := config.Database
+	settings := map[string]string{
+		"duckdb_api":                    "duckherd",
+		"memory_limit":                  strconv.FormatInt(config.MemoryLimit, 10) + "B",
+		"storage_compatibility_version": portableFormat,
+		"temp_directory":                filepath.Join(config.WorkDir, "spill"),
+	}
+	if config.Threads > 0 {
+		settings["threads"] = strconv.Itoa(config.Threads)
+	}
+	if config.ReadWrite && !config.NoWriters {
+		// In DuckDB 2.0.0 an interrupted COPY TO can deadlock with the thread that writes its file.
+		settings["async_threads"] = "0"
+	}
+	if config.NoAutoinstall {
+		settings["autoinstall_known_extensions"] = "false"
+	}
+	if path == link.InMemory {
+		// A file, so that the data outlives a killed engine.
+		path = filepath.Join(config.WorkDir, policy.Memory+".duckdb")
+		settings["storage_compatibility_version"] = "latest"
+	} else if !config.ReadWrite {
+		settings["access_mode"] = "read_only"
+		if _, err := os.Stat(path); filepath.IsAbs(path) && errors.Is(err, os.ErrNotExist) {
+			return nil, &duck.Error{Class: duck.IO, Text: "the database " + path + " does not exist. Check the path, or add --read-write to create it."}
+		}
+	}
+	raw, err := duck.Open(path, settings)
+	if duck.AsError(err).Cause == duck.DataFile {
+		delete(settings, "access_mode") // a reader's transactions still keep it from writing
+		return duck.Open(path, settings)
+	}
+	return raw, err
+}
+
+func (db *Database) start(c duck.Conn) error {
+	config := db.Config
+	setUp := fmt.Sprintf("ATTACH %s AS %s (READ_WRITE, STORAGE_VERSION 'latest')",
+		sqltext.Literal(filepath.Join(config.WorkDir, policy.Scratch+".duckdb")), policy.Scratch)
+	if config.Database == link.InMemory {
+		setUp += "; SET storage_compatibility_version = " + sqltext.Literal(portableFormat)
+	}
+	if err := c.Exec(setUp); err != nil {
+		return err
+	}
+	opened, err := c.Texts(`SELECT lower(database_name), (type = 'duckdb' AND path IS NULL)::VARCHAR
+		FROM system.main.duckdb_databases() WHERE database_name = system.main.current_database()`)
+	if err != nil {
+		return err
+	}
+	db.Name, db.DataFile = opened[0][0], opened[0][1] == "true"
+	script := task.Query{SQL: config.InitSQL, Dir: config.Dir, Access: task.ReadWrite}
+	if err := db.searchIn(c, files.PlaceOf(script)); err != nil {
+		return err
+	}
+	db.restore(c)
+	if script.SQL != "" {
+		if err := db.refreshFiles(c); err != nil {
+			return err
+		}
+		db.send(link.Frame{Kind: link.Initializing})
+		if err := db.initialize(c, script); err != nil {
+			return fmt.Errorf("--init-sql failed: %w", err)
+		}
+	}
+	if err := db.refreshFiles(c); err != nil {
+		return err
+	}
+	return db.sandbox(c)
+}
+
+func (db *Database) refreshFiles(c duck.Conn) error {
+	return db.Files.Refresh(func() (attached []files.Database, err error) {
+		rows, err := c.Texts("SELECT path, readonly::VARCHAR FROM system.main.duckdb_databases() WHERE type = 'duckdb' AND path IS NOT NULL")
+		for _, row := range rows {
+			attached = append(attached, files.Database{Path: row[0], ReadOnly: row[1] == "true"})
+		}
+		return attached, err
+	})
+}
+
+// sandbox closes every door but the allowed folders. DuckDB lets no SQL open them again.
+func (db *Database) sandbox(c duck.Conn) error {
+	if !db.Sandboxed() {
+		return nil
+	}
+	// DuckDB checks a relative path against the working directory before it
+	// searches the client's, and then checks what it finds.
+	allowed := append([]string{files.EmptyRoot(db.Config), files.AttachedRoot(db.Config)}, db.Config.AllowDirs...)
+	for i, dir := range allowed {
+		allowed[i] = sqltext.Literal(dir)
+	}
+	return c.Exec("SET allowed_directories = [" + strings.Join(allowed, ", ") + "];" +
+		"SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;" +
+		"SET enable_external_access = false")
+}
+
+// InvalidatedBy reports whether the instance, or a database in it, refuses all
+// work after an error. It asks DuckDB, since no message can be trusted to say.
+func (db *Database) InvalidatedBy(err error) bool {
+	mayInvalidate := func(err error) bool {
+		class := duck.AsError(err).Class
+		return class == duck.Fatal || class == duck.Internal || class == duck.IO || class == duck.Transaction
+	}
+	if !mayInvalidate(err) {
+		return false
+	}
+	c := db.Connect()
+	defer c.Close()
+	names, err := c.Texts("SELECT database_name FROM system.main.duckdb_databases() WHERE type = 'duckdb' AND NOT internal")
+	for i := 0; i < len(names) && !mayInvalidate(err); i++ {
+		err = c.Exec("USE " + sqltext.Identifier(names[i][0], "main"))
+	}
+	return mayInvalidate(err)
+}
+
+// Close waits for the connections that are lent, and checkpoints.
+func (db *Database) Close() {
+	db.pool.close()
+	db.Database.Close()
+}

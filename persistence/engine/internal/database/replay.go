@@ -1,0 +1,104 @@
+package database
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// restore repeats on this engine what changed the last one.
+func (db *Database) restore(c duck.Conn) {
+	var failures []string
+	for _, change := range db.Config.Changes {
+		if err := replay(c, change); err != nil {
+			reason, _, _ := strings.Cut(err.Error(), "\n")
+			failures = append(failures, task.Redact(fmt.Sprintf("%s (%s)", change.SQL, reason)))
+			continue
+		}
+		db.adopt(change)
+		if change.Volatile {
+			failures = append(failures, "the contents of "+change.SQL)
+		}
+	}
+	if failures != nil {
+		db.NotRestored = "The engine was restarted and could not repeat: " + strings.Join(failures, "; ")
+	}
+}
+
+func replay(c duck.Conn, change link.Change) error {
+	if change.Key == policy.LockKey {
+		return nil
+	}
+	if change.File != "" {
+		if _, err := os.Stat(change.File); err != nil {
+			return err
+		}
+	}
+	p, err := c.Prepare(change.SQL)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if err := p.Bind(change.Params); err != nil {
+		return err
+	}
+	return p.Exec()
+}
+
+// TakeWarning returns NotRestored the first time that it is called.
+func (db *Database) TakeWarning() string {
+	if db.warned.Swap(true) {
+		return ""
+	}
+	return db.NotRestored
+}
+
+// Remember takes up changes to the instance, and has the daemon keep them for the next engine.
+func (db *Database) Remember(changes ...*link.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	for _, change := range changes {
+		db.adopt(*change)
+		db.send(link.Frame{Kind: link.Remember, Change: change})
+	}
+	c := db.Connect()
+	defer c.Close()
+	_ = db.refreshFiles(c) // fails only on an instance that is about to be retired
+}
+
+func (db *Database) adopt(change link.Change) {
+	switch {
+	case change.Key == policy.LockKey:
+		db.SettingsLocked = true
+	case change.NeedsCatalog:
+		db.sessionSteps = append(db.sessionSteps, change)
+	case change.Session != "":
+		// A setting that DuckDB knows only globally fails here, and has reached
+		// every connection already.
+		trial, err := db.newConn(files.PlaceOf(task.Query{Dir: db.Config.Dir}))
+		if err != nil {
+			return
+		}
+		defer trial.Close()
+		if trial.Exec(change.Session) == nil {
+			db.sessionSteps = append(db.sessionSteps, change)
+		}
+	case change.SQL == "":
+		db.WritersOwn.Delete(change.Key)
+	case change.ByWriter:
+		db.WritersOwn.Store(change.Key, true)
+	}
+}
+
+// ChoosesSchema reports whether --init-sql has calls start in a schema of its choice.
+func (db *Database) ChoosesSchema() bool {
+	return slices.ContainsFunc(db.sessionSteps, func(step link.Change) bool { return step.SetsSchema })
+}

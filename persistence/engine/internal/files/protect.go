@@ -1,0 +1,62 @@
+package files
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// Threatened names what a write to path could destroy, or returns "". A write
+// to a folder can replace anything below it, and follows the links there.
+func (o *Open) Threatened(path string) string { return o.threatened(path, map[string]bool{}) }
+
+func (o *Open) threatened(path string, seen map[string]bool) string {
+	if path = link.RealPath(path); seen[path] {
+		return ""
+	}
+	seen[path] = true
+	if state := link.RealPath(o.stateDir); Within(state, path) || Within(path, state) || isLinkedFrom(state, path) {
+		return "duckherd's state folder"
+	}
+	for _, file := range o.paths() {
+		if Within(path, file) || sameFile(path, file) {
+			return "the open database " + file
+		}
+		if strings.HasPrefix(strings.ToLower(path)+".", strings.ToLower(file)+".wal.") || sameFile(path, file+".wal") {
+			return "the write-ahead log of the open database " + file
+		}
+	}
+	var owner string
+	_ = filepath.WalkDir(path, func(below string, entry fs.DirEntry, err error) error { // what cannot be read cannot be written
+		if err == nil && (entry.Type()&fs.ModeSymlink != 0 || hasOtherNames(below)) {
+			if owner = o.threatened(below, seen); owner != "" {
+				return fs.SkipAll
+			}
+		}
+		return nil
+	})
+	return owner
+}
+
+// isLinkedFrom reports whether a file below dir is a hard link to path.
+func isLinkedFrom(dir, path string) (linked bool) {
+	if !hasOtherNames(path) {
+		return false
+	}
+	_ = filepath.WalkDir(dir, func(below string, _ fs.DirEntry, _ error) error {
+		if linked = sameFile(below, path); linked {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return linked
+}
+
+func hasOtherNames(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1
+}

@@ -1,0 +1,76 @@
+package files
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// emptyDepth is how many ".." a path may climb and still find nothing of ours.
+const emptyDepth = 16
+
+// EmptyRoot holds the empty working directory of a shared engine.
+func EmptyRoot(config link.Config) string { return filepath.Join(config.WorkDir, "void") }
+
+// AttachedRoot holds the files that stand in for attached in-memory databases.
+func AttachedRoot(config link.Config) string { return filepath.Join(config.WorkDir, "attached") }
+
+// EnterWorkingDir gives a shared engine an empty working directory. DuckDB
+// looks there first for a relative path, and only then in the search path,
+// which is how each connection gets its client's directory.
+func EnterWorkingDir(config link.Config) error {
+	dir := config.Dir
+	if config.Shared {
+		dir = EmptyRoot(config) + strings.Repeat("/_", emptyDepth)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return os.Chdir(dir)
+}
+
+// Place is where a connection reads relative paths from.
+type Place struct {
+	dir string
+	// climbs says that a path may have "..", which cannot lead out of a link.
+	climbs bool
+}
+
+// PlaceOf returns the place that a query needs.
+func PlaceOf(query task.Query) Place {
+	climbs := func(param task.Param) bool { return bytes.Contains(param.Value, []byte("../")) }
+	return Place{query.Dir, strings.Contains(query.SQL, "../") || slices.ContainsFunc(query.Params, climbs)}
+}
+
+// SearchPath returns DuckDB's file_search_path for the place, or "" if it needs none.
+func (p Place) SearchPath(config link.Config) (string, error) {
+	if p.dir == "" || (!config.Shared && p.dir == config.Dir) {
+		return "", nil
+	}
+	// A comma would split the search path, and a folder named key=value would
+	// become a column of every file below it. So the folders up to the last such
+	// name are reached through a link.
+	marks := ",="
+	if p.climbs {
+		marks = ","
+	}
+	last := strings.LastIndexAny(p.dir, marks)
+	if last < 0 {
+		return p.dir, nil
+	}
+	name, below, _ := strings.Cut(p.dir[last:], "/")
+	target := p.dir[:last] + name
+	alias := filepath.Join(config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))
+	if err := os.Symlink(target, alias); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	return filepath.Join(alias, below), nil
+}

@@ -1,0 +1,131 @@
+// Package hint turns a typed error into the mistake that a client is told, with
+// advice where the cause lies in how duckherd runs SQL. It is pure.
+package hint
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// maxMessage bounds an error that quotes a huge value.
+const maxMessage = 32 << 10
+
+// NewerFormat says how to get a file that can hold what DuckDB 1.0's format cannot.
+const NewerFormat = "New files get DuckDB 1.0's storage format, so that other tools open them. " +
+	"For a newer one, ATTACH 'new.duckdb' (STORAGE_VERSION 'latest'), or use herd_scratch."
+
+// NothingToRollBack is for a ROLLBACK that may be meant for an earlier call.
+const NothingToRollBack = "Each call is one transaction, and earlier calls have already committed: ROLLBACK does not take them back."
+
+// Situation is what advice may depend on, besides the error.
+type Situation struct {
+	// Statement is the one that failed, if one did.
+	Statement sqltext.Statement
+	Dir       string
+	AllowDirs []string
+	// NotRestored says what the last engine had that this one lacks.
+	NotRestored string
+}
+
+// Mistake returns an error as it is, with its type's name.
+func Mistake(err error) *task.Mistake {
+	mistake := &task.Mistake{Message: err.Error(), Type: "InvalidInputException"}
+	if own, ok := errors.AsType[*task.Mistake](err); ok {
+		mistake.Type, mistake.Line = own.Type, own.Line
+	} else if theirs, ok := errors.AsType[*duck.Error](err); ok {
+		mistake.Type = theirs.TypeName()
+	} else if _, ok := errors.AsType[policy.Refusal](err); ok {
+		mistake.Type = "PermissionException"
+	} else if errors.Is(err, sqltext.ErrLeftOpen) || errors.Is(err, sqltext.ErrNotBegun) {
+		mistake.Type = "TransactionException"
+	}
+	if len(mistake.Message) > maxMessage {
+		mistake.Message = mistake.Message[:maxMessage] + "…[clipped]"
+	}
+	mistake.Message = strings.ToValidUTF8(mistake.Message, "\uFFFD")
+	return mistake
+}
+
+// Located is [Mistake] with the line of the script in the place of an excerpt of the statement.
+func Located(err error, in sqltext.Statement) *task.Mistake {
+	line := in.Line + 1
+	if e, ok := errors.AsType[*duck.Error](err); ok && e.Line() > 0 {
+		err, line = e.WithoutExcerpt(), in.Line+e.Line()
+	} else if in.Len() > 0 {
+		line += strings.Count(strings.TrimSuffix(in.SQL(), in.Text(0, in.Len())), "\n")
+	}
+	mistake := Mistake(err)
+	mistake.Line = line
+	return mistake
+}
+
+// Explain is [Mistake] with advice.
+func Explain(err error, in Situation) *task.Mistake {
+	mistake := Mistake(err)
+	if advice := adviceOn(err, in); advice != "" {
+		mistake.Message += "\n\n" + advice
+	}
+	return mistake
+}
+
+func adviceOn(err error, in Situation) string {
+	e := duck.AsError(err)
+	switch {
+	case errors.Is(err, sqltext.ErrLeftOpen):
+		return "Nothing was run. A transaction cannot stay open between calls: send it whole, or leave out BEGIN, since each call is one transaction."
+	case errors.Is(err, sqltext.ErrNotBegun):
+		return NothingToRollBack
+	case e.Class == duck.IO && namesStandardStream(in.Statement):
+		return "DuckDB runs in a process of its own, without the client's standard streams. Use a file, or SELECT the rows."
+	}
+	switch e.Cause {
+	case duck.DetachInUse:
+		return "A call is one transaction, and DuckDB cannot detach a database that it has used. Put COMMIT; directly before DETACH."
+	case duck.StillReferenced:
+		return "A call is one transaction, and DuckDB still counts rows that were deleted in it. " +
+			"If this call deleted those that refer to the key, put COMMIT; between the statements."
+	case duck.SecondDatabase, duck.NeedsCommit:
+		return "A call is one transaction, and DuckDB cannot do this in one. Put COMMIT; between the statements to split the call in two."
+	case duck.GlobalSetting:
+		if in.Statement.IsAssignment() {
+			return "This setting exists only for the whole daemon. Give it as a flag (--threads, --memory-limit) or in --init-sql."
+		}
+	case duck.AccessDisabled:
+		if len(in.AllowDirs) > 0 {
+			return "Under --allow-dir, SQL reaches only these folders: " + strings.Join(in.AllowDirs, ", ") + "."
+		}
+	case duck.OldFormat:
+		if in.Statement.Writes() {
+			return NewerFormat
+		}
+	case duck.MissingFile:
+		if in.Dir != "" {
+			return "Relative paths are read from " + in.Dir + "."
+		}
+	case duck.MissingEntry:
+		if slices.Contains([]string{".txt", ".dat", ".tab", ".log"}, path.Ext(e.Subject)) {
+			return "DuckDB does not guess the format of a file with this ending: name the reader, as in read_csv('file')."
+		}
+		return in.NotRestored
+	}
+	if e.Class == duck.Binder && in.Statement.Has(".") { // a database that is missing has no cause of its own
+		return in.NotRestored
+	}
+	return ""
+}
+
+func namesStandardStream(s sqltext.Statement) bool {
+	for i := range s.Len() {
+		if name, ok := s.String(i); ok && (path.Dir(name) == "/dev/fd" || s.Is(i, "'/dev/stdin'", "'/dev/stdout'", "'/dev/stderr'")) {
+			return true
+		}
+	}
+	return false
+}

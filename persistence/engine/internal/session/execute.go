@@ -1,0 +1,137 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/database"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// execute runs one statement, and encodes the rows of the script's last.
+func (s *script) execute(statement sqltext.Statement) error {
+	s.current = statement
+	if err := s.reach(statement.Number-1, s.length); err != nil {
+		return err
+	}
+	plan, err := s.guard.Vet(statement)
+	if err != nil {
+		return err
+	}
+	s.stateful = s.stateful || statement.ChangesConnection() || database.MayLeaveState(statement)
+	s.db.NoteDefinitions(statement)
+	if plan.Irrevocable && !s.irrevocable {
+		s.irrevocable = true
+		s.send(link.Frame{Kind: link.Irrevocable})
+	}
+	if statement.Number == s.length {
+		err = s.runForResult(plan)
+	} else {
+		err = s.stream(plan, (*duck.Rows).Drain)
+	}
+	if err != nil {
+		return err
+	}
+	return s.noteInstanceChange(plan)
+}
+
+// stream starts a statement, and gives its rows to read.
+func (s *script) stream(plan policy.Plan, read func(*duck.Rows) error) error {
+	prepared, err := s.guard.Prepare(plan)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	rows, err := prepared.Stream()
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	return read(rows)
+}
+
+// runForResult stops a read at the caps, and runs a write whole.
+func (s *script) runForResult(plan policy.Plan) error {
+	caster, done, err := s.newCaster()
+	if err != nil {
+		return err
+	}
+	defer done()
+	return s.stream(plan, func(rows *duck.Rows) error {
+		result := encode.NewResult(s.query, slices.Concat(s.warnings, s.resultWarnings()))
+		err := caster.Stream(rows, result)
+		if s.abandoned = !rows.Ended() && (err != nil || !s.mayBeWriting(plan.Statement)); err == nil && !s.abandoned {
+			err = rows.Drain()
+		}
+		if err == nil {
+			s.result = result
+		}
+		return err
+	})
+}
+
+// newCaster reads the time zone now, as the connection is about to be busy streaming.
+func (s *script) newCaster() (_ *encode.Caster, done func(), err error) {
+	var (
+		setZone string
+		second  *database.Conn
+	)
+	if s.stateful {
+		zone, err := s.conn.Texts("SELECT system.main.current_setting('TimeZone'), system.main.current_setting('Calendar')")
+		if err != nil {
+			return nil, nil, err
+		}
+		setZone = "SET SESSION TimeZone = " + sqltext.Literal(zone[0][0]) + "; SET SESSION Calendar = " + sqltext.Literal(zone[0][1])
+	}
+	connect := func() (_ duck.Conn, err error) {
+		if second, err = s.db.Borrow(s.conn.Place); err != nil {
+			return duck.Conn{}, err
+		}
+		if setZone != "" {
+			err = second.Exec(setZone)
+		}
+		return second.Conn, err
+	}
+	return &encode.Caster{Connect: connect}, func() {
+		switch {
+		case second == nil:
+		case setZone == "":
+			second.GiveBack()
+		default:
+			second.Discard()
+		}
+	}, nil
+}
+
+// mayBeWriting reports whether a statement may write as it yields rows.
+func (s *script) mayBeWriting(statement sqltext.Statement) bool {
+	return s.tx.mode.writes && (statement.Number == s.tx.refused || statement.Kind != sqltext.Query ||
+		statement.Writes() || statement.Has("execute", "copy"))
+}
+
+// noteInstanceChange keeps a statement's change to the instance for the next engine.
+func (s *script) noteInstanceChange(plan policy.Plan) error {
+	change := plan.Change
+	if change == nil {
+		return nil
+	}
+	if err := s.guard.Complete(change); err != nil {
+		return err
+	}
+	if plan.Kind == sqltext.Detach || (plan.Kind == sqltext.Attach && plan.Is(1, "or")) {
+		// That database is gone, whatever becomes of the transaction.
+		s.detached = append(s.detached, strings.TrimPrefix(change.Key, policy.AttachKey))
+		s.tx.instanceChanges = slices.DeleteFunc(s.tx.instanceChanges, func(c *link.Change) bool { return c.Key == change.Key })
+		s.db.Remember(&link.Change{Key: change.Key})
+	}
+	if plan.Kind == sqltext.Extension {
+		s.db.Remember(change)
+	} else if plan.Kind != sqltext.Detach {
+		s.tx.instanceChanges = append(s.tx.instanceChanges, change)
+	}
+	return nil
+}

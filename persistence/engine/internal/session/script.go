@@ -1,0 +1,179 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/database"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// script is a call as it runs. Only the goroutine that runs it touches it.
+type script struct {
+	*Call
+	db    *database.Database
+	conn  *database.Conn
+	guard policy.Guard
+
+	// length counts the statements, and current is the one that is running.
+	length  int
+	current sqltext.Statement
+	tx      transaction
+	// result is the last statement's, and warnings wait for it.
+	result   *encode.Result
+	warnings []string
+
+	// irrevocable is set once something was done that a rollback does not undo.
+	irrevocable bool
+	// detached names the databases that were detached or replaced since the last commit.
+	detached []string
+	// stateful is set once the connection is no longer as good as new.
+	stateful bool
+	// abandoned is set while a result that was cut short may still be running.
+	abandoned bool
+	// fatal is an error that spared this call but not the instance.
+	fatal error
+}
+
+// Run runs the call to its end, and tells the daemon.
+func (c *Call) Run() {
+	db := c.engine.DB
+	s := &script{Call: c, db: db, guard: policy.Guard{Instance: &db.Instance, Query: c.query}}
+	var err error
+	if s.conn, err = db.Borrow(files.PlaceOf(c.query)); err != nil {
+		s.end(err)
+		return
+	}
+	s.guard.Conn = s.conn.Conn
+	c.expose(&s.conn.Conn)
+	err = s.run()
+	s.guard.Close()
+
+	if err == nil && !s.abandoned {
+		// Nothing is running, so the answer need not wait for the tidying up.
+		c.expose(nil)
+		s.end(nil)
+		if s.rollback() == nil && !s.stateful && !c.isStopped() {
+			s.conn.Recycle()
+		} else {
+			s.conn.Discard()
+		}
+		if s.fatal != nil {
+			c.engine.retire(s.fatal)
+		}
+		return
+	}
+	// Other threads may still be at work. The call's end promises that they are not.
+	if s.abandoned {
+		c.interrupt()
+	}
+	_ = s.rollback() // Discard does it if this is interrupted
+	c.expose(nil)
+	s.conn.Discard()
+	s.end(err)
+}
+
+func (s *script) run() error {
+	statements, err := s.split()
+	if err != nil {
+		return err
+	}
+	transactions, err := sqltext.Transactions(statements)
+	if err != nil {
+		return err
+	}
+	s.length = len(statements)
+	if s.query.PrepareOnly {
+		s.current, err = s.guard.Check(statements)
+		return err
+	}
+	if err := s.guard.ShareParams(statements); err != nil {
+		return err
+	}
+	for _, tx := range transactions {
+		if err := s.runTransaction(tx); err != nil && s.detached != nil {
+			return fmt.Errorf("%w\n\nDetaching is not rolled back, so this stays detached: %s", s.guard.Reword(err), strings.Join(s.detached, ", "))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// split reads the script, none of which runs unless all of it parses.
+func (s *script) split() ([]sqltext.Statement, error) {
+	statements, err := sqltext.Split(s.query.SQL)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(statements) == 0:
+		return nil, errors.New("there is no statement in the SQL")
+	case len(statements) == 1 && (statements[0].Kind == sqltext.Query || statements[0].Kind == sqltext.Write):
+		return statements, nil // preparing it parses it
+	}
+	return statements, s.conn.Parse(s.query.SQL)
+}
+
+// warn adds to the result what its reader should know.
+func (s *script) warn(warning string) {
+	switch {
+	case warning == "":
+	case s.result == nil:
+		s.warnings = append(s.warnings, warning)
+	default:
+		s.result.Warn(warning)
+	}
+}
+
+// answer returns the result object.
+func (s *script) answer() []byte {
+	if s.result == nil { // the script ends with COMMIT or ROLLBACK
+		s.result = encode.NoRows(s.query, s.warnings)
+	}
+	return s.result.Finish()
+}
+
+// end tells the daemon how the call ended, unless its commit has.
+func (s *script) end(err error) {
+	switch {
+	case s.tx.answered:
+	case err == nil:
+		s.finish(s.answer(), nil)
+	case !s.db.InvalidatedBy(err):
+		s.finish(nil, s.explain(err))
+	default:
+		// A bystander gives no answer and is run again. Nor does a commit, whose
+		// outcome a fatal error leaves open.
+		if !errors.Is(err, errInCommit) && duck.AsError(err).Cause != duck.Invalidated {
+			s.finish(nil, s.explain(err))
+		}
+		s.engine.retire(err)
+	}
+}
+
+func (s *script) explain(err error) *task.Mistake {
+	if s.query.PrepareOnly {
+		return hint.Located(err, s.current)
+	}
+	if s.detached == nil {
+		err = s.guard.Reword(err)
+	}
+	if remedy := s.readingRemedy(err); remedy != "" {
+		err = fmt.Errorf("%s\n\n%w", remedy, err)
+	}
+	return hint.Explain(err, hint.Situation{
+		Statement: s.current, Dir: s.query.Dir, AllowDirs: s.db.Config.AllowDirs, NotRestored: s.db.NotRestored,
+	})
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}

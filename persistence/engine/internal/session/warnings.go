@@ -1,0 +1,107 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// resultWarnings returns what the reader of the last statement's result should know.
+func (s *script) resultWarnings() []string {
+	var warnings []string
+	if s.current.EndsWithConnection() {
+		warnings = append(warnings, "TEMP objects, SET, USE, PREPARE and variables end with the call, "+
+			"so this has no effect on the next. "+
+			"Put it in the same call as the query that needs it, or keep tables and macros in herd_scratch.")
+	}
+	if s.tx.mode == writing && s.db.DataFile && slices.ContainsFunc(s.tx.Statements, sqltext.Statement.Writes) {
+		warnings = append(warnings, "--db-path is a data file and no database, so what is created in it is not saved. "+
+			"Keep tables in herd_scratch or an attached database.")
+	}
+	if err := s.conn.WrongSchema; err != nil {
+		warnings = append(warnings, "This call ran in the default schema, as the USE of --init-sql no longer works: "+firstLine(err))
+	}
+	if notRestored := s.db.TakeWarning(); notRestored != "" {
+		warnings = append(warnings, notRestored)
+	}
+	return warnings
+}
+
+// warnOfOldFormat looks at the tables that the transaction has defined for the
+// two types that DuckDB lets into a file whose format is too old for them.
+func (s *script) warnOfOldFormat() error {
+	var names []string
+	copiesTables := false
+	for _, statement := range s.tx.Statements {
+		if statement.Is(statement.Body, "create", "alter") && statement.Is(statement.Object(), "table") {
+			target := statement.Targets()[0]
+			names = append(names, strings.ToLower(target[len(target)-1]))
+		}
+		copiesTables = copiesTables || statement.Kind == sqltext.Import || (statement.Kind == sqltext.Copy && statement.Has("database"))
+	}
+	if names == nil && !copiesTables {
+		return nil
+	}
+	candidates, err := s.conn.Texts(`SELECT database_name, schema_name, table_name, d.tags['storage_version']
+		FROM system.main.duckdb_tables() t JOIN system.main.duckdb_databases() d USING (database_name)
+		WHERE d.path IS NOT NULL AND d.tags['storage_version'] < 'v2' AND regexp_matches(t.sql, 'GEOMETRY\(|TIMESTAMPTZ_NS')`)
+	for _, table := range candidates {
+		if err == nil && (copiesTables || slices.Contains(names, strings.ToLower(table[2]))) {
+			err = s.warnOfColumns(table[:3], table[3])
+		}
+	}
+	return err
+}
+
+func (s *script) warnOfColumns(table []string, format string) error {
+	columns, err := s.conn.Texts("SELECT column_name, column_type FROM (DESCRIBE " + sqltext.Identifier(table...) + ")")
+	for _, column := range columns {
+		name, columnType := sqltext.Identifier(table[2], column[0]), sqltext.One(column[1])
+		if columnType.Calls("geometry") && format < "v1.5" {
+			s.warn(fmt.Sprintf("%s will lose its CRS when the file is next opened, since storage format %s cannot hold one. %s", name, format, hint.NewerFormat))
+		} else if columnType.Has("timestamptz_ns") {
+			s.warn(fmt.Sprintf("%s is a TIMESTAMPTZ_NS, so DuckDB 1.x will refuse this whole file, although its storage format is %s. %s", name, format, hint.NewerFormat))
+		}
+	}
+	return err
+}
+
+// remedies are the options with which DuckDB reads a CSV file that it fails on, in the order to try them.
+var remedies = []struct{ fault, option string }{
+	{"saved with both Windows and Unix line ends", "strict_mode = false"},
+	{"UTF-16, as Excel saves Unicode text", "encoding = 'utf-16'"},
+	{"not UTF-8. It may be Latin-1, as Western Windows programs save text; check the accented letters afterwards", "encoding = 'latin-1'"},
+}
+
+// readingRemedy names a CSV file of the failed statement that DuckDB cannot
+// read as it stands, and the call with which it can.
+func (s *script) readingRemedy(err error) (remedy string) {
+	sources := s.current.FileSources()
+	if duck.AsError(err).Class != duck.InvalidInput || len(sources) != 1 || len(sources[0].Names) != 1 {
+		return ""
+	}
+	name := sources[0].Names[0]
+	_ = s.db.Aside(s.conn.Place, func(c duck.Conn) error { // without a connection there is no remedy
+		s.expose(&c)
+		defer s.expose(nil)
+		reads := func(call string) bool {
+			rows, err := c.Text("SELECT count(*)::VARCHAR FROM (FROM " + call + " LIMIT 20000)")
+			return err == nil && rows != "0"
+		}
+		if reads("read_csv(" + sqltext.Literal(name) + ")") {
+			return nil
+		}
+		for _, r := range remedies {
+			if call := fmt.Sprintf("read_csv(%s, %s)", sqltext.Literal(name), r.option); reads(call) {
+				remedy = fmt.Sprintf("%s is %s. Read it with: %s", name, r.fault, call)
+				break
+			}
+		}
+		return nil
+	})
+	return remedy
+}
