@@ -94,6 +94,14 @@ func (e *Error) WithoutExcerpt() *Error {
 	return &bare
 }
 
+// Relocate has the error quote the SQL that its reader wrote, where a rewriting
+// of that was run. origin turns an offset in the one into an offset in the other.
+func (e *Error) Relocate(written string, origin func(offset int) int) {
+	if e.sql != "" {
+		e.sql, e.at = written, min(origin(e.at), len(written))
+	}
+}
+
 // Line is the line of the SQL that is at fault, or 1 if none is known.
 func (e *Error) Line() int { return 1 + strings.Count(e.sql[:e.at], "\n") }
 

@@ -11,12 +11,18 @@ type Rows struct {
 	sql   string
 	chunk mapping.DataChunk
 	size  int
-	ended bool
-	err   error
+	// peeked says that Next has yet to move to the present chunk.
+	peeked bool
+	ended  bool
+	err    error
 }
 
 // Next moves to the next chunk. After false, check Err.
 func (r *Rows) Next() bool {
+	if r.peeked {
+		r.peeked = false
+		return true
+	}
 	mapping.DestroyDataChunk(&r.chunk)
 	if r.ended {
 		return false
@@ -31,6 +37,18 @@ func (r *Rows) Next() bool {
 	}
 	r.size = int(mapping.DataChunkGetSize(r.chunk))
 	return true
+}
+
+// Count returns how many rows the statement wrote, if its result says so, and
+// else 0. It must come before Next, which still yields that result.
+func (r *Rows) Count() int64 {
+	if r.Width() == 0 || r.Name(0) != "Count" || r.Type(0).ID != BigInt {
+		return 0
+	}
+	if r.peeked = r.Next(); !r.peeked || r.size == 0 {
+		return 0
+	}
+	return Cell[int64](r.Column(0), 0)
 }
 
 // Err is what ended the rows early, if anything did.

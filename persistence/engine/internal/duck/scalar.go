@@ -1,0 +1,52 @@
+package duck
+
+/*
+#include <stdint.h>
+
+void herdRunScalar(void *info, void *input, void *output);
+*/
+import "C"
+
+import (
+	"fmt"
+	"runtime/cgo"
+	"unsafe"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+// Scalar computes a function for each row of a chunk of arguments. DuckDB calls it on many threads at once.
+type Scalar func(arguments Chunk, result Vector) error
+
+// DefineScalar gives every connection a function of any arguments, NULLs
+// included. It is volatile, so DuckDB calls it for each row and never ahead of time.
+func (c Conn) DefineScalar(name string, returns TypeID, run Scalar) error {
+	function := mapping.CreateScalarFunction()
+	defer mapping.DestroyScalarFunction(&function)
+	argument, result := mapping.CreateLogicalType(mapping.TypeAny), mapping.CreateLogicalType(returns)
+	defer mapping.DestroyLogicalType(&argument)
+	defer mapping.DestroyLogicalType(&result)
+
+	mapping.ScalarFunctionSetName(function, name)
+	mapping.ScalarFunctionSetVarargs(function, argument)
+	mapping.ScalarFunctionSetReturnType(function, result)
+	mapping.ScalarFunctionSetSpecialHandling(function)
+	mapping.ScalarFunctionSetVolatile(function)
+	mapping.ScalarFunctionSetFunction(function, C.herdRunScalar)
+	handle := C.malloc(C.sizeof_uintptr_t) // never freed, as DuckDB cannot remove a function
+	*(*cgo.Handle)(handle) = cgo.NewHandle(run)
+	mapping.ScalarFunctionSetExtraInfo(function, handle, nil)
+	if mapping.RegisterScalarFunction(c.raw, function) == mapping.StateError {
+		return fmt.Errorf("DuckDB refuses the function %s", name)
+	}
+	return nil
+}
+
+//export herdRunScalar
+func herdRunScalar(rawInfo, input, output unsafe.Pointer) {
+	info := mapping.FunctionInfo{Ptr: rawInfo}
+	run := (*cgo.Handle)(mapping.ScalarFunctionGetExtraInfo(info)).Value().(Scalar)
+	if err := run(Chunk{mapping.DataChunk{Ptr: input}}, newVector(mapping.Vector{Ptr: output})); err != nil {
+		mapping.ScalarFunctionSetError(info, err.Error())
+	}
+}
