@@ -58,6 +58,27 @@ func TestAnyNameThatIsListedWorksWhenPassedBack(t *testing.T) {
 	contains(t, c.mistake(c.Tool("list_columns", object{"table": "other"})).Error, "Give its schema")
 }
 
+func TestNestedSchemasOfOneNameAreToldApart(t *testing.T) {
+	c := newWorld(t).mcp("--init-sql", `CREATE SCHEMA a; CREATE SCHEMA a.raw; CREATE SCHEMA b; CREATE SCHEMA b.raw;
+		CREATE SCHEMA "order"; CREATE SCHEMA "order"."x y";
+		CREATE TABLE a.raw.t AS SELECT 1 AS x; CREATE TABLE b.raw.t AS SELECT 2 AS y, 3 AS z; CREATE VIEW "order"."x y".t AS SELECT 4, 5, 6`)
+	all := c.list("list_tables", nil)
+	equal(t, fmt.Sprint(all.Tables), `[{"order"."x y" t view} {a.raw t table} {b.raw t table}]`)
+	for i, rows := range []string{"[[4,5,6]]", "[[1]]", "[[2,3]]"} {
+		schema, width := all.Tables[i].Schema, strings.Count(rows, ",")+1
+		c.expect("FROM "+schema+".t", rows)
+		equal(t, c.list("list_columns", object{"schema": schema, "table": "t"}).ColumnCount, width)
+		equal(t, c.list("list_columns", object{"table": schema + ".t"}).ColumnCount, width)
+		equal(t, len(c.list("list_tables", object{"schema": schema}).Tables), 1)
+	}
+	equal(t, len(c.list("list_tables", object{"schema": "raw"}).Tables), 2)
+	contains(t, c.mistake(c.Tool("list_columns", object{"schema": "raw", "table": "t"})).Error, `"b.raw"`)
+
+	c.rows(`CREATE SCHEMA "a.raw"; CREATE TABLE "a.raw".t (p INT, q INT)`)
+	equal(t, c.list("list_columns", object{"schema": "a.raw", "table": "t"}).ColumnCount, 2)
+	equal(t, c.list("list_columns", object{"schema": `"a"."raw"`, "table": "t"}).ColumnCount, 1)
+}
+
 func TestTenThousandTablesStayWithinTheCaps(t *testing.T) {
 	c := newWorld(t).mcp()
 	for batch := range 20 {

@@ -15,6 +15,8 @@ import (
 var (
 	//go:embed sql/list_databases.sql
 	listDatabasesSQL string
+	//go:embed sql/objects.sql
+	objectsSQL string
 	//go:embed sql/list_tables.sql
 	listTablesSQL string
 	//go:embed sql/list_columns.sql
@@ -26,13 +28,13 @@ func catalogTools(s Settings) []*Tool {
 	return []*Tool{
 		catalogTool(s, "list_databases", "List the attached databases.", listDatabasesSQL, s.shapeDatabases),
 		catalogTool(s, "list_tables", "List the tables and views of a database, with their comments.",
-			listTablesSQL, s.shapeTables,
+			objectsSQL+listTablesSQL, s.shapeTables,
 			database,
 			Param{Name: "schema", Type: task.String, optional: true, Description: "Default: all schemas."},
 			Param{Name: "pattern", Type: task.String, optional: true,
 				Description: "Part of a name, or a pattern with % or *. Case is ignored."}),
 		catalogTool(s, "list_columns", "List the columns of a table or view, with their types and comments.",
-			listColumnsSQL, s.shapeColumns,
+			objectsSQL+listColumnsSQL, s.shapeColumns,
 			Param{Name: "table", Type: task.String, Description: "The name of the table or view, without quotes."},
 			database,
 			Param{Name: "schema", Type: task.String, optional: true,

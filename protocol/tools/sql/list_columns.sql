@@ -1,12 +1,6 @@
-WITH
 -- An argument that was left out is ''. So is the schema that list_tables calls 'all'.
 asked AS (
     SELECT $table::VARCHAR AS tbl, lower($database::VARCHAR) AS db, lower($schema::VARCHAR) AS sch, lower(replace($table::VARCHAR, '"', '')) AS bare
-),
-objects AS (
-    SELECT database_name, schema_name, table_name AS name, 'table' AS type FROM system.main.duckdb_tables()
-    UNION ALL
-    SELECT database_name, schema_name, view_name, 'view' FROM system.main.duckdb_views() WHERE NOT internal
 ),
 -- The name as it stands comes before the name read as a path, and the current database and schema before others.
 matches AS (
@@ -18,15 +12,15 @@ matches AS (
         + (name <> tbl)::INT AS rank
     FROM objects, asked
     WHERE db IN ('', lower(database_name))
-      AND sch IN ('', 'all', lower(schema_name))
+      AND sch IN ('', 'all', lower(schema_name), lower(own_name))
       AND (lower(name) = lower(tbl) OR bare IN (
-          lower(name), lower(schema_name || '.' || name), lower(database_name || '.' || name),
-          lower(database_name || '.' || schema_name || '.' || name)))
+          lower(name), lower(replace(schema_name, '"', '') || '.' || name), lower(database_name || '.' || name),
+          lower(database_name || '.' || replace(schema_name, '"', '') || '.' || name)))
 ),
 described AS (
-    SELECT database_name, schema_name, name, type, rank,
-        list({name: column_name, type: data_type, nullable: is_nullable, comment: nullif(comment, '')} ORDER BY column_index) AS columns
-    FROM matches JOIN (SELECT * RENAME (table_name AS name) FROM system.main.duckdb_columns()) USING (database_name, schema_name, name)
+    SELECT matches.database_name, matches.schema_name, name, type, rank,
+        list({name: column_name, type: data_type, nullable: is_nullable, comment: nullif(c.comment, '')} ORDER BY column_index) AS columns
+    FROM matches JOIN system.main.duckdb_columns() c ON table_oid = oid
     GROUP BY ALL
 ),
 near AS (
