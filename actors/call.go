@@ -102,10 +102,18 @@ func (c *call) checkStillWanted() {
 
 // armDeadline follows the record's timeout, which changes when a call becomes a task.
 func (c *call) armDeadline() {
-	if timeout := c.machine.Record().Timeout; timeout != c.timeout {
+	if timeout := c.timeAllowed(); timeout != c.timeout {
 		c.timeout = timeout
 		c.deadline.set(c.ctx, time.Until(c.request.Arrived.Add(timeout)), task.Cancel{Reason: task.Timeout})
 	}
+}
+
+func (c *call) timeAllowed() time.Duration {
+	record := c.machine.Record()
+	if record.IsTask() {
+		return record.Timeout
+	}
+	return record.Timeout - c.request.Margin
 }
 
 func (c *call) step(event task.Event) {

@@ -18,12 +18,13 @@ var mayImport = map[string][]string{
 	"actors/internal/recovery":  {"actors/task"},
 	"actors":                    {"actors/task", "actors/internal/admission", "actors/internal/recovery"},
 	"protocol/wire":             {},
-	"protocol/tools":            {"actors/task"},
+	"protocol/tools":            {"actors/task", "persistence/sqltoken"},
 	"protocol/mcp":              {"protocol/wire", "protocol/tools", "actors/task"},
 	"protocol/control":          {"protocol/wire", "actors/task"},
 	"protocol/serve":            {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"protocol/forward":          {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"persistence/journal":       {"actors/task"},
+	"persistence/sqltoken":      {},
 	"persistence/link":          {"actors/task"},
 
 	"persistence/engine":       engine("session", "database", "hint", "duck"),
@@ -35,7 +36,7 @@ var mayImport = map[string][]string{
 	inEngine + "files":         engine(),
 	inEngine + "duck":          {"actors/task"},
 	inEngine + "duck/ducktest": {inEngine + "duck"},
-	inEngine + "sqltext":       {},
+	inEngine + "sqltext":       {"persistence/sqltoken"},
 }
 
 const inEngine = "persistence/engine/internal/"

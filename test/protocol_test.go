@@ -191,11 +191,8 @@ func TestProgressRises(t *testing.T) {
 
 func TestTheListOfToolsIsSmallAndTrueToTheMode(t *testing.T) {
 	w := newWorld(t)
-	for _, mode := range []struct {
-		flags    []string
-		readOnly bool
-	}{{nil, false}, {[]string{"--db-path", "db.duckdb", "--read-write"}, false}, {[]string{"--db-path", "db.duckdb"}, true}} {
-		list := w.mcp(mode.flags...).result("tools/list", nil)
+	for _, flags := range [][]string{nil, {"--db-path", "db.duckdb", "--read-write"}, {"--db-path", "db.duckdb"}} {
+		list := w.mcp(flags...).result("tools/list", nil)
 		if len(list) > 5000 {
 			t.Errorf("tools/list takes %d bytes", len(list))
 		}
@@ -207,7 +204,7 @@ func TestTheListOfToolsIsSmallAndTrueToTheMode(t *testing.T) {
 		}](t, list).Tools
 		equal(t, len(tools), 6)
 		equal(t, tools[0].Name, "execute_query")
-		equal(t, tools[0].Annotations.ReadOnlyHint, mode.readOnly)
-		equal(t, tools[0].Annotations.DestructiveHint, !mode.readOnly)
+		equal(t, tools[0].Annotations.ReadOnlyHint, false) // every mode writes herd_scratch
+		equal(t, tools[0].Annotations.DestructiveHint, true)
 	}
 }

@@ -94,6 +94,8 @@ type Call struct {
 	// Arrived is when the request was read. Timeout counts from then.
 	Arrived time.Time
 	Timeout time.Duration
+	// Margin stops the call so much before its deadline, for as long as it is no task.
+	Margin time.Duration
 	// Background, if set, makes the call a stored task before it starts.
 	Background *Keep
 	// Mistake, if set, ends the call unrun. It serves a client that must be

@@ -24,7 +24,11 @@ type (
 	// GraceExpired says that an interrupted query has had its time to stop.
 	GraceExpired struct{}
 	// Keep makes the call a stored task, with a task's deadline.
-	Keep struct{ TTL, Timeout time.Duration }
+	Keep struct {
+		TTL, Timeout time.Duration
+		// FromCreation counts the TTL from the call's arrival, and not from its end.
+		FromCreation bool
+	}
 	// Saved answers the [Save] action.
 	Saved struct{ Err error }
 	// SaveOverdue says that the call's end has waited too long for the journal.

@@ -224,7 +224,7 @@ func (m *Machine) keep(keep Keep) {
 	}
 	m.storage, m.unsaved = storing, true
 	m.plainTimeout = m.record.Timeout
-	m.record.TTL, m.record.Timeout = keep.TTL, keep.Timeout
+	m.record.TTL, m.record.TTLFromCreation, m.record.Timeout = keep.TTL, keep.FromCreation, keep.Timeout
 }
 
 func (m *Machine) saved(now time.Time, err error) {

@@ -48,7 +48,9 @@ type Record struct {
 	Updated time.Time     `json:"updated"`
 	Timeout time.Duration `json:"timeout_ns"`
 	TTL     time.Duration `json:"ttl_ns"`
-	Phase   Phase         `json:"phase"`
+	// TTLFromCreation says that the client chose the TTL, and means it as MCP does.
+	TTLFromCreation bool  `json:"ttl_from_creation,omitempty"`
+	Phase           Phase `json:"phase"`
 	// Progress is DuckDB's estimate in percent, or nil if it has none.
 	Progress *float64 `json:"progress,omitempty"`
 	// Waiting is what the call waits for now, if anything.
@@ -84,9 +86,17 @@ func (r Record) Elapsed() time.Duration {
 // IsTask reports whether the call is kept after its end, and so has a handle.
 func (r Record) IsTask() bool { return r.TTL > 0 }
 
-// Expires is when a task that has ended is no longer kept. It counts from the
-// end, so that a long task is not gone as it finishes.
-func (r Record) Expires() time.Time { return r.Updated.Add(r.TTL) }
+// Expires is when a task that has ended is no longer kept.
+func (r Record) Expires() time.Time { return r.Created.Add(r.Lifetime()) }
+
+// Lifetime is how long after its creation a task is kept; while it runs, at
+// least. A long task is never gone as it finishes.
+func (r Record) Lifetime() time.Duration {
+	if r.End != nil && !r.TTLFromCreation {
+		return r.Elapsed() + r.TTL
+	}
+	return max(r.TTL, r.Elapsed()+min(r.TTL/2, time.Minute))
+}
 
 // Orphaned ends a record that was found unfinished after its daemon died.
 func (r Record) Orphaned(now time.Time) Record {

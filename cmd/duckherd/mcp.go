@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"sync/atomic"
 
@@ -17,7 +18,7 @@ import (
 )
 
 func mcpCommand() *cobra.Command {
-	return withSettings(&cobra.Command{
+	cmd := withSettings(&cobra.Command{
 		Use:   "mcp",
 		Short: "Serve MCP on standard input and output",
 		Long: `Serve MCP on standard input and output, for an MCP host to start.
@@ -36,6 +37,16 @@ that ends with its input.`,
 		}
 		return forwardToDaemon(s, signals)
 	})
+	var motherDuck settings.MotherDuck
+	motherDuck.Register(cmd.Flags())
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		notes, err := motherDuck.Translate(cmd.Flags())
+		for _, note := range notes {
+			warn(note)
+		}
+		return err
+	}
+	return cmd
 }
 
 func servePrivately(s *settings.Settings, signals <-chan os.Signal) error {
@@ -67,6 +78,9 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 
+	if path := member.Granted().Tools; path != "" {
+		go rejoinOnEdits(f, path)
+	}
 	gone := host.Gone()
 	select {
 	case <-inBackground(func() { f.Forward(host.Stdin()) }):
@@ -83,6 +97,15 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 	return errors.New("the database could not be opened")
+}
+
+// rejoinOnEdits makes sure of a daemon to tell the host of each edit of its tools.
+func rejoinOnEdits(f *forward.Forwarder, path string) {
+	file, _, err := tools.NewLibrary(slog.New(slog.DiscardHandler)).Open(path, true, false)
+	for err == nil {
+		<-file.Changed()
+		go f.Rejoin()
+	}
 }
 
 // inBackground starts work, and returns a channel that is closed when it is done.

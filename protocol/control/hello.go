@@ -25,6 +25,8 @@ type Hello struct {
 	// process that the sender speaks for. A command of level 0 sends neither.
 	ClientID  string `json:"client_id,omitempty"`
 	ClientPID int    `json:"client_pid,omitempty"`
+	// ToolsVersion is that of an earlier daemon's [Welcome].
+	ToolsVersion string `json:"tools_version,omitempty"`
 }
 
 // Welcome is the result of [HelloMethod].
@@ -39,6 +41,8 @@ type Welcome struct {
 	// daemon of level 0 sends neither.
 	Level int      `json:"level,omitempty"`
 	Flags []string `json:"flags,omitempty"`
+	// ToolsVersion lets the next daemon tell whether the client's tools have changed.
+	ToolsVersion string `json:"tools_version,omitempty"`
 }
 
 // Notice is the parameters of [NoticeMethod].

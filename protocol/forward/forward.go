@@ -86,6 +86,15 @@ func (f *Forwarder) Forward(in io.Reader) {
 	}
 }
 
+// Rejoin joins a daemon now if the last has gone, so that the host hears its news.
+func (f *Forwarder) Rejoin() {
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	if !f.ended && f.initialize != nil && !f.link.Load().expect(nil, nil) {
+		_ = f.connect(context.Background()) // the next request tries again, and says why not
+	}
+}
+
 // Finish tells the daemon that the input has ended, and returns when it has
 // answered all that it was sent, or has failed to within limit.
 func (f *Forwarder) Finish(limit time.Duration) {

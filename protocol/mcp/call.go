@@ -12,7 +12,7 @@ import (
 )
 
 func (s *Session) prepareCall(r *request) (err error) {
-	if r.tool, err = s.options.Tools.Find(r.params.Name); err != nil {
+	if r.tool, err = r.tools.Find(r.params.Name); err != nil {
 		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
 	}
 	r.invocation, r.mistake = r.tool.Invoke(r.params.Arguments)
@@ -32,7 +32,7 @@ func (r *request) runsQuery() bool {
 func (s *Session) submit(r *request) {
 	call := task.Call{
 		Query: r.invocation.Query, Text: r.invocation.Text, Mistake: r.mistake,
-		Tool: r.tool.Name, Client: r.principal.Name, Principal: r.principal, Arrived: r.arrived, Timeout: r.timeout(),
+		Tool: r.tool.Name, Client: r.principal.Name, Principal: r.principal, Arrived: r.arrived, Timeout: r.timeout(), Margin: r.margin(),
 	}
 	if r.handling != inline && r.handling != promotable {
 		call.Background = new(r.keep())
@@ -46,7 +46,7 @@ func (s *Session) submit(r *request) {
 func (r *request) keep() task.Keep {
 	keep := task.Keep{TTL: r.session.options.TaskTTL, Timeout: r.taskTimeout()}
 	if r.ttl > 0 {
-		keep.TTL = min(keep.TTL, task.Milliseconds(max(r.ttl, 1)))
+		keep.TTL, keep.FromCreation = min(keep.TTL, task.Milliseconds(max(r.ttl, 1))), true
 	}
 	return keep
 }

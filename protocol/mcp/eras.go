@@ -28,6 +28,8 @@ var (
 type handshake struct {
 	version string
 	timeout *time.Duration
+	// abandonsTasks says that the client must be given no task in this dialect.
+	abandonsTasks bool
 }
 
 type implementation struct {
@@ -79,23 +81,25 @@ func needsModern(_ *Session, r *request) error {
 }
 
 // hasLegacyTasks reports whether the client may use the task parameter.
-func (r *request) hasLegacyTasks() bool { return !r.modern && r.handshake.version == latestLegacy }
+func (r *request) hasLegacyTasks() bool {
+	return !r.modern && r.handshake.version == latestLegacy && !r.handshake.abandonsTasks && r.params.Meta.VSCodeChat == nil
+}
 
 func (s *Session) shakeHands(r *request) error {
 	if r.params.ProtocolVersion == "" {
 		return invalidParams("protocolVersion is required")
 	}
-	agreed := &handshake{version: latestLegacy, timeout: r.timeouts.meta}
+	agreed := &handshake{version: latestLegacy, timeout: r.timeouts.meta, abandonsTasks: abandonsTasks(r.params.ClientInfo.Name)}
 	if slices.Contains(legacyVersions, r.params.ProtocolVersion) {
 		agreed.version = r.params.ProtocolVersion
 	}
 	s.handshake.Store(agreed)
 	// That deadline is for the requests to come.
-	r.handshake.version, r.timeouts.meta = agreed.version, nil
+	r.handshake.version, r.handshake.abandonsTasks, r.timeouts.meta = agreed.version, agreed.abandonsTasks, nil
 	s.rename(r.params.ClientInfo.Name)
 	if changed := s.options.Tools.Changed(); changed != nil {
 		s.announce.Do(func() {
-			go s.followTools(s.ctx, changed, func() { s.news.Notify("notifications/tools/list_changed", nil) })
+			go s.followTools(s.ctx, changed, s.AnnounceTools)
 		})
 	}
 	return nil

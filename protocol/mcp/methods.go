@@ -56,6 +56,8 @@ type params struct {
 		ClientInfo    implementation  `json:"io.modelcontextprotocol/clientInfo"`
 		ProgressToken json.RawMessage `json:"progressToken"`
 		Timeout       json.RawMessage `json:"duckherd/timeoutMs"`
+		// VSCodeChat shows a build of VS Code, whatever it calls itself.
+		VSCodeChat json.RawMessage `json:"vscode.conversationId"`
 	} `json:"_meta"`
 
 	ProtocolVersion string         `json:"protocolVersion"`

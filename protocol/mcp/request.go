@@ -20,6 +20,8 @@ type request struct {
 	id        wire.ID
 	arrived   time.Time
 	principal task.Principal
+	// tools are the session's, as the request's token may use them.
+	tools     *tools.Box
 	handshake handshake
 	params    params
 

@@ -97,12 +97,16 @@ func (s *Session) Name() string { return s.client.Principal().Name }
 // Dispatch serves a message that [wire.Parse] has read, and does not wait for
 // its answer, which goes to to. A request is registered before Dispatch returns,
 // so a notification that follows it always finds it.
-func (s *Session) Dispatch(message wire.Message, to Responder) {
+func (s *Session) Dispatch(message wire.Message, to Responder) { s.DispatchWith(nil, message, to) }
+
+// DispatchWith is Dispatch for a message that came with a token, which has these claims.
+func (s *Session) DispatchWith(claims tools.Claims, message wire.Message, to Responder) {
 	if !message.IsRequest() {
 		s.notified(message)
 		return
 	}
 	r := &request{session: s, to: to, id: message.ID, arrived: time.Now(), handshake: *s.handshake.Load()}
+	r.tools = s.options.Tools.With(claims)
 	m, err := r.parse(message)
 	if err == nil && m.prepare != nil {
 		err = m.prepare(s, r)
@@ -130,7 +134,7 @@ func (s *Session) register(r *request, m method) error {
 	r.principal = s.client.Principal()
 	r.ctx, r.stop = context.WithCancelCause(s.ctx)
 	if !m.waits && !r.runsQuery() { // a query's deadline is its actor's
-		r.deadline = time.AfterFunc(r.timeout()-time.Since(r.arrived), func() { r.stop(task.Timeout) })
+		r.deadline = time.AfterFunc(r.timeout()-r.margin()-time.Since(r.arrived), func() { r.stop(task.Timeout) })
 	}
 	s.pending[r.id.Key()] = r
 	return nil

@@ -43,5 +43,9 @@ type commonView struct {
 
 func viewCommon(record task.Record) commonView {
 	stamp := func(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05.000Z") }
-	return commonView{record.ID, record.Status(), record.Explain(), stamp(record.Created), stamp(record.Updated)}
+	message := record.Explain()
+	if record.End != nil && record.End.Mistake != nil { // some hosts never ask for the result of a failed task
+		message = "error: " + record.End.Mistake.Message
+	}
+	return commonView{record.ID, record.Status(), message, stamp(record.Created), stamp(record.Updated)}
 }

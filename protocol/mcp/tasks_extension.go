@@ -23,7 +23,7 @@ func viewExtension(record task.Record) json.RawMessage {
 		commonView
 		TTL          int64 `json:"ttlMs"`
 		PollInterval int   `json:"pollIntervalMs"`
-	}{viewCommon(record), record.TTL.Milliseconds(), pollInterval}
+	}{viewCommon(record), record.Lifetime().Milliseconds(), pollInterval}
 	if record.End == nil || view.Status == task.StatusCancelled {
 		return wire.Marshal(view)
 	}

@@ -18,7 +18,7 @@ type legacyView struct {
 }
 
 func viewLegacy(record task.Record) legacyView {
-	return legacyView{viewCommon(record), record.TTL.Milliseconds(), pollInterval}
+	return legacyView{viewCommon(record), record.Lifetime().Milliseconds(), pollInterval}
 }
 
 type relatedTask struct {

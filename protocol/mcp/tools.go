@@ -22,6 +22,7 @@ type listedTool struct {
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
 	} `json:"execution,omitzero"`
+	Meta toolMeta `json:"_meta"`
 }
 
 var taskSupport = map[tools.TaskMode]string{
@@ -36,8 +37,8 @@ func (s *Session) listTools(r *request) (json.RawMessage, error) {
 		Tools []listedTool `json:"tools"`
 		*cacheable
 	}
-	for _, tool := range s.options.Tools.List() {
-		listed := listedTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema()}
+	for _, tool := range r.tools.List() {
+		listed := listedTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema(), Meta: toolMetaFor(r.tools.MaxChars())}
 		listed.Annotations.ReadOnly, listed.Annotations.Destructive = tool.ReadOnly, tool.Destructive
 		if r.hasLegacyTasks() {
 			listed.Execution.TaskSupport = taskSupport[tool.Task]
@@ -49,6 +50,9 @@ func (s *Session) listTools(r *request) (json.RawMessage, error) {
 	}
 	return r.complete(wire.Marshal(result)), nil
 }
+
+// AnnounceTools tells a client that has sent initialize that its tools have changed.
+func (s *Session) AnnounceTools() { s.news.Notify("notifications/tools/list_changed", nil) }
 
 // followTools calls notify after each change of the tools, until ctx ends.
 func (s *Session) followTools(ctx context.Context, changed <-chan struct{}, notify func()) {

@@ -32,9 +32,13 @@ func (c *socketClient) hello(conn *wire.Conn, message wire.Message) error {
 		s.release()
 		return errDraining
 	}
+	welcome.ToolsVersion = grant.Options.Tools.Version()
 	conn.Reply(message.ID, wire.Marshal(welcome), nil)
 	if hello.Initialize != nil {
 		s.Resume(hello.Initialize)
+		if hello.ToolsVersion != welcome.ToolsVersion {
+			s.AnnounceTools()
+		}
 	}
 	c.noticed = make(chan struct{})
 	c.open(s)

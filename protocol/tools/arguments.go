@@ -38,6 +38,9 @@ func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
 	for _, p := range params {
 		value := given[p.Name]
 		delete(given, p.Name)
+		if p.leftEmpty(value) {
+			value = gjson.Result{}
+		}
 		switch {
 		case value.Type == gjson.String && p.takesAnyText(): // such as SQL, which may be megabytes
 			args[p.Name] = value
@@ -53,6 +56,7 @@ func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
 			args[p.Name] = gjson.ParseBytes(p.Default)
 		}
 	}
+	delete(given, "wait_for_previous") // Gemini CLI adds it to every tool, for its own use
 	const maxUnknown = 10
 	for _, unknown := range slices.Sorted(maps.Keys(given))[:min(len(given), maxUnknown)] {
 		names := make([]string, len(params))
@@ -65,6 +69,19 @@ func readArguments(params []Param, raw json.RawMessage) (arguments, error) {
 		return nil, errors.New(strings.Join(faults, " "))
 	}
 	return args, nil
+}
+
+// leftEmpty reports whether a value stands for none, as it does when a model fills
+// in every argument. To a declared tool, zero and any text that it allows are values.
+func (p *Param) leftEmpty(value gjson.Result) bool {
+	switch {
+	case p.required():
+		return false
+	case value.Raw == `""`:
+		_, err := p.check(json.RawMessage(value.Raw))
+		return p.optional || err != nil
+	}
+	return p.optional && p.Type == task.Integer && (value.Raw == "0" || value.Raw == "0.0" || value.Raw == `"0"`)
 }
 
 // text is empty if the argument is absent.

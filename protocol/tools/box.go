@@ -3,6 +3,8 @@ package tools
 import (
 	"fmt"
 	"slices"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
 // Box is the tools of one client.
@@ -10,6 +12,7 @@ type Box struct {
 	settings Settings
 	builtIn  []*Tool
 	file     *File
+	claims   Claims
 }
 
 // NewBox returns the built-in tools, and those of file if it is not nil.
@@ -21,26 +24,47 @@ func NewBox(settings Settings, file *File) *Box {
 	return b
 }
 
-// List returns the declared tools in the file's order, and then the built-in ones.
-func (b *Box) List() []*Tool {
-	var list []*Tool
-	for _, d := range b.declared() {
-		if b.mayUse(d) {
-			list = append(list, d.tool(b.settings))
-		}
-	}
-	return append(list, b.builtIn...)
+// With returns the tools of a request whose token has these claims.
+func (b *Box) With(claims Claims) *Box {
+	with := *b
+	with.claims = claims
+	return &with
 }
 
-// Find returns the tool of that name, or an error that suggests one.
-func (b *Box) Find(name string) (*Tool, error) {
-	if i := slices.IndexFunc(b.builtIn, func(t *Tool) bool { return t.Name == name }); i >= 0 {
-		return b.builtIn[i], nil
-	}
-	for _, d := range b.declared() {
-		if d.Name == name && b.mayUse(d) {
-			return d.tool(b.settings), nil
+// List returns the declared tools in the file's order, and then the built-in ones.
+func (b *Box) List() []*Tool {
+	list := b.Declared()
+	for _, t := range b.builtIn {
+		if !b.declares(t.Name) {
+			list = append(list, t)
 		}
+	}
+	return list
+}
+
+// Declared returns the tools of the file that the client may use.
+func (b *Box) Declared() (list []*Tool) {
+	for _, d := range b.declared() {
+		if b.refusal(d) == nil {
+			list = append(list, d.tool(b.settings, b.claims))
+		}
+	}
+	return list
+}
+
+// Find returns the tool of that name, or an error that suggests one. The error
+// is a [*Forbidden] if the tool exists, but not for the caller's role or token.
+func (b *Box) Find(name string) (*Tool, error) {
+	declared := b.declared()
+	if i := slices.IndexFunc(declared, named(name)); i >= 0 {
+		switch refusal := b.refusal(declared[i]); {
+		case refusal == nil:
+			return declared[i].tool(b.settings, b.claims), nil
+		case b.settings.Role != "" || !declared[i].Writes:
+			return nil, refusal
+		}
+	} else if i := slices.IndexFunc(b.builtIn, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return b.builtIn[i], nil
 	}
 	var names []string
 	for _, t := range b.List() {
@@ -49,8 +73,36 @@ func (b *Box) Find(name string) (*Tool, error) {
 	return nil, fmt.Errorf("Unknown tool %.80q.%s", name, suggest(name, names)) //nolint:staticcheck // a sentence for the client
 }
 
-// mayUse hides a writing tool from a read-only client that inherited its file.
-func (b *Box) mayUse(d Declared) bool { return !d.Writes || b.settings.ReadWrite }
+// Forbidden says why a caller may not use a declared tool.
+type Forbidden struct{ Tool, Why string }
+
+func (f *Forbidden) Error() string { return fmt.Sprintf("The tool %q %s.", f.Tool, f.Why) }
+
+// refusal is nil for a tool that the client may use.
+func (b *Box) refusal(d Declared) *Forbidden {
+	role := b.settings.Role
+	switch {
+	case role != "" && d.Roles != nil && !slices.Contains(d.Roles, role):
+		return &Forbidden{d.Name, "is not for the role " + string(role)}
+	case d.Writes && (!b.settings.ReadWrite || role == task.Reader):
+		return &Forbidden{d.Name, "writes, and this client may only read"}
+	}
+	for _, p := range d.Params {
+		if p.Claim == "" {
+			continue
+		}
+		if _, err := p.claimed(b.claims); err != nil {
+			return &Forbidden{d.Name, fmt.Sprintf("needs the claim %q of the caller's token, which %v", p.Claim, err)}
+		}
+	}
+	return nil
+}
+
+// declares reports whether the file has a tool of that name, which then hides the
+// built-in one. A file may be older than the built-in tool.
+func (b *Box) declares(name string) bool { return slices.ContainsFunc(b.declared(), named(name)) }
+
+func named(name string) func(Declared) bool { return func(d Declared) bool { return d.Name == name } }
 
 func (b *Box) declared() []Declared {
 	if b.file == nil {
@@ -67,3 +119,14 @@ func (b *Box) Changed() <-chan struct{} {
 	}
 	return b.file.Changed()
 }
+
+// Version is the same for two boxes, also of two daemons, whose files read the same.
+func (b *Box) Version() string {
+	if b.file == nil {
+		return ""
+	}
+	return b.file.Version()
+}
+
+// MaxChars is the cap on one result, or zero.
+func (b *Box) MaxChars() int { return b.settings.MaxChars }

@@ -29,20 +29,22 @@ var (
 func executeQuery(s Settings) *Tool {
 	access, mode := task.ReadOnly, "Read-only, except for the database herd_scratch."
 	switch {
+	case s.Role == task.Reader:
+		access = task.ScratchOnly
 	case s.ReadWrite:
 		access, mode = task.ReadWrite, "Tables and files may be written."
 	case s.InMemory:
 		mode = "The database is in memory and writable; files are read-only."
 	}
-	writes := s.ReadWrite || s.InMemory
 	return &Tool{
 		Name: "execute_query",
 		Description: "Run DuckDB SQL and get the last statement's rows. A call is one transaction: all of it commits, or none. " +
 			"Query files directly: FROM 'data/*.csv' (CSV, JSON, Parquet). " + mode,
-		ReadOnly: !writes, Destructive: writes, Task: Auto,
+		Destructive: true, // in any mode, since it can drop a table of herd_scratch
+		Task:        Auto,
 		params: []Param{
 			{Name: "sql", Type: task.String, Description: "One statement, or several separated by semicolons."},
-			{Name: "params", Type: values, optional: true, Description: "Values to bind: an array for ? and $1, or an object for $name."},
+			{Name: "params", Type: values, optional: true, Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`},
 			timeoutParam,
 			{Name: "max_rows", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true,
 				Description: "Return fewer rows than the server's cap."},

@@ -16,18 +16,24 @@ type Declared struct {
 	Timeout                time.Duration
 	// Text is `output: text`.
 	Text bool
+	// Roles, if set, are the only roles that may use the tool.
+	Roles []task.Role
 	// SQLAt is where the SQL stands, for reporting its mistakes.
 	SQLAt Place
+
+	writesScratch bool
 }
 
-func (d Declared) tool(s Settings) *Tool {
+// tool returns the tool for a caller that has the claims that it needs.
+func (d Declared) tool(s Settings, claims Claims) *Tool {
 	access := task.ScratchOnly
 	if d.Writes {
 		access = task.ReadWrite
 	}
+	writes := d.Writes || d.writesScratch
 	t := &Tool{
-		Name: d.Name, Description: d.Description, ReadOnly: !d.Writes, Destructive: d.Writes, Task: d.Task, Timeout: d.Timeout,
-		params: append(slices.Clone(d.Params), timeoutParam),
+		Name: d.Name, Description: d.Description, ReadOnly: !writes, Destructive: writes, Task: d.Task, Timeout: d.Timeout,
+		params: append(slices.DeleteFunc(slices.Clone(d.Params), func(p Param) bool { return p.Claim != "" }), timeoutParam),
 	}
 	if d.Task != Never {
 		t.params = append(t.params, backgroundParam)
@@ -36,6 +42,9 @@ func (d Declared) tool(s Settings) *Tool {
 		query := s.query(d.SQL, access)
 		for _, p := range d.Params {
 			bound := task.Param{Name: p.Name, Value: args.json(p.Name), Type: p.Type}
+			if p.Claim != "" {
+				bound.Value, _ = p.claimed(claims)
+			}
 			if p.Type == array {
 				bound.Type, bound.Array = p.Items.Type, true
 			}

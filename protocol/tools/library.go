@@ -1,21 +1,23 @@
 package tools
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
 )
 
-// settle is how long a file must be left alone before it is read, since an
-// editor saves in several steps.
-const settle = 50 * time.Millisecond
+const (
+	// lookEvery is how often the files are looked at. The kernel's events would
+	// miss a replaced folder, a repointed link and an edit on a network drive.
+	lookEvery = 200 * time.Millisecond
+	// settle is how long a file must be left alone before it is read, since an
+	// editor saves in several steps.
+	settle = 50 * time.Millisecond
+)
 
 // Library keeps the tools files that clients use, each watched once however
 // many share it.
@@ -44,10 +46,7 @@ func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release f
 	key := fileKey{path, readWrite}
 	file = l.files[key]
 	if file == nil {
-		file = &File{key: key, log: l.log, changed: make(chan struct{})}
-		if file.watcher, err = fsnotify.NewWatcher(); err != nil {
-			return nil, nil, fmt.Errorf("cannot watch %s for edits: %w", path, err)
-		}
+		file = &File{key: key, log: l.log, changed: make(chan struct{}), released: make(chan struct{})}
 		l.files[key] = file
 		go file.follow()
 	}
@@ -67,20 +66,22 @@ func (l *Library) release(file *File) {
 	file.users--
 	if file.users == 0 {
 		delete(l.files, file.key)
-		_ = file.watcher.Close()
+		close(file.released)
 	}
 }
 
 // File is a tools file as it last stood without mistakes.
 type File struct {
-	key     fileKey
-	log     *slog.Logger
-	watcher *fsnotify.Watcher
-	users   int // guarded by the library
+	key      fileKey
+	log      *slog.Logger
+	users    int // guarded by the library
+	released chan struct{}
 
 	mu      sync.Mutex
 	tools   []Declared
-	watched []string
+	version string
+	// paths are those that the last load read, even if it failed.
+	paths   []string
 	changed chan struct{}
 }
 
@@ -89,6 +90,13 @@ func (f *File) Tools() []Declared {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.tools
+}
+
+// Version is a digest of all that the tools were read from.
+func (f *File) Version() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.version
 }
 
 // Changed returns a channel that is closed when the tools next change.
@@ -102,15 +110,11 @@ func (f *File) reload() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	loaded := Load(f.key.path, f.key.readWrite)
-	for _, path := range loaded.Files {
-		f.watch(path)
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			f.watch(target)
-		}
-	}
+	f.paths = loaded.Files
 	if loaded.Problems != nil {
 		return loaded.Problems
 	}
+	f.version = loaded.version
 	if !reflect.DeepEqual(loaded.Tools, f.tools) {
 		f.log.Info("tools loaded", "file", f.key.path, "tools", len(loaded.Tools))
 		close(f.changed)
@@ -119,35 +123,41 @@ func (f *File) reload() error {
 	return nil
 }
 
-// watch watches a file's folder, because editors replace a file to save it.
-func (f *File) watch(path string) {
-	if f.watcher.Add(filepath.Dir(path)) == nil && !slices.Contains(f.watched, filepath.Base(path)) {
-		f.watched = append(f.watched, filepath.Base(path))
-	}
+// stamp differs once a path leads to another file, or that file has been written.
+type stamp struct {
+	inode   uint64
+	size    int64
+	changed unix.Timespec
 }
 
-func (f *File) concerns(event fsnotify.Event) bool {
+func (f *File) stamps() (stamps []stamp) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Contains(f.watched, filepath.Base(event.Name))
+	paths := f.paths
+	f.mu.Unlock()
+	for _, path := range paths {
+		var info unix.Stat_t
+		_ = unix.Stat(path, &info) // a missing file has the zero stamp
+		stamps = append(stamps, stamp{info.Ino, info.Size, info.Ctim})
+	}
+	return stamps
 }
 
 func (f *File) follow() {
-	var settled <-chan time.Time
-	for {
+	// The first look loads again, since an edit may have come right after Open's load.
+	var loaded, seen []stamp
+	for wait := lookEvery; ; {
 		select {
-		case event, open := <-f.watcher.Events:
-			if !open {
-				return
-			}
-			if f.concerns(event) {
-				settled = time.After(settle)
-			}
-		case err := <-f.watcher.Errors:
-			if errors.Is(err, fsnotify.ErrEventOverflow) { // one of those lost may have been ours
-				settled = time.After(settle)
-			}
-		case <-settled:
+		case <-f.released:
+			return
+		case <-time.After(wait):
+		}
+		switch now := f.stamps(); {
+		case slices.Equal(now, loaded):
+			wait = lookEvery
+		case !slices.Equal(now, seen):
+			seen, wait = now, settle
+		default:
+			loaded = now
 			if err := f.reload(); err != nil {
 				f.log.Error("the edited tools file has mistakes, so its old tools stay", "file", f.key.path, "problems", err)
 			}

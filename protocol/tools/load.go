@@ -2,6 +2,8 @@ package tools
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,12 +29,15 @@ type Loaded struct {
 	// Files are the tools file and the SQL files that it names.
 	Files    []string
 	Problems Problems
+
+	// version is a digest of the files' contents.
+	version string
 }
 
 // Load reads a tools file, and makes every check that needs no database.
 func Load(path string, readWrite bool) Loaded {
 	l := &loader{reader: reader{path: path}, readWrite: readWrite, loaded: Loaded{Files: []string{path}}}
-	if content, err := readLimited(path); err != nil {
+	if content, err := l.read(path); err != nil {
 		l.failAt(Place{File: path}, "cannot read the tools file: %v", err)
 	} else {
 		l.file(content)
@@ -47,6 +52,12 @@ type loader struct {
 	loaded    Loaded
 }
 
+func (l *loader) read(path string) ([]byte, error) {
+	content, err := readLimited(path)
+	l.loaded.version = fmt.Sprintf("%x", sha256.Sum256(append([]byte(l.loaded.version), content...)))
+	return content, err
+}
+
 func (l *loader) file(content []byte) {
 	root := l.document(content)
 	if root == nil {
@@ -58,7 +69,7 @@ func (l *loader) file(content []byte) {
 	}
 	firstAt := map[string]int{}
 	for _, node := range l.list(f, "tools") {
-		f := l.mapping(node, "a tool", "name", "description", "sql", "sql_file", "params", "writes", "task", "timeout", "output")
+		f := l.mapping(node, "a tool", "name", "description", "sql", "sql_file", "params", "writes", "task", "timeout", "output", "roles")
 		if f == nil {
 			continue
 		}
@@ -85,6 +96,7 @@ func (l *loader) tool(node *yaml.Node, f fields) Declared {
 		Writes: slices.Contains([]string{"true", "yes", "on"}, l.choice(f, "writes", "false", "true", "no", "yes", "off", "on")),
 		Task:   TaskMode(l.choice(f, "task", string(Auto), string(Never), string(Always), string(Required))),
 		Text:   l.choice(f, "output", "table", "text") == "text",
+		Roles:  l.roles(f),
 	}
 	if d.Writes && !l.readWrite {
 		l.fail(f["writes"], "the tool %q has writes: true, which needs --read-write", d.Name)
@@ -111,6 +123,7 @@ func (l *loader) tool(node *yaml.Node, f fields) Declared {
 	l.readSQL(&d, node, f)
 	if d.SQL != "" {
 		l.matchParams(d, declaredAt)
+		d.writesScratch = writesScratch(d.SQL)
 	}
 	return d
 }
@@ -132,7 +145,7 @@ func (l *loader) readSQL(d *Declared, tool *yaml.Node, f fields) {
 			file = filepath.Join(filepath.Dir(l.path), file)
 		}
 		l.loaded.Files = append(l.loaded.Files, file)
-		switch content, err := readLimited(file); {
+		switch content, err := l.read(file); {
 		case err != nil:
 			l.fail(f["sql_file"], "cannot read the sql_file %s: %v", file, err)
 		case !utf8.Valid(content) || strings.TrimSpace(string(content)) == "":

@@ -37,12 +37,15 @@ func (l *loader) matchParams(d Declared, declaredAt map[string]*yaml.Node) {
 }
 
 func (l *loader) param(node *yaml.Node) Param {
-	f := l.mapping(node, "a parameter", append([]string{"name", "default"}, ruleKeys...)...)
+	f := l.mapping(node, "a parameter", append([]string{"name", "default", "claim"}, ruleKeys...)...)
 	if f == nil {
 		return Param{}
 	}
 	p, sound := l.rules(node, f)
-	p.Name = l.text(f, "name")
+	p.Name, p.Claim = l.text(f, "name"), l.text(f, "claim")
+	if f["claim"] != nil && p.Claim == "" {
+		l.fail(f["claim"], "claim needs the name of a claim, such as sub or email")
+	}
 	switch {
 	case !paramName.MatchString(p.Name):
 		l.fail(node, "the parameter needs a name of letters, digits and _, not starting with a digit; it has %.60q", p.Name)

@@ -104,7 +104,7 @@ func TestEachRuleOfAnArgumentIsNamed(t *testing.T) {
 		if problems != nil {
 			t.Fatal(problems)
 		}
-		invocation, err := loaded.Tools[0].tool(Settings{}).Invoke([]byte(`{"p":` + c.given + `}`))
+		invocation, err := loaded.Tools[0].tool(Settings{}, nil).Invoke([]byte(`{"p":` + c.given + `}`))
 		if err == nil && string(invocation.Query.Params[0].Value) != c.want {
 			t.Errorf("%s: %s is bound as %s, want %s", c.param, c.given, invocation.Query.Params[0].Value, c.want)
 		} else if err != nil && (!strings.Contains(err.Error(), "argument p ") || !strings.Contains(err.Error(), c.want)) {
@@ -122,7 +122,7 @@ func FuzzAToolsFileHasProblemsOrValidSchemas(f *testing.F) {
 		}
 		loaded, problems := parse(content)
 		for _, d := range loaded.Tools {
-			if problems == nil && !json.Valid(marshal(d.tool(Settings{}).InputSchema())) {
+			if problems == nil && !json.Valid(marshal(d.tool(Settings{}, nil).InputSchema())) {
 				t.Fatalf("%q has no valid schema", content)
 			}
 		}
@@ -135,7 +135,7 @@ func FuzzArgumentsAreRefusedOrBoundAsJSON(f *testing.F) {
 	if problems != nil {
 		f.Fatal(problems)
 	}
-	all := append(NewBox(Settings{}, nil).List(), loaded.Tools[0].tool(Settings{}))
+	all := append(NewBox(Settings{}, nil).List(), loaded.Tools[0].tool(Settings{}, nil))
 	f.Add(`{"sql": "SELECT ?", "params": "[1, {}]", "timeout_ms": "1e2", "background": "true"}`)
 	f.Add(`{"a": -0.5e-3, "b": "2024-01-01T00:00:00+01:00", "c": [], "d": "\ud800"}`)
 	f.Fuzz(func(t *testing.T, arguments string) {

@@ -35,6 +35,9 @@ type Param struct {
 	Pattern          *regexp.Regexp
 	// MaxLength counts the characters of a string or the items of an array.
 	MaxLength *int
+	// Claim, if set, is the claim of the caller's token that gives the value.
+	// The parameter is then no argument.
+	Claim string
 
 	// optional lets a built-in argument be left out although it has no default.
 	optional bool

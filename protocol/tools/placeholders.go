@@ -1,12 +1,11 @@
 package tools
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-)
 
-// sqlPart matches the start of a parameter, or of text that can hold none.
-var sqlPart = regexp.MustCompile(`(?s)--[^\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$(?:[A-Za-z_]\w*)?\$|\$\w+|\?|[A-Za-z_][\w$]*`)
+	"github.com/duckherd/duckherd/persistence/sqltoken"
+)
 
 // placeholder is a parameter in SQL, with the number of lines before it.
 type placeholder struct {
@@ -16,38 +15,27 @@ type placeholder struct {
 
 // placeholders finds the parameters of a script without a database, which the
 // start of a server must not need.
-func placeholders(sql string) []placeholder {
-	var found []placeholder
-	for lines := 0; ; {
-		at := sqlPart.FindStringIndex(sql)
-		if at == nil {
-			return found
-		}
-		part, rest := sql[at[0]:at[1]], sql[at[1]:]
+func placeholders(sql string) (found []placeholder) {
+	lines, previous := 0, ""
+	for gap, text := range sqltoken.All(sql) {
+		lines += strings.Count(gap, "\n")
 		switch {
-		case part == "/*":
-			rest = afterComment(rest)
-		case part[0] == '$' && strings.HasSuffix(part[1:], "$"):
-			_, rest, _ = strings.Cut(rest, part)
-		case part[0] == '$' || part == "?":
-			found = append(found, placeholder{part, lines + strings.Count(sql[:at[0]], "\n")})
+		case text == "?":
+			found = append(found, placeholder{text, lines})
+		case previous == "$":
+			found = append(found, placeholder{"$" + text, lines})
 		}
-		lines += strings.Count(sql[:len(sql)-len(rest)], "\n")
-		sql = rest
+		lines, previous = lines+strings.Count(text, "\n"), text
 	}
+	return found
 }
 
-// afterComment skips to the end of a block comment, in which others may nest.
-func afterComment(sql string) string {
-	for depth := 1; depth > 0 && sql != ""; {
-		switch {
-		case strings.HasPrefix(sql, "/*"):
-			depth, sql = depth+1, sql[2:]
-		case strings.HasPrefix(sql, "*/"):
-			depth, sql = depth-1, sql[2:]
-		default:
-			sql = sql[1:]
-		}
+// writesScratch reports whether SQL that may write nothing else writes herd_scratch.
+func writesScratch(sql string) bool {
+	var names, writes bool
+	for _, text := range sqltoken.All(strings.ToLower(sql)) {
+		names = names || strings.Trim(text, `"`) == "herd_scratch"
+		writes = writes || slices.Contains([]string{"insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "copy"}, text)
 	}
-	return sql
+	return names && writes
 }

@@ -20,6 +20,8 @@ type Settings struct {
 	MaxRows, MaxChars int
 	// Dir is the client's working directory.
 	Dir string
+	// Role is that of a caller over the network, and else empty.
+	Role task.Role
 }
 
 // TaskMode says when a call of a tool becomes a task.

@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -130,7 +131,7 @@ func (d *Daemon) openJournal() error {
 func (d *Daemon) herdConfig() actors.Config {
 	s := d.settings
 	limit, ceiling := s.Memory()
-	launcher := link.NewLauncher(engineCommand, link.Config{
+	launcher := link.NewLauncher(d.engineCommand, link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
@@ -152,9 +153,9 @@ func (d *Daemon) herdConfig() actors.Config {
 	return config
 }
 
-func engineCommand() *exec.Cmd {
+func (d *Daemon) engineCommand() *exec.Cmd {
 	cmd := self.Command(EngineCommand)
-	cmd.Env = append(os.Environ(), "HOME="+settings.Home()) // for ~ in SQL, and DuckDB's extensions
+	cmd.Env = append(os.Environ(), "HOME="+cmp.Or(d.settings.HomeDir, settings.Home())) // for ~ in SQL, and DuckDB's extensions
 	return cmd
 }
 

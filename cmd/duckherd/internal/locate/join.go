@@ -77,6 +77,7 @@ func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.Uni
 func (m *Member) enter(ctx context.Context, conn *net.UnixConn, initialize json.RawMessage) error {
 	hello := control.Hello{
 		Protocol: control.Protocol, Settings: wire.Marshal(m.own), Initialize: initialize, ClientID: m.id, ClientPID: m.pid,
+		ToolsVersion: m.welcome.ToolsVersion,
 	}
 	if m.welcome.Settings != nil {
 		hello.Granted = wire.Marshal(m.Granted())

@@ -41,6 +41,9 @@ func (s *Settings) resolvePaths() error {
 		s.Dir = "/" // it has been deleted
 	}
 	s.StartDir = s.Dir
+	if err := refuseUnexpanded(s.flags(), s.absolute); err != nil {
+		return err
+	}
 	switch _, err := os.Lstat(s.Database); {
 	case s.Database == "" || strings.HasPrefix(s.Database, link.InMemory):
 		s.Database = link.InMemory
@@ -55,7 +58,7 @@ func (s *Settings) resolvePaths() error {
 	default:
 		s.StateDir = filepath.Join(SharedTemp(), "state")
 	}
-	for _, path := range []*string{&s.Socket, &s.Tools} {
+	for _, path := range []*string{&s.Socket, &s.Tools, &s.HomeDir} {
 		if *path != "" {
 			*path = filepath.Clean(s.absolute(*path))
 		}

@@ -42,7 +42,7 @@ type Settings struct {
 type Daemon struct {
 	// StartDir is the working directory that the relative paths of InitSQL mean.
 	StartDir                           string
-	InitSQL                            string
+	InitSQL, HomeDir                   string
 	AllowDirs                          []string
 	NoAutoinstall                      bool
 	MemoryLimit                        int64
@@ -90,6 +90,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 
 	text(&s.InitSQL, "init-sql", "`SQL`, or a file of it, to run once when the daemon starts")
 	set.StringArrayVar(&s.AllowDirs, "allow-dir", s.AllowDirs, "sandbox SQL to this `folder`; repeatable")
+	text(&s.HomeDir, "home-dir", "the `folder` that ~ means in SQL, and that holds DuckDB's extensions and secrets")
 	toggle(&s.NoAutoinstall, "no-autoinstall", "never download a DuckDB extension that a query needs")
 	set.Var(memory(&s.MemoryLimit), "memory-limit", "DuckDB's memory limit, such as 4GB (default: half of RAM)")
 	set.Var(count(&s.Threads, 1), "threads", "DuckDB's threads (default: all cores)")
@@ -122,7 +123,7 @@ func (s *Settings) Register(set *pflag.FlagSet, showAll bool) {
 func (s *Settings) Complete(set *pflag.FlagSet) error {
 	for _, name := range Names() {
 		f := set.Lookup(name)
-		variable := "DUCKHERD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		variable := variableOf(name)
 		value := os.Getenv(variable)
 		if !f.Changed && value != "" {
 			if err := setFromVariable(f, value); err != nil {
@@ -134,6 +135,10 @@ func (s *Settings) Complete(set *pflag.FlagSet) error {
 		}
 	}
 	return s.resolvePaths()
+}
+
+func variableOf(flag string) string {
+	return "DUCKHERD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func setFromVariable(f *pflag.Flag, value string) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck/ducktest"
+	"github.com/duckherd/duckherd/persistence/sqltoken"
 )
 
 var pieces = []string{
@@ -48,7 +49,7 @@ func TestDuckDBHasTheSameSpaces(t *testing.T) {
 	c := ducktest.Connect(t, ducktest.Open(t, ":memory:"))
 	for _, span := range [][2]rune{{1, 0x20}, {0x80, 0xA1}, {0x1FFF, 0x2061}, {0x3000, 0x3001}, {0xFEFF, 0xFEFF}} {
 		for r := span[0]; r <= span[1]; r++ {
-			if theirs := c.Parse("SELECT"+string(r)+"1, 2") == nil; theirs != isSpace(r) {
+			if theirs := c.Parse("SELECT"+string(r)+"1, 2") == nil; theirs != sqltoken.IsSpace(r) {
 				t.Errorf("%U is a space to DuckDB: %t", r, theirs)
 			}
 		}

@@ -1,0 +1,37 @@
+package settings
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// variable matches ${NAME}, {{name}}, and $NAME or %NAME% at the start of a
+// file's or folder's name.
+var variable = regexp.MustCompile(`\$\{[^}]*\}|\{\{[^}]*\}\}|(?:^|/)(?:\$[A-Za-z_]\w*|%[A-Za-z_]\w*%)`)
+
+// refuseUnexpanded catches a variable that a host has passed on as it was typed,
+// which would otherwise become the name of a new database or folder.
+func refuseUnexpanded(set *pflag.FlagSet, absolute func(string) string) (err error) {
+	set.VisitAll(func(f *pflag.Flag) {
+		values := []string{f.Value.String()}
+		if list, repeatable := f.Value.(pflag.SliceValue); repeatable {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			at := variable.FindStringIndex(value)
+			if at == nil || (f.Name == "init-sql" && strings.ContainsAny(value, " \t\n")) { // SQL has dollars of its own
+				continue
+			}
+			rest, _, _ := strings.Cut(value[at[1]:], "/")
+			if _, missing := os.Lstat(absolute(value[:at[1]] + rest)); missing != nil { // or else that really is its name
+				err = fmt.Errorf("--%s holds %s, a variable that the host did not expand: "+
+					"set that variable where the host runs, or write its value in its place", f.Name, strings.TrimPrefix(value[at[0]:at[1]], "/"))
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,73 @@
+package tools
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Claims is what a caller's token says of it, by the name of each claim.
+type Claims map[string]json.RawMessage
+
+// Get returns the claim of that name, or else the one that its dots lead to, as
+// in realm_access.roles. It is nil if there is none.
+func (c Claims) Get(name string) json.RawMessage {
+	value, found := c[name]
+	for !found && strings.Contains(name, ".") {
+		var outer string
+		outer, name, _ = strings.Cut(name, ".")
+		var inner Claims
+		_ = json.Unmarshal(c[outer], &inner) // what is no object has no members
+		c = inner
+		value, found = c[name]
+	}
+	if gjson.ParseBytes(value).Type == gjson.Null {
+		return nil
+	}
+	return value
+}
+
+// claimed returns the value that a token gives the parameter, under its rules.
+func (p *Param) claimed(claims Claims) (json.RawMessage, error) {
+	value := claims.Get(p.Claim)
+	switch {
+	case value == nil && p.Default == nil:
+		return nil, errors.New("is missing")
+	case value == nil:
+		return p.Default, nil
+	case p.Claim == "email" && strings.Trim(string(claims["email_verified"]), `"`) == "false":
+		return nil, errors.New("its issuer has not verified") // anyone can type another's address
+	case p.Type == array && value[0] != '[': // issuers send a list of one as that one
+		value = marshal([]json.RawMessage{value})
+	}
+	return p.check(value)
+}
+
+// roles reads the roles that a tool is for, which are nil for all.
+func (l *loader) roles(f fields) (roles []task.Role) {
+	var names []string
+	for _, role := range task.Roles() {
+		names = append(names, string(role))
+	}
+	node := f["roles"]
+	if node == nil {
+		return nil
+	}
+	if isNull(node) || (node.Kind == yaml.SequenceNode && len(node.Content) == 0) {
+		l.fail(node, "roles is empty, so nobody could use this; leave it out for every role")
+	}
+	for _, item := range l.list(f, "roles") {
+		if name := strings.ToLower(resolve(item).Value); slices.Contains(names, name) {
+			roles = append(roles, task.Role(name))
+		} else {
+			l.fail(item, "a role cannot be %.60q.%s", name, suggest(name, names))
+		}
+	}
+	return roles
+}
