@@ -87,7 +87,12 @@ func (r Record) Elapsed() time.Duration {
 func (r Record) IsTask() bool { return r.TTL > 0 }
 
 // Expires is when a task that has ended is no longer kept.
-func (r Record) Expires() time.Time { return r.Created.Add(r.Lifetime()) }
+func (r Record) Expires() time.Time {
+	if r.TTLFromCreation {
+		return r.Created.Add(r.Lifetime())
+	}
+	return r.Updated.Add(r.TTL)
+}
 
 // Lifetime is how long after its creation a task is kept; while it runs, at
 // least. A long task is never gone as it finishes.
