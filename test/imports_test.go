@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 	"persistence/sqltoken":      {},
 	"persistence/link":          {"actors/task"},
 
-	"persistence/engine":       engine("session", "database", "hint", "duck"),
+	"persistence/engine":       engine("session", "threads", "database", "hint", "duck"),
 	inEngine + "session":       engine("database", "policy", "files", "encode", "hint", "sqltext", "duck"),
 	inEngine + "database":      engine("policy", "files", "sqltext", "duck"),
 	inEngine + "hint":          engine("policy", "sqltext", "duck"),
@@ -37,6 +37,7 @@ var mayImport = map[string][]string{
 	inEngine + "duck":          {"actors/task"},
 	inEngine + "duck/ducktest": {inEngine + "duck"},
 	inEngine + "sqltext":       {"persistence/sqltoken"},
+	inEngine + "threads":       {},
 }
 
 const inEngine = "persistence/engine/internal/"

@@ -15,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
 	"github.com/duckherd/duckherd/persistence/engine/internal/session"
+	"github.com/duckherd/duckherd/persistence/engine/internal/threads"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -26,10 +27,18 @@ type server struct {
 	link    net.Conn
 	sending sync.Mutex
 
-	engine session.Engine
-	calls  sync.Map // task.ID → *session.Call
+	engine  session.Engine
+	calls   sync.Map // task.ID → *call
+	threads threads.Tracker
 	// work reaches the idle workers, of which there are as many as calls have run at once.
-	work chan func()
+	work chan *call
+}
+
+// call is a call that is running, and its threads.
+type call struct {
+	*session.Call
+	id      task.ID
+	threads *threads.Call
 }
 
 // Serve runs the engine on the link that it inherited. It ends the process
@@ -45,7 +54,7 @@ func Serve() error {
 	}
 	_ = file.Close()
 
-	s := &server{link: conn, work: make(chan func())}
+	s := &server{link: conn, work: make(chan *call)}
 	s.engine.Send, s.engine.Exit = s.send, s.exit
 	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
 		frame, err := link.ReadFrame(reader)
@@ -63,33 +72,42 @@ func (s *server) dispatch(frame link.Frame) {
 		go s.open(*frame.Config)
 	case link.Run:
 		s.run(frame.ID, *frame.Query)
+	case link.Ping:
+		go s.send(link.Frame{Kind: link.Pong})
+	case link.Demote:
+		if c, ok := s.calls.Load(frame.ID); ok {
+			go c.(*call).threads.Demote(s.engine.DB)
+		}
 	case link.Close:
 		go func() {
+			s.threads.Close()
 			s.engine.DB.Close()
 			os.Exit(0)
 		}()
 	default:
-		if call, ok := s.calls.Load(frame.ID); ok {
-			call.(*session.Call).Receive(frame)
+		if c, ok := s.calls.Load(frame.ID); ok {
+			c.(*call).Receive(frame)
 		}
 	}
 }
 
 func (s *server) run(id task.ID, query task.Query) {
-	call := s.engine.NewCall(id, query)
-	s.calls.Store(id, call)
-	work := func() {
-		defer s.calls.CompareAndDelete(id, call)
-		call.Run()
-	}
+	c := &call{Call: s.engine.NewCall(id, query), id: id, threads: s.threads.NewCall()}
+	s.calls.Store(id, c)
 	select {
-	case s.work <- work:
+	case s.work <- c:
 	default:
-		go func() { // a worker runs one call after another, which spares each the growing of a stack
-			for ; ; work = <-s.work {
-				work()
-			}
-		}()
+		go s.workOn(c)
+	}
+}
+
+// workOn runs one call after another, which spares each the growing of a stack.
+func (s *server) workOn(c *call) {
+	for ; ; c = <-s.work {
+		demoted := c.threads.Run(c.Run)
+		if s.calls.CompareAndDelete(c.id, c); demoted {
+			return
+		}
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	Interrupt Kind = "interrupt"
 	Grant     Kind = "grant"
 	Close     Kind = "close"
+	Ping      Kind = "ping"
+	Demote    Kind = "demote"
 )
 
 // From the engine to the daemon.
@@ -33,8 +35,9 @@ const (
 	OpenFailed   Kind = "open_failed"  // carries Mistake
 	Locked       Kind = "locked"       // as OpenFailed, but another program holds the file
 	Invalidated  Kind = "invalidated"  // Text is DuckDB's fatal error; the engine exits
-	Remember     Kind = "remember"     // carries Change
-	Progress     Kind = "progress"     // carries Percent
+	Pong         Kind = "pong"
+	Remember     Kind = "remember" // carries Change
+	Progress     Kind = "progress" // carries Percent
 	Irrevocable  Kind = "irrevocable"
 	AskCommit    Kind = "ask_commit"  // carries Write
 	CommitDone   Kind = "commit_done" // carries Statements

@@ -33,6 +33,8 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 			exit.OpenError, exit.Locked = frame.Mistake, frame.Kind == Locked
 		case Invalidated:
 			exit.Invalidated, lastWords = true, frame.Text
+		case Pong:
+			report(task.EngineAlive{})
 		case Remember:
 			l.config.Changes = with(l.config.Changes, *frame.Change)
 		default:
@@ -40,6 +42,7 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 		}
 	}
 	exit.How = p.reap()
+	exit.Killed = p.wasKilled()
 	if lastWords == "" {
 		lastWords = l.crashReport()
 	}

@@ -4,6 +4,7 @@ import (
 	"net"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shirou/gopsutil/v4/process"
 
@@ -14,6 +15,9 @@ import (
 type Process struct {
 	cmd  *exec.Cmd
 	conn net.Conn
+	// database and workDir are where its logs are.
+	database, workDir string
+	demoted           atomic.Bool
 
 	mu     sync.Mutex
 	outbox []byte
@@ -34,7 +38,11 @@ func (p *Process) Grant(id task.ID) { p.send(Frame{Kind: Grant, ID: id}) }
 func (p *Process) Close() { p.send(Frame{Kind: Close}) }
 
 // Kill ends the engine at once. Its exit is reported as any other.
-func (p *Process) Kill() { _ = p.cmd.Process.Kill() }
+func (p *Process) Kill() {
+	if _ = p.cmd.Process.Kill(); p.demoted.Swap(false) {
+		go hastenExit(p.PID())
+	}
+}
 
 // PID is the engine's process id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }

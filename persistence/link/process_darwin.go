@@ -6,3 +6,6 @@ import "syscall"
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
+
+// hastenExit has nothing to do where no thread is demoted.
+func hastenExit(int) {}

@@ -1,0 +1,42 @@
+package link
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Ping has the engine report [task.EngineAlive], whatever its queries do.
+func (p *Process) Ping() { p.send(Frame{Kind: Ping}) }
+
+// Demote leaves a stuck query only the CPU that no other wants.
+func (p *Process) Demote(id task.ID) {
+	p.demoted.Store(true)
+	p.send(Frame{Kind: Demote, ID: id})
+}
+
+// WALSize is the size in bytes of the logs of the database and of those in the work folder.
+func (p *Process) WALSize() (size int64) {
+	logs := []string{p.database + ".wal"}
+	entries, _ := os.ReadDir(p.workDir) // a log that cannot be seen has no size
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".wal") {
+			logs = append(logs, filepath.Join(p.workDir, entry.Name()))
+		}
+	}
+	for _, log := range logs {
+		if info, err := os.Stat(log); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+// wasKilled reports whether an engine that has been reaped died of SIGKILL.
+func (p *Process) wasKilled() bool {
+	status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
+}
