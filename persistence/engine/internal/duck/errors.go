@@ -17,6 +17,7 @@ const (
 	Catalog      Class = "Catalog"
 	Constraint   Class = "Constraint"
 	Conversion   Class = "Conversion"
+	Dependency   Class = "Dependency"
 	Fatal        Class = "FATAL"
 	Internal     Class = "INTERNAL"
 	Interrupt    Class = "INTERRUPT"

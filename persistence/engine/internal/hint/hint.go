@@ -22,7 +22,8 @@ const NewerFormat = "New files get DuckDB 1.0's storage format, so that other to
 	"For a newer one, ATTACH 'new.duckdb' (STORAGE_VERSION 'latest'), or use herd_scratch."
 
 // NothingToRollBack is for a ROLLBACK that may be meant for an earlier call.
-const NothingToRollBack = "Each call is one transaction, and earlier calls have already committed: ROLLBACK does not take them back."
+const NothingToRollBack = "Each call is one transaction, and earlier calls have already committed: ROLLBACK does not take them back. " +
+	"To take one back, give its changeId to the undo tool, or run duckherd undo."
 
 // Situation is what advice may depend on, besides the error.
 type Situation struct {
@@ -38,7 +39,7 @@ type Situation struct {
 func Mistake(err error) *task.Mistake {
 	mistake := &task.Mistake{Message: err.Error(), Type: "InvalidInputException"}
 	if own, ok := errors.AsType[*task.Mistake](err); ok {
-		mistake.Type, mistake.Line = own.Type, own.Line
+		mistake.Type, mistake.Line, mistake.Table = own.Type, own.Line, own.Table
 	} else if theirs, ok := errors.AsType[*duck.Error](err); ok {
 		mistake.Type = theirs.TypeName()
 	} else if _, ok := errors.AsType[policy.Refusal](err); ok {

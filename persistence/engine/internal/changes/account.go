@@ -1,0 +1,78 @@
+package changes
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// account is what a change has done so far.
+type account struct {
+	steps       []step
+	whyNot      string
+	destructive bool
+	undoes      task.ID
+}
+
+func (a account) write(id task.ID, changes []task.Change) *task.Write {
+	return &task.Write{ID: id, Changes: changes, Undoable: a.whyNot == "", WhyNot: a.whyNot, Destructive: a.destructive, Undoes: a.undoes}
+}
+
+func changesOf(steps []step) []task.Change {
+	changes := []task.Change{}
+	for _, s := range steps {
+		for change := range s.changes() {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// databasesOf returns those that the steps wrote to.
+func databasesOf(steps []step) (databases []database) {
+	for _, s := range steps {
+		if s.Database.Name != "" && !slices.Contains(databases, s.Database) {
+			databases = append(databases, s.Database)
+		}
+	}
+	return databases
+}
+
+// digests strings together a hash of each step, so that those of a script's
+// earlier commit are the start of those of a later one.
+func (a account) digests() (exact, loss string) {
+	const size = 16
+	var all, lost []byte
+	for _, s := range a.steps {
+		gone, made := s.fingerprints()
+		ofLoss, ofAll := sha256.Sum256(gone), sha256.Sum256(append(gone, made...))
+		all, lost = append(all, ofAll[:size]...), append(lost, ofLoss[:size]...)
+	}
+	return hex.EncodeToString(all), hex.EncodeToString(lost)
+}
+
+// fingerprints stand for the kind and size of a step with all that it removed
+// or overwrote, and for the values that it wrote.
+func (s step) fingerprints() (lost, made []byte) {
+	for change := range s.changes() {
+		lost = fmt.Appendf(lost, "%#v", change)
+	}
+	if s.Rows != nil {
+		lost, made = fmt.Append(lost, s.Rows.lost), fmt.Append(made, s.Rows.all)
+	}
+	if s.Files != nil {
+		lost, made = fmt.Append(lost, s.Files.lost), fmt.Append(made, s.Files.all)
+	}
+	for _, e := range s.Objects {
+		for _, o := range e.sides() {
+			lost, made = fmt.Appendf(lost, "%q", o.definition()), fmt.Append(made, o.Contents)
+		}
+		if e.Before != nil && e.Before.Rows != nil && !e.InPlace {
+			lost = fmt.Append(lost, e.Before.Rows.lost)
+		}
+	}
+	return lost, made
+}

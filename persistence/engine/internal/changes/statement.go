@@ -1,0 +1,86 @@
+package changes
+
+import (
+	"slices"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// Watch follows one statement.
+type Watch struct {
+	// Statement must be run in the place of the one that is followed.
+	Statement sqltext.Statement
+	// Irrevocable says that it writes a file that cannot be staged.
+	Irrevocable bool
+
+	recorder *Recorder
+	original sqltext.Statement
+	rows     []*rowWatch
+	catalog  *catalogWatch
+	files    []*fileWatch
+}
+
+// Watch gets ready for a statement that is about to be bound and run. files are
+// the paths or URLs that it writes. The caller closes the watch.
+func (r *Recorder) Watch(s sqltext.Statement, files []string) (*Watch, error) {
+	w := &Watch{recorder: r, original: s, Statement: s.Clone()}
+	if !s.Runs() {
+		return w, nil
+	}
+	writes := s.RowWrites()
+	var err error
+	// What is looked into must be whole. A plain insert is not, and may be long.
+	if slices.ContainsFunc(writes, mayChangeRows) || defines(s) {
+		err = r.conn.Parse(s.SQL())
+	}
+	if err == nil {
+		err = w.watchRows(writes)
+	}
+	if err == nil {
+		w.catalog, err = r.watchCatalogFor(s)
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = w.watchFile(files[i])
+	}
+	if err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Failed has the statement's error quote the statement as it was written.
+func (w *Watch) Failed(err error) error {
+	duck.AsError(err).Relocate(w.original.SQL(), func(offset int) int { return w.original.Origin(w.Statement, offset) })
+	return err
+}
+
+// Done records what the statement did. count is its result, if that is a count of rows.
+func (w *Watch) Done(count int64) error {
+	r := w.recorder
+	for _, file := range w.files {
+		if err := file.finish(count); err != nil {
+			return err
+		}
+	}
+	for _, rows := range w.rows {
+		if err := rows.finish(count); err != nil {
+			return err
+		}
+	}
+	if len(w.rows) == 0 || w.catalog != nil { // it may have changed what a name means
+		r.tables = nil
+	}
+	if w.catalog != nil {
+		return w.catalog.finish()
+	}
+	return nil
+}
+
+// Close frees the watch. The files of a statement that failed go with its transaction.
+func (w *Watch) Close() {
+	for _, rows := range w.rows {
+		rows.close()
+	}
+}

@@ -1,0 +1,36 @@
+package files
+
+import (
+	"iter"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// CreateOwn makes a new file that is not [Abandoned] while it is open. Several
+// engines that only read a database may share one state folder.
+func CreateOwn(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) // a file system may have no locks
+	}
+	return file, err
+}
+
+// Abandoned yields the files of a folder that [CreateOwn] made in an engine that is gone. The caller closes them.
+func Abandoned(dir string) iter.Seq[*os.File] {
+	return func(yield func(*os.File) bool) {
+		entries, _ := os.ReadDir(dir) // without the folder there are none
+		for _, entry := range entries {
+			file, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_RDWR, 0)
+			switch {
+			case err != nil:
+			case unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK: //nolint:errorlint // a bare errno
+				_ = file.Close()
+			case !yield(file):
+				return
+			}
+		}
+	}
+}

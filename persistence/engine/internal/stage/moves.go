@@ -1,0 +1,144 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Kind is what a [Move] does.
+type Kind int
+
+// The kinds. A folder that holds anything is not removed.
+const (
+	PutFile Kind = iota
+	RemoveFile
+	MakeFolder
+	RemoveFolder
+)
+
+// Move is one change to the file system.
+type Move struct {
+	Kind Kind
+	Path string
+	// From is the staged file that is put.
+	From string `json:",omitempty"`
+	// Old is the file that is replaced or removed, and New the one that is put.
+	Old, New Version `json:",omitzero"`
+}
+
+// Version tells a file or link from what is written in its place later. That of nothing, or of a folder, is zero.
+type Version struct {
+	Inode          uint64
+	Size, Modified int64
+}
+
+// VersionOf returns the present version of a path.
+func VersionOf(path string) Version {
+	info, err := os.Lstat(path)
+	if err != nil || info.IsDir() {
+		return Version{}
+	}
+	return Version{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+}
+
+// ErrOvertaken says that a file has been written by someone else since its move was added.
+var ErrOvertaken = errors.New("was written by someone else meanwhile")
+
+// Add appends a move, for the files as they are now.
+func (s *Stage) Add(kind Kind, path, from string) {
+	move := Move{Kind: kind, Path: path, From: from}
+	if kind == PutFile || kind == RemoveFile {
+		move.Old, move.New = VersionOf(path), VersionOf(from)
+	}
+	s.Moves = append(s.Moves, move)
+}
+
+// Apply makes the moves, unless it has already. After an error, call [Stage.Revert].
+// With a call, it comes just before the commit that brings the call to so many changes.
+func (s *Stage) Apply(call task.ID, changes int) error {
+	done := s.Begun
+	if done && call == "" {
+		return nil
+	}
+	s.Begun, s.Call, s.Changes = true, call, changes
+	if err := s.save(); err != nil || done {
+		return err
+	}
+	s.area.moving.Lock()
+	defer s.area.moving.Unlock()
+	for i := range s.Moves {
+		if err := s.make(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// complete makes the moves that have not been made.
+func (s *Stage) complete() {
+	for i := range s.Moves {
+		_ = s.make(i) // which refuses one that has been
+	}
+}
+
+// spare is where the file that a move replaces is kept.
+func (s *Stage) spare(move int) string { return filepath.Join(s.Dir, strconv.Itoa(move)) }
+
+func (s *Stage) make(i int) error {
+	switch move := s.Moves[i]; {
+	case move.Kind == MakeFolder:
+		return os.MkdirAll(move.Path, 0o777)
+	case move.Kind == RemoveFolder:
+		return removeFolder(move.Path)
+	case VersionOf(move.Path) != move.Old:
+		return fmt.Errorf("%s %w", move.Path, ErrOvertaken)
+	case move.Kind == RemoveFile:
+		return os.Rename(move.Path, s.spare(i))
+	default:
+		// With a link, there is no moment at which a reader finds no file. Not every file system has them.
+		if move.Old != (Version{}) && os.Link(move.Path, s.spare(i)) != nil {
+			if err := os.Rename(move.Path, s.spare(i)); err != nil {
+				return err
+			}
+		}
+		return os.Rename(move.From, move.Path)
+	}
+}
+
+func removeFolder(path string) error {
+	if err := syscall.Rmdir(path); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) && err != nil {
+		return &fs.PathError{Op: "remove", Path: path, Err: err}
+	}
+	return nil
+}
+
+// Revert takes back the moves that were made. A file that someone has written since stays.
+func (s *Stage) Revert() {
+	if !s.Begun {
+		return
+	}
+	s.area.moving.Lock()
+	defer s.area.moving.Unlock()
+	for i, move := range slices.Backward(s.Moves) {
+		switch now := VersionOf(move.Path); {
+		case move.Kind == MakeFolder:
+			_ = removeFolder(move.Path)
+		case move.Kind == RemoveFolder:
+			_ = os.Mkdir(move.Path, 0o777)
+		case now != move.New && now != Version{}:
+		case move.Old != Version{}:
+			_ = os.Rename(s.spare(i), move.Path)
+		case now != Version{}:
+			_ = os.Remove(move.Path)
+		}
+	}
+	s.reverted = true
+}
