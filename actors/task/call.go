@@ -41,6 +41,10 @@ type Query struct {
 	// MaxRows and MaxChars cap the result. Zero is no cap.
 	MaxRows  int `json:"max_rows,omitempty"`
 	MaxChars int `json:"max_chars,omitempty"`
+	// Rest is a sentence that tells this client how to get the rows past a cap.
+	Rest string `json:"rest,omitempty"`
+	// Delivery is set if the rows are kept, exported or drawn, or come from a kept result.
+	Delivery *Delivery `json:"delivery,omitempty"`
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
 	// DryRun runs it all and commits nothing. It never comes to the commit gate.

@@ -159,7 +159,7 @@ func (o *queryOptions) print(object json.RawMessage) error {
 		warn("the table was cut to fit; pipe it, or use --format csv, to see it all")
 	}
 	if result.Truncated {
-		warn("the result was truncated. " + result.Warning)
+		warn("the result was truncated. " + shellWords.Replace(result.Warning))
 	} else if result.Warning != "" {
 		warn("warning: " + result.Warning)
 	}

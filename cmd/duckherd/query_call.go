@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/protocol/forward"
+	"github.com/duckherd/duckherd/protocol/tools"
 )
 
 type queryArguments struct {
@@ -57,6 +58,7 @@ func resultObject(result forward.ToolResult) (json.RawMessage, error) {
 // shellWords turns advice for a model into advice for a person at a shell.
 var shellWords = strings.NewReplacer(
 	"raise timeout_ms", "raise --query-timeout",
+	tools.KeepTheRest, "Aggregate, filter, or raise --max-rows and --max-chars.",
 	"background: true", "--background",
 	`Unknown tool "execute_query".`, "The daemon runs no SQL but its declared tools (--no-sql).",
 )

@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
+	"github.com/duckherd/duckherd/persistence/engine/internal/kept"
 	"github.com/duckherd/duckherd/persistence/engine/internal/session"
 	"github.com/duckherd/duckherd/persistence/engine/internal/threads"
 	"github.com/duckherd/duckherd/persistence/link"
@@ -125,7 +126,7 @@ func (s *server) open(config link.Config) {
 		failure.Mistake.Message = task.Redact(failure.Mistake.Message)
 		s.exit(failure)
 	}
-	s.engine.DB = db
+	s.engine.DB, s.engine.Kept = db, kept.Open(config)
 	s.send(link.Frame{Kind: link.Ready, Text: db.NotRestored})
 }
 

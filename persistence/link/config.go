@@ -3,6 +3,7 @@ package link
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 )
@@ -23,6 +24,11 @@ type Config struct {
 	// UndoDir holds what undoes past writes, up to UndoLimit bytes. Zero saves nothing.
 	UndoDir   string
 	UndoLimit int64
+	// ResultsDir holds kept results, each for ResultsTTL, up to ResultsLimit bytes.
+	// ExportDir is where exports are written.
+	ResultsDir, ExportDir string
+	ResultsLimit          int64
+	ResultsTTL            time.Duration
 	// Dir is the working directory of whoever started the daemon.
 	Dir string
 	// Shared says that clients have working directories of their own.

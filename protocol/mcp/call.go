@@ -34,6 +34,9 @@ func (s *Session) submit(r *request) {
 		Query: r.invocation.Query, Text: r.invocation.Text, Mistake: r.mistake,
 		Tool: r.tool.Name, Client: r.principal.Name, Principal: r.principal, Arrived: r.arrived, Timeout: r.timeout(), Margin: r.margin(),
 	}
+	if delivery := call.Query.Delivery; delivery != nil {
+		delivery.Caller = r.principal
+	}
 	if r.handling != inline && r.handling != promotable {
 		call.Background = new(r.keep())
 	}
@@ -99,7 +102,7 @@ func (r *request) finalAnswer(record task.Record) (json.RawMessage, error) {
 		}
 		return r.complete(objectResult(shaped)), nil
 	}
-	result, err := resultOf(record)
+	result, err := resultOf(record, r.takesLinks())
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 // resultOf returns what a call that has ended answers: a tool result, or the
 // error of a stop.
-func resultOf(record task.Record) (json.RawMessage, error) {
+func resultOf(record task.Record, takesLinks bool) (json.RawMessage, error) {
 	switch end := record.End; {
 	case end.Reason != "":
 		return nil, stopError(record)
@@ -20,6 +20,9 @@ func resultOf(record task.Record) (json.RawMessage, error) {
 		return mistakeResult(end.Mistake, end.Effects), nil
 	case record.Text:
 		return textResult(firstCell(end.Result)), nil
+	}
+	if result := withAttachment(record, takesLinks); result != nil {
+		return result, nil
 	}
 	return objectResult(resultObject(record)...), nil
 }

@@ -27,7 +27,7 @@ func viewExtension(record task.Record) json.RawMessage {
 	if record.End == nil || view.Status == task.StatusCancelled {
 		return wire.Marshal(view)
 	}
-	result, err := resultOf(record)
+	result, err := resultOf(record, true)
 	if err != nil {
 		return withMember(wire.Marshal(view), "error", wire.Marshal(err))
 	}

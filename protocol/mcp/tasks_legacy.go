@@ -55,7 +55,7 @@ func (s *Session) taskResult(r *request) (json.RawMessage, error) {
 	if err != nil || record.End == nil {
 		return nil, lookupError(err) // without an end, the request was stopped
 	}
-	result, err := resultOf(record)
+	result, err := resultOf(record, r.takesLinks())
 	if err != nil {
 		return nil, err
 	}

@@ -42,20 +42,17 @@ func executeQuery(s Settings) *Tool {
 			"Query files directly: FROM 'data/*.csv' (CSV, JSON, Parquet). " + mode,
 		Destructive: true, // in any mode, since it can drop a table of herd_scratch
 		Task:        Auto,
-		params: []Param{
+		params: append([]Param{
 			{Name: "sql", Type: task.String, Description: "One statement, or several separated by semicolons."},
 			{Name: "params", Type: values, optional: true, Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`},
 			timeoutParam,
-			{Name: "max_rows", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true,
-				Description: "Return fewer rows than the server's cap."},
+			maxRowsParam,
 			backgroundParam,
-		},
+		}, s.keepParams()...),
 		invoke: func(args arguments) Invocation {
 			query := s.query(args.text("sql"), access)
 			query.Params = bindings(args.json("params"))
-			if limit := int(args.integer("max_rows")); limit > 0 && (query.MaxRows == 0 || limit < query.MaxRows) {
-				query.MaxRows = limit
-			}
+			s.chooseRows(&query, args)
 			return Invocation{Query: query}
 		},
 	}

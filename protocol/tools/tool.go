@@ -16,6 +16,8 @@ type Settings struct {
 	// InMemory says that the database is :memory:, which is always writable.
 	InMemory bool
 	NoSQL    bool
+	// KeepsNothing says that there is no room for kept results.
+	KeepsNothing bool
 	// MaxRows and MaxChars cap a result. Zero is no cap.
 	MaxRows, MaxChars int
 	// Dir is the client's working directory.
@@ -45,6 +47,8 @@ type Tool struct {
 	Timeout time.Duration
 
 	params []Param
+	// check, if set, has the rules that span arguments.
+	check  func(arguments) error
 	invoke func(arguments) Invocation
 }
 
@@ -69,6 +73,9 @@ type Invocation struct {
 // Invoke checks a call's arguments, which must be valid JSON.
 func (t *Tool) Invoke(raw json.RawMessage) (Invocation, *task.Mistake) {
 	args, err := readArguments(t.params, raw)
+	if err == nil && t.check != nil {
+		err = t.check(args)
+	}
 	if err != nil {
 		return Invocation{}, &task.Mistake{Type: "InvalidArguments", Message: fmt.Sprintf("%s: %v", t.Name, err)}
 	}

@@ -70,7 +70,7 @@ func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) {
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
-			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir,
+			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,
 		}, file),
 		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,
 		TaskAfter: client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,

@@ -135,6 +135,7 @@ func (d *Daemon) herdConfig() actors.Config {
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
+		ResultsDir: d.resultsDir(), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL, ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, "exports")),
 	}, d.log)
 	config := actors.Config{
 		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
@@ -157,6 +158,14 @@ func (d *Daemon) engineCommand() *exec.Cmd {
 	cmd := self.Command(EngineCommand)
 	cmd.Env = append(os.Environ(), "HOME="+cmp.Or(d.settings.HomeDir, settings.Home())) // for ~ in SQL, and DuckDB's extensions
 	return cmd
+}
+
+// resultsDir lasts as long as the journal does.
+func (d *Daemon) resultsDir() string {
+	if d.settings.Database == link.InMemory {
+		return filepath.Join(d.claim.Work(), "results")
+	}
+	return filepath.Join(string(locate.HomeOf(d.settings)), "results")
 }
 
 // Socket is the path on which the daemon listens.

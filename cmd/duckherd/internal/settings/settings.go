@@ -49,6 +49,8 @@ type Daemon struct {
 	Threads, MaxRunning, MaxQueued     int
 	InterruptGrace, RecycleWait, Drain time.Duration
 	TaskTTL, ReleaseAfter, IdleExit    time.Duration
+	ResultsLimit                       int64
+	ExportDir                          string
 	LogLevel, LogFormat                string
 }
 
@@ -62,7 +64,8 @@ func Default() *Settings {
 			MaxRunning: 32, MaxQueued: 4096,
 			InterruptGrace: 500 * time.Millisecond, RecycleWait: time.Hour, Drain: time.Second,
 			TaskTTL: 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
-			LogLevel: "info", LogFormat: "text",
+			ResultsLimit: 2 << 30,
+			LogLevel:     "info", LogFormat: "text",
 		},
 	}
 }
@@ -100,6 +103,8 @@ func (s *Settings) flags() *pflag.FlagSet {
 	set.Var(wait(&s.RecycleWait), "recycle-wait", "how long healthy queries may go on beside a stuck one")
 	set.Var(wait(&s.Drain), "drain", "how long running queries may go on at shutdown")
 	set.Var(span(&s.TaskTTL), "task-ttl", "how long a task is kept after it ends")
+	set.Var(size(&s.ResultsLimit), "results-limit", "disk space for a database's kept results, the oldest dropped first; 0 keeps none")
+	text(&s.ExportDir, "export-dir", "`folder` that the export tool writes in (default: exports in the state folder)")
 	set.Var(wait(&s.ReleaseAfter), "release-after", "idle time after which the file is unlocked; 0 keeps it")
 	set.Var(wait(&s.IdleExit), "idle-exit", "idle time after which a daemon started by mcp or query exits; 0 never")
 	set.Var(choice(&s.LogLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")

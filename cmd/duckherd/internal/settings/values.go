@@ -111,6 +111,17 @@ func memory(field *int64) pflag.Value {
 	}, formatSize}
 }
 
+// size is an amount of disk space, which may be none.
+func size(field *int64) pflag.Value {
+	return value[int64]{field, "size", func(text string) (int64, error) {
+		bytes, err := humanize.ParseBytes(text)
+		if err != nil || bytes > humanize.PiByte {
+			return 0, errors.New("it must be a size such as 512MB or 4GiB, or 0")
+		}
+		return int64(bytes), nil
+	}, func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }}
+}
+
 func formatSize(bytes int64) string {
 	if bytes == 0 {
 		return ""

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"fmt"
+	"sync"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -58,7 +59,7 @@ type Type struct {
 	ID    TypeID
 	Alias string
 	// Children are a list's element, a map's key and value, or the members of a
-	// union or a struct. A struct's have Names.
+	// union or a struct, which have Names.
 	Children []*Type
 	Names    []string
 	// Storage is the integer type that holds a DECIMAL or an ENUM.
@@ -94,13 +95,14 @@ func describe(t mapping.LogicalType) *Type {
 		}
 	case Union:
 		for i := range mapping.UnionTypeMemberCount(t) {
+			d.Names = append(d.Names, mapping.UnionTypeMemberName(t, i))
 			add(mapping.UnionTypeMemberType(t, i))
 		}
 	}
 	return d
 }
 
-// create is the reverse of describe, for the types that parameters can have.
+// create is the reverse of describe, for any type without an ENUM.
 func (d *Type) create() mapping.LogicalType {
 	children := make([]mapping.LogicalType, len(d.Children))
 	for i, child := range d.Children {
@@ -108,15 +110,49 @@ func (d *Type) create() mapping.LogicalType {
 		defer mapping.DestroyLogicalType(&children[i])
 	}
 	switch d.ID {
+	case Variant:
+		return typeFromSQL(0)
 	case Decimal:
 		return mapping.CreateDecimalType(d.Width, d.Scale)
 	case List:
 		return mapping.CreateListType(children[0])
 	case Struct:
+		if len(children) == 0 {
+			return typeFromSQL(1)
+		}
 		return mapping.CreateStructType(children, d.Names)
+	case Array:
+		return mapping.CreateArrayType(children[0], mapping.IdxT(d.ArraySize))
+	case Map:
+		return mapping.CreateMapType(children[0], children[1])
+	case Union:
+		return mapping.CreateUnionType(children, d.Names)
 	}
-	return mapping.CreateLogicalType(d.ID)
+	t := mapping.CreateLogicalType(d.ID)
+	if d.Alias != "" {
+		mapping.LogicalTypeSetAlias(t, d.Alias)
+	}
+	return t
 }
+
+// typeFromSQL returns the type of a column of specimens.
+func typeFromSQL(column mapping.IdxT) mapping.LogicalType {
+	return mapping.ColumnLogicalType(specimens(), column)
+}
+
+// specimens has the types that the C API cannot make: a VARIANT, and a struct without fields.
+var specimens = sync.OnceValue(func() *mapping.Result {
+	db, err := Open("", map[string]string{"threads": "1", "async_threads": "0"})
+	if err != nil {
+		panic(err) // it touches no file
+	}
+	defer db.Close()
+	c := db.Connect()
+	defer c.Close()
+	result := new(mapping.Result)
+	bindings.Query(c.raw, "SELECT NULL::VARIANT, {}", result)
+	return result
+})
 
 var typeNames = map[TypeID]string{
 	SQLNull: `"NULL"`, Boolean: "BOOLEAN",
@@ -144,4 +180,13 @@ func (d *Type) Name() string {
 		return d.Children[0].Name() + "[]"
 	}
 	return typeNames[d.ID]
+}
+
+// IsNumber reports whether the type is an integer, a float or a decimal.
+func (d *Type) IsNumber() bool {
+	switch d.ID {
+	case TinyInt, SmallInt, Integer, BigInt, HugeInt, BigNum, UTinyInt, USmallInt, UInteger, UBigInt, UHugeInt, Float, Double, Decimal:
+		return true
+	}
+	return false
 }

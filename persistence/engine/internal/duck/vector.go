@@ -66,6 +66,17 @@ func (v Vector) Field(i int) Vector {
 	return newVector(mapping.StructVectorGetChild(v.raw, mapping.IdxT(i)))
 }
 
+// EnumIndex returns a row of an ENUM's vector.
+func (v Vector) EnumIndex(t *Type, row int) uint32 {
+	switch t.Storage {
+	case UTinyInt:
+		return uint32(Cell[uint8](v, row))
+	case USmallInt:
+		return uint32(Cell[uint16](v, row))
+	}
+	return Cell[uint32](v, row)
+}
+
 // EnumLabel returns a label of an ENUM's vector. The C API would end it at a
 // NUL, so it is cast to VARCHAR, as a list's element is, and read from a vector.
 func (v Vector) EnumLabel(index uint32) string {

@@ -20,6 +20,11 @@ const (
 // with the rows that follow, which are likely to be as long.
 func (res *Result) clipRow(cells []Cell, row, left int) []byte {
 	room := res.room - warningRoom - len(cells) - 2
+	if res.page != nil { // the row can have a page to itself
+		if left = 1; len(res.rows) > 0 {
+			return nil
+		}
+	}
 	if res.query.MaxRows > 0 {
 		left = min(left, res.query.MaxRows-len(res.rows))
 	}

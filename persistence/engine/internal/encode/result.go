@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -25,7 +26,8 @@ const (
 )
 
 var errTooLarge = &task.Mistake{Type: "ResultTooLarge",
-	Message: "The result is over 64 MiB. Write it to a file with COPY (…) TO 'result.parquet', or select less."}
+	Message: "The result is over 64 MiB. Select less, or write it to a file: " +
+		"with the export tool, or with COPY (…) TO 'result.parquet' if this client may write files."}
 
 // Result is the sink that writes a call's result object. Its whole text stays
 // within the cap on characters, and it is encoded here once for all its way to the client.
@@ -43,6 +45,8 @@ type Result struct {
 	cutBy string
 	// hidden counts the columns that were left out.
 	hidden int
+	// page is set if the rows are some of a kept result.
+	page *Page
 }
 
 type rowMark struct{ offset, room int }
@@ -63,7 +67,7 @@ func NoRows(query task.Query, warnings []string) *Result {
 func (res *Result) Begin(columns []Column) (kept int) {
 	kept = res.writeColumns(columns)
 	if res.query.MaxChars > 0 {
-		res.room = res.query.MaxChars - utf8.RuneCount(res.json) - closingRoom
+		res.room = res.query.MaxChars - utf8.RuneCount(res.json) - closingRoom - res.page.room()
 		for _, warning := range res.warnings {
 			res.room -= len(`,"warning":""`) + len(warning)
 		}
@@ -73,7 +77,8 @@ func (res *Result) Begin(columns []Column) (kept int) {
 
 // Add writes rows until a cap is reached.
 func (res *Result) Add(cells []Cell, rows int) (more bool, err error) {
-	for row := 0; row < rows && res.cutBy == ""; row++ {
+	first := res.page.skip()
+	for row := first; row < rows && res.cutBy == ""; row++ {
 		res.writeRow(cells, row, rows-row)
 		if len(res.json) > maxBytes {
 			return false, errTooLarge
@@ -165,14 +170,17 @@ func (res *Result) omissions() []string {
 	switch {
 	case res.cutBy != "" && len(res.rows) == 0:
 		said = append(said, "No row fits the cap of "+res.cutBy+". Select fewer columns.")
+	case res.cutBy != "" && res.page != nil:
+		said = append(said, "More rows exist: call fetch_rows with this result_id, and nextOffset as its offset.")
 	case res.cutBy != "":
-		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+
-			". Aggregate, filter, page with LIMIT and OFFSET, or COPY to a file.")
+		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+". "+cmp.Or(res.query.Rest, "Ask for less."))
 	}
 	if res.hidden > 0 {
 		said = append(said, fmt.Sprintf("The last %d columns are left out; select them by name.", res.hidden))
 	}
-	if res.clipped {
+	if res.clipped && res.page != nil {
+		said = append(said, "Long values end in "+clipMark+"; export has them whole.")
+	} else if res.clipped {
 		said = append(said, "Long values end in "+clipMark+"; read on with substr().")
 	}
 	return said
@@ -194,7 +202,7 @@ func (res *Result) Finish() []byte {
 		res.cutBy = res.charCap()
 		omissions = res.omissions()
 	}
-	res.raw(`],"rowCount":` + strconv.Itoa(len(res.rows)))
+	res.raw(`],"rowCount":` + strconv.Itoa(len(res.rows)) + res.page.members(len(res.rows)))
 	if omissions != nil {
 		res.raw(`,"truncated":true`)
 	}

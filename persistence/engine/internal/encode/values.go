@@ -97,15 +97,7 @@ func structEncoder(names []string, fields []Cell) Cell {
 func enumEncoder(v duck.Vector, t *duck.Type) Cell {
 	labels := map[uint32][]byte{}
 	return func(out *Output, row int) {
-		var index uint32
-		switch t.Storage {
-		case duck.UTinyInt:
-			index = uint32(duck.Cell[uint8](v, row))
-		case duck.USmallInt:
-			index = uint32(duck.Cell[uint16](v, row))
-		default:
-			index = duck.Cell[uint32](v, row)
-		}
+		index := v.EnumIndex(t, row)
 		if _, known := labels[index]; !known {
 			labels[index] = []byte(v.EnumLabel(index))
 		}

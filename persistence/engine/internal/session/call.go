@@ -10,6 +10,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/kept"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -22,7 +23,8 @@ var errInterrupted = errors.New("interrupted")
 
 // Engine is the process that calls run in.
 type Engine struct {
-	DB *database.Database
+	DB   *database.Database
+	Kept *kept.Store
 	// Send returns once the daemon is sure to get the frame.
 	Send func(link.Frame)
 	// Exit sends a last frame, and ends the process.

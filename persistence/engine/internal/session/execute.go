@@ -7,6 +7,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
+	"github.com/duckherd/duckherd/persistence/engine/internal/kept"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
@@ -56,6 +57,12 @@ func (s *script) stream(plan policy.Plan, read func(*duck.Rows) error) error {
 
 // runForResult stops a read at the caps, and runs a write whole.
 func (s *script) runForResult(plan policy.Plan) error {
+	if s.query.Delivery != nil {
+		return s.deliverResult(plan)
+	}
+	if s.tx.mode.writes {
+		s.query.Rest = "The call's writes ran whole, so do not send it again: SELECT the rest."
+	}
 	caster, done, err := s.newCaster()
 	if err != nil {
 		return err
@@ -76,16 +83,30 @@ func (s *script) runForResult(plan policy.Plan) error {
 
 // newCaster reads the time zone now, as the connection is about to be busy streaming.
 func (s *script) newCaster() (_ *encode.Caster, done func(), err error) {
+	var zone kept.Zone
+	if s.stateful {
+		zone, err = s.zone()
+	}
+	caster, done := s.casterIn(zone)
+	return caster, done, err
+}
+
+func (s *script) zone() (kept.Zone, error) {
+	zone, err := s.conn.Texts("SELECT system.main.current_setting('TimeZone'), system.main.current_setting('Calendar')")
+	if err != nil {
+		return kept.Zone{}, err
+	}
+	return kept.Zone{TimeZone: zone[0][0], Calendar: zone[0][1]}, nil
+}
+
+// casterIn returns a caster for a zone, or without one for that of a new connection.
+func (s *script) casterIn(zone kept.Zone) (_ *encode.Caster, done func()) {
 	var (
 		setZone string
 		second  *database.Conn
 	)
-	if s.stateful {
-		zone, err := s.conn.Texts("SELECT system.main.current_setting('TimeZone'), system.main.current_setting('Calendar')")
-		if err != nil {
-			return nil, nil, err
-		}
-		setZone = "SET SESSION TimeZone = " + sqltext.Literal(zone[0][0]) + "; SET SESSION Calendar = " + sqltext.Literal(zone[0][1])
+	if zone.TimeZone != "" {
+		setZone = "SET SESSION TimeZone = " + sqltext.Literal(zone.TimeZone) + "; SET SESSION Calendar = " + sqltext.Literal(zone.Calendar)
 	}
 	connect := func() (_ duck.Conn, err error) {
 		if second, err = s.db.Borrow(s.conn.Place); err != nil {
@@ -104,7 +125,7 @@ func (s *script) newCaster() (_ *encode.Caster, done func(), err error) {
 		default:
 			second.Discard()
 		}
-	}, nil
+	}
 }
 
 // mayBeWriting reports whether a statement may write as it yields rows.

@@ -29,6 +29,9 @@ type script struct {
 	// result is the last statement's, and warnings wait for it.
 	result   *encode.Result
 	warnings []string
+	// reply is the answer of a call that has no rows to show, and keptAs the id of those that it kept.
+	reply  []byte
+	keptAs task.ID
 
 	// irrevocable is set once something was done that a rollback does not undo.
 	irrevocable bool
@@ -81,6 +84,9 @@ func (c *Call) Run() {
 }
 
 func (s *script) run() error {
+	if d := s.query.Delivery; d != nil && (d.Result != "" || d.Download != "") {
+		return s.deliverStored(d)
+	}
 	statements, err := s.split()
 	if err != nil {
 		return err
@@ -90,6 +96,9 @@ func (s *script) run() error {
 		return err
 	}
 	s.length = len(statements)
+	if err := s.onlyRead(transactions); err != nil {
+		return err
+	}
 	if s.query.PrepareOnly {
 		s.current, err = s.guard.Check(statements)
 		return err
@@ -134,6 +143,9 @@ func (s *script) warn(warning string) {
 
 // answer returns the result object.
 func (s *script) answer() []byte {
+	if s.reply != nil {
+		return s.reply
+	}
 	if s.result == nil { // the script ends with COMMIT or ROLLBACK
 		s.result = encode.NoRows(s.query, s.warnings)
 	}
@@ -147,6 +159,7 @@ func (s *script) end(err error) {
 	case err == nil:
 		s.finish(s.answer(), nil)
 	case !s.db.InvalidatedBy(err):
+		s.forgetKept()
 		s.finish(nil, s.explain(err))
 	default:
 		// A bystander gives no answer and is run again. Nor does a commit, whose

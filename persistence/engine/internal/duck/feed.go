@@ -1,0 +1,79 @@
+package duck
+
+/*
+#include <stdint.h>
+#include <stdlib.h>
+
+void herdBindFeed(void *info);
+void herdInitFeed(void *info);
+void herdRunFeed(void *info, void *output);
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"runtime/cgo"
+	"unsafe"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+type feed struct {
+	types []*Type
+	next  func() (Block, error)
+	err   error
+}
+
+// Feed runs SQL in which feed() is a table of the blocks that next returns, up
+// to one without rows. Its columns are c0, c1 and so on, of [Type.Packed] types.
+// The function cannot be removed, so the database must be closed afterwards.
+func (c Conn) Feed(sql string, types []*Type, next func() (Block, error)) error {
+	f := &feed{types: types, next: next}
+	handle := (*cgo.Handle)(C.malloc(C.sizeof_uintptr_t))
+	defer C.free(unsafe.Pointer(handle))
+	*handle = cgo.NewHandle(f)
+	defer handle.Delete()
+
+	function := mapping.CreateTableFunction()
+	defer mapping.DestroyTableFunction(&function)
+	mapping.TableFunctionSetName(function, "feed")
+	mapping.TableFunctionSetExtraInfo(function, unsafe.Pointer(handle), nil)
+	mapping.TableFunctionSetBind(function, C.herdBindFeed)
+	mapping.TableFunctionSetInit(function, C.herdInitFeed)
+	mapping.TableFunctionSetFunction(function, C.herdRunFeed)
+	if mapping.RegisterTableFunction(c.raw, function) == mapping.StateError {
+		return errors.New("DuckDB refuses the function feed")
+	}
+	if err := c.Exec(sql); f.err == nil {
+		return err
+	}
+	return f.err
+}
+
+func feedAt(handle unsafe.Pointer) *feed { return (*cgo.Handle)(handle).Value().(*feed) }
+
+//export herdBindFeed
+func herdBindFeed(raw unsafe.Pointer) {
+	info := mapping.BindInfo{Ptr: raw}
+	for i, t := range feedAt(mapping.BindGetExtraInfo(info)).types {
+		logical := t.create()
+		mapping.BindAddResultColumn(info, fmt.Sprint("c", i), logical)
+		mapping.DestroyLogicalType(&logical)
+	}
+}
+
+//export herdInitFeed
+func herdInitFeed(raw unsafe.Pointer) { mapping.InitSetMaxThreads(mapping.InitInfo{Ptr: raw}, 1) }
+
+//export herdRunFeed
+func herdRunFeed(raw, output unsafe.Pointer) {
+	info := mapping.FunctionInfo{Ptr: raw}
+	f := feedAt(mapping.FunctionGetExtraInfo(info))
+	var block Block
+	if block, f.err = f.next(); f.err != nil {
+		mapping.FunctionSetError(info, "the feed failed")
+	} else if block.Rows > 0 {
+		Chunk{mapping.DataChunk{Ptr: output}}.Unpack(block, f.types)
+	}
+}

@@ -1,0 +1,72 @@
+package session
+
+import (
+	"encoding/json"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/chart"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
+)
+
+// maxLabel is the most bytes of a value that a chart looks at.
+const maxLabel = 1024
+
+func (s *script) draw(request task.Chart, table encode.Table, caster *encode.Caster) error {
+	columns := make([]chart.Column, len(table.Columns))
+	for i, column := range table.Columns {
+		columns[i] = chart.Column{Name: column.Name, Scale: scaleOf(column.Layout)}
+	}
+	drawing, err := chart.New(request, columns)
+	if err != nil {
+		return err
+	}
+	sink := &chartSink{chart: drawing, values: encode.Reader{Limit: maxLabel}}
+	if err := caster.Pour(table, sink); err != nil {
+		return err
+	}
+	picture, err := drawing.Draw()
+	if err != nil {
+		return err
+	}
+	s.reply, err = json.Marshal(struct {
+		Success  bool   `json:"success"`
+		Summary  string `json:"summary"`
+		RowCount int    `json:"rowCount"`
+		Warning  string `json:"warning,omitempty"`
+		PNG      []byte `json:"png"`
+	}{true, picture.Summary, sink.rows, s.warningWith(picture.Warnings), picture.PNG})
+	return err
+}
+
+func scaleOf(t *duck.Type) chart.Scale {
+	switch t.ID {
+	case duck.Date, duck.Timestamp, duck.TimestampS, duck.TimestampMS, duck.TimestampNS, duck.TimestampTZ, duck.TimestampTZNS:
+		return chart.Moment
+	case duck.Time, duck.TimeNS, duck.TimeTZ:
+		return chart.Clock
+	}
+	if t.IsNumber() {
+		return chart.Number
+	}
+	return chart.Category
+}
+
+type chartSink struct {
+	chart  *chart.Chart
+	values encode.Reader
+	rows   int
+}
+
+func (s *chartSink) Begin(columns []encode.Column) int { return len(columns) }
+
+func (s *chartSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
+	for row := 0; row < rows && err == nil; row++ {
+		err = s.chart.Add(func(column int) (string, bool) {
+			text, null := s.values.Text(cells[column], row)
+			return string(text), null
+		})
+	}
+	s.rows += rows
+	return true, err
+}
