@@ -35,7 +35,7 @@ type call struct {
 
 	timeout                  time.Duration
 	deadline, grace, saveEnd alarm
-	leaving                  bool
+	leaving, gaveBack        bool
 
 	// witnessing ends with the call.
 	witnessing     context.Context
@@ -43,6 +43,7 @@ type call struct {
 }
 
 func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
+	enterSession(&request.Query)
 	c := &call{herd: h, id: task.NewID(), request: request, requestCtx: requestCtx}
 	c.machine = task.NewMachine(c.id, request)
 	c.watch = task.NewWatch(c.machine.Visible())
@@ -124,7 +125,7 @@ func (c *call) step(event task.Event) {
 		switch action {
 		case task.Run:
 			record := c.machine.Record()
-			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.request.Query, Principal: record.Principal, Joined: c.joined})
+			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.request.Query, Principal: record.Principal, Joined: c.joined, IsTask: record.IsTask()})
 			h.announce(task.CallStarted{Record: record})
 		case task.Interrupt:
 			h.send(h.engine, interrupt{c.id})
@@ -148,6 +149,9 @@ func (c *call) step(event task.Event) {
 		case task.Answer:
 			c.leaveRequest()
 			defer c.announceEnd() // after the client has been told
+		case task.AskForSlot:
+			record := c.machine.Record()
+			h.send(h.tasks, admission.Arrived{ID: c.id, Principal: record.Principal, IsTask: record.IsTask()})
 		case task.Requeue:
 			h.send(h.tasks, admission.Requeued{ID: c.id})
 		case task.Release:
@@ -157,6 +161,7 @@ func (c *call) step(event task.Event) {
 	if _, lost := event.(task.Lost); lost && c.machine.Record().Phase == task.Done {
 		h.send(h.engine, recovery.Withdrawn{ID: c.id}) // or the trials would wait for it
 	}
+	c.giveBackSession()
 	c.watch.Publish(c.machine.Visible())
 	if stored {
 		c.watch.MarkStored()

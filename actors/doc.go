@@ -5,8 +5,10 @@
 //	├─ engine           owns DuckDB's process                     engine.go
 //	├─ tasks            admits calls and routes cancels           supervisor.go
 //	│  └─ task/<id>     one call; sole owner of one connection    call.go
-//	└─ clients                                                    clients.go
-//	   └─ client/<n>    one principal, and its open calls
+//	├─ clients                                                    clients.go
+//	│  └─ client/<n>    one principal, and its open calls
+//	└─ sessions         limits, and the causes of past ends       sessions.go
+//	   └─ session/<id>  lends a connection to one call at a time  session.go
 //
 // Three pure machines decide, and their actors carry the decisions out:
 // [task.Machine] for a call, admission for tasks and recovery for the engine.

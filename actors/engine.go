@@ -134,7 +134,11 @@ func (e *engine) carryOut(action recovery.Action) {
 	case recovery.Tell:
 		if call, ok := h.liveCall(a.ID); ok {
 			h.send(call.node, a.Event)
+		} else if task.IsSessionID(a.ID) {
+			h.send(h.sessions, toSession{a.ID, a.Event})
 		}
+	case recovery.SessionLost:
+		h.send(h.sessions, toSession{a.ID, stateLost{a.Cause}})
 	case recovery.Announce:
 		if ended, ok := a.Notice.(task.EngineEnded); ok && !ended.Released {
 			h.engine.restarts.Add(1)

@@ -67,6 +67,9 @@ type Config struct {
 	InterruptGrace, RecycleWait, Drain time.Duration
 	// ReleaseAfter and IdleExit are off when zero.
 	ReleaseAfter, IdleExit time.Duration
+	// SessionIdle ends a session that gets no call, and TransactionIdle one that
+	// has a transaction open. Each is off when zero.
+	SessionIdle, TransactionIdle time.Duration
 }
 
 // Herd is a running tree. Its methods are safe for concurrent use.
@@ -77,11 +80,12 @@ type Herd struct {
 	dispatcher dispatcher
 
 	// Set before Start returns, and constant from then on.
-	root, journal, engine, tasks, clients *node
+	root, journal, engine, tasks, clients, sessions *node
 
 	// What the actors publish, for inspect.go.
 	calls        sync.Map // task.ID → liveCall
 	connected    sync.Map // int → *Client
+	openSessions sync.Map // task.ID → openSession
 	engineStatus atomic.Pointer[engineStatus]
 
 	opened   chan struct{}

@@ -142,5 +142,9 @@ func (h *Herd) Tree() task.Node {
 		node.Peer = c.Principal().Name
 		peers = append(peers, node)
 	}
-	return h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))
+	root := h.root.describe(h.journal.describe(), engine, h.tasks.describe(calls...), h.clients.describe(peers...))
+	if sessions := h.sessionNodes(); sessions != nil {
+		root.Children = append(root.Children, h.sessions.describe(sessions...))
+	}
+	return root
 }

@@ -66,6 +66,14 @@ func logNotice(log *slog.Logger, notice task.Notice) {
 		log.Debug("client left", "number", n.Number, "client", n.Principal.Name)
 	case task.ClientIsolated:
 		log.Warn("client keeps killing the engine, and runs only alone for a while", "client", n.Principal.Name, "pid", n.Principal.PID)
+	case task.SessionEnded:
+		if n.Cause != "" {
+			log.Info("session lost", "session", n.ID[:8], "cause", n.Cause)
+		}
+	case task.DatabaseLent:
+		log.Info("database lent", "to", n.Borrower)
+	case task.DatabaseReturned:
+		log.Info("database returned")
 	case task.JournalFailing:
 		log.Error("the task journal cannot be written", "error", n.Err)
 	case task.JournalUnusable:

@@ -38,9 +38,11 @@ type (
 type (
 	// busy says whether the supervisor has any call.
 	busy bool
+	// sessionsOpen says whether there is any session.
+	sessionsOpen bool
 	// openFailed says that the database did not open, which may be reason to leave early.
 	openFailed struct{}
-	// idleTooLong says that there has been no client and no call for IdleExit.
+	// idleTooLong says that there has been no client, call or session for IdleExit.
 	idleTooLong struct{}
 )
 
@@ -63,9 +65,9 @@ type root struct {
 	draining          bool
 	drainEnd, overdue alarm
 
-	clients         int
-	hadClient, busy bool
-	idle            alarm
+	clients                       int
+	hadClient, busy, sessionsOpen bool
+	idle                          alarm
 }
 
 func (r *root) Receive(ctx actor.Context) {
@@ -77,6 +79,7 @@ func (r *root) Receive(ctx actor.Context) {
 		h.engine.state.Store("starting")
 		h.tasks = h.spawn(ctx, "tasks", newSupervisor(h))
 		h.clients = h.spawn(ctx, "clients", &clients{herd: h})
+		h.sessions = h.spawn(ctx, "sessions", newSessions(h))
 		close(r.started)
 
 	case begin, openFailed:
@@ -89,6 +92,9 @@ func (r *root) Receive(ctx actor.Context) {
 		r.watchIdleness(ctx)
 	case busy:
 		r.busy = bool(message)
+		r.watchIdleness(ctx)
+	case sessionsOpen:
+		r.sessionsOpen = bool(message)
 		r.watchIdleness(ctx)
 	case idleTooLong:
 		r.drain(ctx, "idle")
@@ -154,7 +160,7 @@ func (r *root) join(ctx actor.Context, message join) {
 
 func (r *root) watchIdleness(ctx actor.Context) {
 	wait := r.herd.config.IdleExit
-	if wait == 0 || r.draining || r.clients > 0 || r.busy {
+	if wait == 0 || r.draining || r.clients > 0 || r.busy || r.sessionsOpen {
 		r.idle.stop()
 		return
 	}

@@ -92,7 +92,12 @@ func (s *supervisor) carryOut(actions []admission.Action) {
 // accept gives a new call its actor, unless it is refused outright.
 func (s *supervisor) accept(ctx actor.Context, c *call) {
 	id, watch := c.id, c.watch // c is its actor's once that is spawned
-	actions := s.admission.Step(time.Now(), admission.Arrived{ID: id, Principal: watch.Record().Principal, IsTask: c.request.Background != nil})
+	var actions []admission.Action
+	if c.request.Query.Session != "" { // it asks for a slot once it has its session
+		s.herd.send(s.herd.sessions, c.borrowing())
+	} else {
+		actions = s.admission.Step(time.Now(), admission.Arrived{ID: id, Principal: watch.Record().Principal, IsTask: c.request.Background != nil})
+	}
 	if slices.Contains(actions, admission.Action{ID: id, Event: task.Cancel{Reason: task.Overloaded}}) {
 		c.refuse(task.Overloaded)
 	} else {

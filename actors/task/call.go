@@ -38,6 +38,9 @@ type Query struct {
 	Access Access  `json:"access,omitempty"`
 	// Dir is the client's working directory, against which relative paths resolve.
 	Dir string `json:"dir,omitempty"`
+	// Session, if set, is the session to run in, or [NewSession].
+	Session     ID          `json:"session,omitempty"`
+	SessionStep SessionStep `json:"session_step,omitempty"`
 	// MaxRows and MaxChars cap the result. Zero is no cap.
 	MaxRows  int `json:"max_rows,omitempty"`
 	MaxChars int `json:"max_chars,omitempty"`

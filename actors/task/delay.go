@@ -19,6 +19,10 @@ const (
 	ForCommit Wait = "commit"
 	// ForIdleEngine is the wait of a query that may only run alone.
 	ForIdleEngine Wait = "idle_engine"
+	// ForSession is the wait behind the earlier calls of the same session.
+	ForSession Wait = "session"
+	// ForLoan is the wait for a database that is lent to another program.
+	ForLoan Wait = "loan"
 )
 
 func (w Wait) words() string {
@@ -29,6 +33,10 @@ func (w Wait) words() string {
 		return "while the cause of a crash was looked for"
 	case ForCommit:
 		return "for another call's commit"
+	case ForSession:
+		return "for the earlier calls of its session"
+	case ForLoan:
+		return "for the database, which duckherd lend has lent to another program"
 	case ForIdleEngine:
 		return "for other clients' queries to end: this client or this statement has lately crashed or hung DuckDB, " +
 			"so for a while it runs only when it can hurt nobody"

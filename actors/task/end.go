@@ -15,6 +15,8 @@ type End struct {
 	Reason  Reason          `json:"reason,omitempty"`
 	// Detail adds to Reason: how the engine died, say.
 	Detail string `json:"detail,omitempty"`
+	// LostTransaction says that a stop has rolled back the open transaction of a session.
+	LostTransaction bool `json:"lost_transaction,omitempty"`
 }
 
 // Reason is why a call was stopped. It is an error so that it can travel as a

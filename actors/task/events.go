@@ -56,6 +56,8 @@ type (
 		Mistake *Mistake
 		// DryRun is what a dry run would have changed, with samples.
 		DryRun *Write
+		// InTransaction says that the session has a transaction open.
+		InTransaction bool
 	}
 	// Lost says that the engine died under the query.
 	Lost struct {
@@ -114,4 +116,6 @@ const (
 	Requeue
 	// ReportLateCommit bounds the wait for a commit, as the call should have ended.
 	ReportLateCommit
+	// AskForSlot puts a call that has its session in the queue.
+	AskForSlot
 )

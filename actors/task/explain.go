@@ -10,10 +10,10 @@ import (
 // For a stopped call it starts with the reason.
 func (r Record) Explain() string {
 	switch end := r.End; {
+	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan):
+		return "queued: waiting " + r.Waiting.words()
 	case end == nil && r.Phase == Queued:
 		return "queued: waiting for a free slot"
-	case end == nil && r.Waiting == ForIdleEngine:
-		return "queued: waiting " + r.Waiting.words()
 	case end == nil && r.Phase == Running && r.Progress != nil:
 		return fmt.Sprintf("running: %.1f%% after %s", *r.Progress, r.Elapsed().Round(time.Second))
 	case end == nil && r.Phase == Running:
@@ -34,6 +34,9 @@ func (r Record) Explain() string {
 		next = "Send only the statements after those."
 	case Unknown:
 		next = ""
+	}
+	if r.End.LostTransaction {
+		next = "The session's open transaction was rolled back, all of it. " + next
 	}
 	if r.End.Detail != "" {
 		what += " (" + r.End.Detail + ")"
@@ -64,6 +67,9 @@ func (r Record) stopWords() (what, next string) {
 	case EngineRecycled:
 		return "DuckDB was restarted under this query, which was not safe to run again",
 			"Check any file that it writes, then send what remains."
+	case SessionLost:
+		return "the session has ended",
+			`Its TEMP objects, settings and variables are gone. Pass session: "new" and set them up again.`
 	case Overloaded:
 		return "too many calls are running and waiting", "Try again shortly, with fewer at once."
 	}
@@ -77,6 +83,8 @@ func (e Effects) String() string {
 		return "It committed."
 	case PartlyCommitted:
 		return fmt.Sprintf("Its first %d statements had committed; the rest was rolled back.", e.Statements)
+	case Uncommitted:
+		return "Its session has yet to commit."
 	case Unknown:
 		return "Its commit was under way, so look at the table to see whether it took effect."
 	}

@@ -26,6 +26,8 @@ type Machine struct {
 	committed   int    // statements that a script's own COMMITs made durable
 	lateStop    Reason // a stop that came during a commit, and waits for it
 
+	opensSession bool
+
 	witnessed bool // the call has a witness
 	telling   int  // TellWitness actions not yet answered
 
@@ -44,7 +46,7 @@ type Machine struct {
 func NewMachine(id ID, call Call) *Machine {
 	principal := call.Principal
 	principal.Name = cmp.Or(call.Client, principal.Name)
-	return &Machine{
+	m := &Machine{
 		witnessed:  call.Witness != nil,
 		background: call.Background != nil,
 		stopwatch:  stopwatch{since: call.Arrived},
@@ -56,6 +58,8 @@ func NewMachine(id ID, call Call) *Machine {
 			History: []Moment{{At: call.Arrived, What: "queued"}},
 		},
 	}
+	m.joinSession(call.Query)
+	return m
 }
 
 // Record returns all that is known, including an end that is not yet on disk.
@@ -94,6 +98,12 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case Rejected:
 		if m.record.Phase == Queued {
 			m.abort(now, End{Mistake: e.Mistake})
+		}
+	case Lent:
+		m.lent(now, e.Session)
+	case Settled:
+		if m.record.Phase == Queued {
+			m.abort(now, *e.End)
 		}
 	case GraceExpired:
 		if m.record.Phase == Interrupting {
@@ -192,6 +202,7 @@ func (m *Machine) end(now time.Time, end End) {
 	if end.Outcome == "" {
 		end.Effects = m.effects()
 	}
+	m.leaveSession(&end)
 	m.stopwatch.lap(now, &m.record, "")
 	m.record.close(now, end)
 	m.unsaved = true
@@ -275,6 +286,7 @@ func (m *Machine) finished(now time.Time, e Finished) {
 	if !m.onEngine() {
 		return
 	}
+	m.noteTransaction(e.InTransaction)
 	switch {
 	case m.recalled && m.record.End == nil && !m.irrevocable:
 		m.admitted, m.recalled = false, false

@@ -60,6 +60,20 @@ type (
 	ClientIsolated struct{ Principal Principal }
 )
 
+// Notices about loans of the database to other programs.
+type (
+	// DatabaseLent says that the file is free for one more borrower.
+	DatabaseLent struct {
+		Loan     ID
+		Borrower string
+	}
+	// DatabaseReturned says that the last loan has ended.
+	DatabaseReturned struct{}
+)
+
+func (DatabaseLent) notice()     {}
+func (DatabaseReturned) notice() {}
+
 // Notices about the daemon.
 type (
 	// JournalFailing is the first of a run of failures to write the journal.

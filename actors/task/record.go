@@ -56,6 +56,8 @@ type Record struct {
 	// Waiting is what the call waits for now, if anything.
 	Waiting Wait  `json:"waiting,omitempty"`
 	Delay   Delay `json:"delay,omitzero"`
+	// Session is set once the call has its session, and at its end says how it left it.
+	Session *SessionState `json:"session,omitempty"`
 	// IfLost is what the writes would come to if the daemon died now.
 	IfLost  Effects  `json:"if_lost"`
 	History []Moment `json:"history"`

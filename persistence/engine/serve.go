@@ -82,6 +82,7 @@ func (s *server) dispatch(frame link.Frame) {
 	case link.Close:
 		go func() {
 			s.threads.Close()
+			s.engine.CloseSessions()
 			s.engine.DB.Close()
 			os.Exit(0)
 		}()

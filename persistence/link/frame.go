@@ -47,17 +47,18 @@ const (
 // Frame is one message. On the wire it is two big-endian uint32 lengths, a
 // JSON head, and the result, which is passed on without being parsed.
 type Frame struct {
-	Kind       Kind          `json:"kind"`
-	ID         task.ID       `json:"id,omitempty"`
-	Config     *Config       `json:"config,omitempty"`
-	Query      *task.Query   `json:"query,omitempty"`
-	Change     *Change       `json:"change,omitempty"`
-	Write      *task.Write   `json:"write,omitempty"`
-	Mistake    *task.Mistake `json:"mistake,omitempty"`
-	Percent    float64       `json:"percent,omitempty"`
-	Statements int           `json:"statements,omitempty"`
-	Text       string        `json:"text,omitempty"`
-	Result     []byte        `json:"-"`
+	Kind          Kind          `json:"kind"`
+	ID            task.ID       `json:"id,omitempty"`
+	Config        *Config       `json:"config,omitempty"`
+	Query         *task.Query   `json:"query,omitempty"`
+	Change        *Change       `json:"change,omitempty"`
+	Write         *task.Write   `json:"write,omitempty"`
+	Mistake       *task.Mistake `json:"mistake,omitempty"`
+	Percent       float64       `json:"percent,omitempty"`
+	Statements    int           `json:"statements,omitempty"`
+	InTransaction bool          `json:"in_transaction,omitempty"`
+	Text          string        `json:"text,omitempty"`
+	Result        []byte        `json:"-"`
 }
 
 const (

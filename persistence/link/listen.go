@@ -69,7 +69,7 @@ func (f *Frame) event() task.Event {
 	case CommitDone:
 		return task.CommitDone{Statements: f.Statements}
 	default:
-		return task.Finished{Result: f.Result, Mistake: f.Mistake, DryRun: f.Write}
+		return task.Finished{Result: f.Result, Mistake: f.Mistake, DryRun: f.Write, InTransaction: f.InTransaction}
 	}
 }
 

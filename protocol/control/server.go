@@ -24,7 +24,11 @@ type Server struct {
 func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
 	service := Service{Backend: s.Backend, Status: s.Status, Caller: s.Caller}
 	s.pending.Go(func() {
-		result, err := dispatch(context.Background(), service, message)
+		ctx := context.Background()
+		if message.Method == lendMethod {
+			ctx = whileConnected(conn)
+		}
+		result, err := dispatch(ctx, service, message)
 		conn.Reply(message.ID, wire.Marshal(result), err)
 		if message.Method == stopMethod { // after the answer, which the exit would otherwise race
 			service.Stop()
@@ -47,6 +51,8 @@ func dispatch(ctx context.Context, s Service, message wire.Message) (any, error)
 		return with(message.Params, func(p byPrefix) (Task, error) { return s.Task(p.Prefix) })
 	case cancelMethod:
 		return with(message.Params, func(p byPrefix) (Cancellation, error) { return s.Cancel(ctx, p.Prefix) })
+	case lendMethod:
+		return with(message.Params, func(p lendParams) (struct{}, error) { return struct{}{}, s.Lend(ctx, p.Program) })
 	case checkMethod:
 		return with(message.Params, func(p checkParams) (*task.Mistake, error) { return s.Check(ctx, p.SQL, p.Dir, p.Writes) })
 	}

@@ -48,10 +48,11 @@ type stopData struct {
 	ElapsedMS int64       `json:"elapsed_ms"`
 	TimeoutMS int64       `json:"timeout_ms,omitempty"`
 	task.Effects
+	*task.SessionState
 }
 
 func stopDataOf(record task.Record) stopData {
-	return stopData{record.End.Reason, record.Elapsed().Milliseconds(), record.Timeout.Milliseconds(), record.End.Effects}
+	return stopData{record.End.Reason, record.Elapsed().Milliseconds(), record.Timeout.Milliseconds(), record.End.Effects, record.Session}
 }
 
 func stopError(record task.Record) *jsonrpc2.Error {

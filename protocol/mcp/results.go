@@ -17,7 +17,7 @@ func resultOf(record task.Record, takesLinks bool) (json.RawMessage, error) {
 	case end.Reason != "":
 		return nil, stopError(record)
 	case end.Mistake != nil:
-		return mistakeResult(end.Mistake, end.Effects), nil
+		return failureResult(failure{Error: end.Mistake.Message, Type: end.Mistake.Type, Effects: end.Effects, SessionState: record.Session}), nil
 	case record.Text:
 		return textResult(firstCell(end.Result)), nil
 	}
@@ -31,7 +31,11 @@ func resultOf(record task.Record, takesLinks bool) (json.RawMessage, error) {
 // in parts, so as not to copy it.
 func resultObject(record task.Record) [][]byte {
 	result := record.End.Result
-	return [][]byte{result[:len(result)-1], fmt.Appendf(nil, `,"elapsedMs":%d}`, record.Elapsed().Milliseconds())}
+	var session []byte
+	if state := record.Session; state != nil {
+		session = fmt.Appendf(nil, `,"sessionId":"%s","inTransaction":%t`, state.ID, state.InTransaction)
+	}
+	return [][]byte{result[:len(result)-1], fmt.Appendf(session, `,"elapsedMs":%d}`, record.Elapsed().Milliseconds())}
 }
 
 // objectResult sends a result object both as text and as structuredContent.
@@ -75,11 +79,16 @@ type failure struct {
 	Error   string `json:"error"`
 	Type    string `json:"errorType"`
 	task.Effects
+	*task.SessionState
 }
 
-// mistakeResult has no structuredContent, which clients would validate even here.
 func mistakeResult(mistake *task.Mistake, effects task.Effects) json.RawMessage {
-	text := wire.Marshal(failure{Error: mistake.Message, Type: mistake.Type, Effects: effects})
+	return failureResult(failure{Error: mistake.Message, Type: mistake.Type, Effects: effects})
+}
+
+// failureResult has no structuredContent, which clients would validate even here.
+func failureResult(f failure) json.RawMessage {
+	text := wire.Marshal(f)
 	return withMember(textResult(string(text)), "isError", []byte("true"))
 }
 

@@ -48,10 +48,12 @@ func executeQuery(s Settings) *Tool {
 			timeoutParam,
 			maxRowsParam,
 			backgroundParam,
+			sessionParam,
 		}, s.keepParams()...),
 		invoke: func(args arguments) Invocation {
 			query := s.query(args.text("sql"), access)
 			query.Params = bindings(args.json("params"))
+			query.Session = task.ID(args.text(sessionParam.Name))
 			s.chooseRows(&query, args)
 			return Invocation{Query: query}
 		},

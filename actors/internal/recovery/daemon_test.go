@@ -139,7 +139,7 @@ func (d *daemon) submitJoined(client string, id task.ID, joined time.Time) {
 	if name == "writer" {
 		query.Access = task.ReadWrite
 	}
-	d.submitted[id], d.rerun[id] = Submitted{id, query, task.Principal{Name: name, ID: client}, joined}, true
+	d.submitted[id], d.rerun[id] = Submitted{ID: id, Query: query, Principal: task.Principal{Name: name, ID: client}, Joined: joined}, true
 	d.step(d.submitted[id])
 }
 

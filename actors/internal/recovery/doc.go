@@ -7,6 +7,8 @@
 //	kill.go       why an engine is killed, and what each kill waits for
 //	blame.go      what the queries of a dead engine are told, and the trials of suspects
 //	isolation.go  who has killed engines, and so runs only alone
+//	sessions.go   the connections that an engine keeps between calls
+//	loan.go       closing the database for another program
 //
 // Every kill ends in an observed exit. Until then nobody is told of it.
 package recovery

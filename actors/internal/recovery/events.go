@@ -18,6 +18,7 @@ type (
 		Principal task.Principal
 		// Joined is when its client connected.
 		Joined time.Time
+		IsTask bool
 	}
 	// Withdrawn takes back a query that is not running.
 	Withdrawn struct{ ID task.ID }

@@ -149,7 +149,7 @@ func (m *Machine) stuck(id task.ID) {
 		return
 	}
 	m.offend(j, 1)
-	if slices.ContainsFunc(m.running, (*job).isHealthy) { // otherwise the kill is now
+	if slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession() { // otherwise the kill is now
 		m.do(Demote{id})
 	}
 }

@@ -24,6 +24,8 @@ type Machine struct {
 	health   health
 	suspects suspects
 	offences offences
+	sessions map[task.ID]*session
+	loans    []loan
 
 	now, wake time.Time
 	actions   []Action
@@ -72,6 +74,7 @@ func NewMachine(config Config) *Machine {
 		config:   config,
 		process:  process{state: released, wantsWrite: config.ReadWrite},
 		suspects: suspects{records: map[task.ID]*suspect{}},
+		sessions: map[task.ID]*session{},
 	}
 }
 
@@ -86,6 +89,9 @@ func (m *Machine) State() string {
 	if m.state == running && m.health.killPlanned {
 		return "recycling"
 	}
+	if m.isLent() {
+		return "lent"
+	}
 	return string(m.state)
 }
 
@@ -96,8 +102,9 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	defer func() { m.actions = nil }() // they may hold a large result
 	switch e := event.(type) {
 	case Submitted:
-		m.waiting = append(m.waiting, &job{Submitted: e, since: now})
-		m.wantsWrite = m.wantsWrite || e.Query.MayWrite()
+		if j := (&job{Submitted: e, since: now}); !m.lacksSession(j, "DuckDB was restarted") {
+			m.waiting, m.wantsWrite = append(m.waiting, j), m.wantsWrite || j.mayWrite()
+		}
 	case Withdrawn:
 		m.withdraw(e.ID)
 	case Granted:
@@ -114,6 +121,10 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 		}
 	case ClientLeft:
 		m.clientLeft(e.ID)
+	case Lend:
+		m.loans = append(m.loans, loan{Lend: e})
+	case Returned:
+		m.returned(e.ID)
 
 	case LaunchFailed:
 		m.launchFailed(e.Mistake)
@@ -157,7 +168,12 @@ func (m *Machine) advance() {
 		m.watchCommits()
 		m.serve()
 	}
-	if m.advanceProcess(); m.state != running {
+	switch m.advanceProcess(); {
+	case m.state == running:
+	case len(m.loans) > 0:
+		m.advanceLoans()
+		m.holdAll(task.ForLoan)
+	default:
 		m.holdAll(task.ForEngine)
 	}
 }
@@ -167,7 +183,8 @@ func (m *Machine) serve() {
 	plan, planned := m.planKill()
 	m.health.killPlanned = planned
 	due := planned && m.reached(plan.due)
-	if planned && (due || !slices.ContainsFunc(m.running, (*job).isHealthy)) && !m.awaitsCommit(plan) {
+	spared := planned && m.sparesSession()
+	if planned && (due || (!spared && !slices.ContainsFunc(m.running, (*job).isHealthy))) && !m.awaitsCommit(plan) {
 		m.kill(plan)
 		return
 	}
@@ -175,9 +192,12 @@ func (m *Machine) serve() {
 	if !due {
 		m.passAsks()
 	}
-	if due || m.mustReopen() || (planned && m.pausesForKill()) {
+	switch {
+	case m.makesWayForLoan():
+		m.holdAll(task.ForLoan)
+	case due || m.mustReopen() || (planned && !spared && m.pausesForKill()):
 		m.holdAll(task.ForEngine)
-	} else {
+	default:
 		m.dispatch()
 	}
 }
@@ -249,6 +269,7 @@ func (m *Machine) deliver(j *job, event task.Event) {
 		j.grantedAt, j.lateAt = time.Time{}, time.Time{}
 	case task.Finished:
 		m.running = without(m.running, j)
+		m.noteSession(j, e)
 		m.suspects.forget(j.ID)
 		m.offences.excuse(j, e.Result != nil)
 	}

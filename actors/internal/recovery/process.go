@@ -66,7 +66,7 @@ func (m *Machine) advanceProcess() {
 	}
 	switch m.state {
 	case closing:
-		if soon := m.now.Add(checkpointAtExit); (len(m.waiting) > 0 || m.stopping) && soon.Before(m.until) {
+		if soon := m.now.Add(checkpointAtExit); ((len(m.waiting) > 0 && len(m.loans) == 0) || m.stopping) && soon.Before(m.until) {
 			m.until = soon
 		}
 		if m.timeIsUp() {
@@ -89,7 +89,7 @@ func (m *Machine) advanceProcess() {
 }
 
 func (m *Machine) launch() {
-	if m.state != released || m.stopping {
+	if m.state != released || m.stopping || len(m.loans) > 0 {
 		return
 	}
 	m.enter(starting, 0)
@@ -122,7 +122,7 @@ func (m *Machine) mustReopen() bool {
 // releaseWhenIdle closes an idle engine, which unlocks the file for other programs.
 func (m *Machine) releaseWhenIdle() {
 	switch {
-	case len(m.running)+len(m.waiting) > 0:
+	case len(m.running)+len(m.waiting)+len(m.sessions) > 0:
 		m.until = time.Time{}
 	case m.until.IsZero():
 		m.enter(running, m.config.ReleaseAfter)
@@ -162,6 +162,7 @@ func (m *Machine) exited(exit task.EngineExited) {
 	was, cause := m.state, m.explain(exit)
 	m.enter(released, 0)
 	m.do(Exited{cause})
+	m.loseSessions("DuckDB was restarted; " + cause)
 	switch was {
 	case starting:
 		m.diedStarting(exit)

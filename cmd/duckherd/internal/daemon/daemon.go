@@ -144,6 +144,7 @@ func (d *Daemon) herdConfig() actors.Config {
 		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
+		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle,
 	}
 	if s.IsFile() {
 		config.ReleaseAfter = s.ReleaseAfter

@@ -51,6 +51,7 @@ type Daemon struct {
 	TaskTTL, ReleaseAfter, IdleExit    time.Duration
 	ResultsLimit                       int64
 	ExportDir                          string
+	SessionIdle, TransactionIdle       time.Duration
 	LogLevel, LogFormat                string
 }
 
@@ -65,7 +66,8 @@ func Default() *Settings {
 			InterruptGrace: 500 * time.Millisecond, RecycleWait: time.Hour, Drain: time.Second,
 			TaskTTL: 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
 			ResultsLimit: 2 << 30,
-			LogLevel:     "info", LogFormat: "text",
+			SessionIdle:  30 * time.Minute, TransactionIdle: time.Minute,
+			LogLevel: "info", LogFormat: "text",
 		},
 	}
 }
@@ -105,6 +107,8 @@ func (s *Settings) flags() *pflag.FlagSet {
 	set.Var(span(&s.TaskTTL), "task-ttl", "how long a task is kept after it ends")
 	set.Var(size(&s.ResultsLimit), "results-limit", "disk space for a database's kept results, the oldest dropped first; 0 keeps none")
 	text(&s.ExportDir, "export-dir", "`folder` that the export tool writes in (default: exports in the state folder)")
+	set.Var(wait(&s.SessionIdle), "session-idle", "idle time after which a session ends; 0 never")
+	set.Var(wait(&s.TransactionIdle), "transaction-idle", "idle time after which a session with an open transaction ends; 0 as --session-idle")
 	set.Var(wait(&s.ReleaseAfter), "release-after", "idle time after which the file is unlocked; 0 keeps it")
 	set.Var(wait(&s.IdleExit), "idle-exit", "idle time after which a daemon started by mcp or query exits; 0 never")
 	set.Var(choice(&s.LogLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")

@@ -86,6 +86,21 @@ func (db *Database) searchIn(c duck.Conn, at files.Place) error {
 	return c.Exec("SET SESSION file_search_path = " + sqltext.Literal(dir))
 }
 
+// MoveTo has the connection read relative paths from another working directory.
+func (c *Conn) MoveTo(at files.Place) error {
+	if at == c.Place {
+		return nil
+	}
+	dir, err := at.SearchPath(c.db.Config)
+	if err == nil {
+		err = c.Exec("SET SESSION file_search_path = " + sqltext.Literal(dir))
+	}
+	if err == nil {
+		c.Place = at
+	}
+	return err
+}
+
 // GiveBack returns a connection that has run only SQL of our own, and kept nothing of it.
 func (c *Conn) GiveBack() {
 	if c.WrongSchema != nil { // the schema may come back

@@ -44,7 +44,8 @@ func Mistake(err error) *task.Mistake {
 		mistake.Type = theirs.TypeName()
 	} else if _, ok := errors.AsType[policy.Refusal](err); ok {
 		mistake.Type = "PermissionException"
-	} else if errors.Is(err, sqltext.ErrLeftOpen) || errors.Is(err, sqltext.ErrNotBegun) {
+	} else if errors.Is(err, sqltext.ErrLeftOpen) || errors.Is(err, sqltext.ErrNotBegun) ||
+		errors.Is(err, sqltext.ErrAlreadyOpen) || errors.Is(err, sqltext.ErrAborted) {
 		mistake.Type = "TransactionException"
 	}
 	if len(mistake.Message) > maxMessage {
@@ -80,7 +81,12 @@ func adviceOn(err error, in Situation) string {
 	e := duck.AsError(err)
 	switch {
 	case errors.Is(err, sqltext.ErrLeftOpen):
-		return "Nothing was run. A transaction cannot stay open between calls: send it whole, or leave out BEGIN, since each call is one transaction."
+		return "Nothing was run. A transaction cannot stay open between calls: send it whole, or leave out BEGIN, since each call is one transaction. " +
+			`With session: "new" it can.`
+	case errors.Is(err, sqltext.ErrAlreadyOpen):
+		return "Nothing was run. End it with COMMIT or ROLLBACK first."
+	case errors.Is(err, sqltext.ErrAborted):
+		return "Nothing of it was committed, and this call was not run. Send BEGIN to start over, or ROLLBACK to go on without one."
 	case errors.Is(err, sqltext.ErrNotBegun):
 		return NothingToRollBack
 	case e.Class == duck.IO && namesStandardStream(in.Statement):

@@ -31,7 +31,8 @@ type Engine struct {
 	Exit func(link.Frame)
 
 	// commits is held for reading by each commit, so that an exit can wait for them.
-	commits sync.RWMutex
+	commits  sync.RWMutex
+	sessions sync.Map // task.ID → *session
 }
 
 // retire ends an engine whose DuckDB refuses all further work.
@@ -48,6 +49,8 @@ type Call struct {
 	granted chan struct{}
 	stopped chan struct{}
 	stop    sync.Once
+	// inTransaction says that the call leaves its session a transaction open.
+	inTransaction bool
 
 	// mu guards what the interrupter and the progress timer look at.
 	mu sync.Mutex
@@ -157,6 +160,6 @@ func (c *Call) finish(result []byte, mistake *task.Mistake) {
 	}
 	c.mu.Unlock()
 	if !wasOver {
-		c.send(link.Frame{Kind: link.Finished, Result: result, Mistake: mistake})
+		c.send(link.Frame{Kind: link.Finished, Result: result, Mistake: mistake, InTransaction: c.inTransaction})
 	}
 }

@@ -13,13 +13,8 @@ var errInCommit = errors.New("the commit failed")
 // commit asks the task actor for the commit, and makes it if it is granted.
 // The script's last commit also sends the result.
 func (s *script) commit(last bool) error {
-	if s.abandoned {
-		// The rest of that result may have failed unseen, and DuckDB would
-		// then call a COMMIT that writes nothing a success.
-		if err := s.conn.Exec("SELECT 1"); err != nil {
-			return fmt.Errorf("%w\n\nThe last statement writes or fails beyond the cap on its result. Put COMMIT; before it, or add a LIMIT", err)
-		}
-		s.abandoned = false
+	if err := s.settleResult(); err != nil {
+		return err
 	}
 	if err := s.warnOfOldFormat(); err != nil {
 		return err
@@ -51,6 +46,19 @@ func (s *script) commit(last bool) error {
 		s.tx.answered = true
 	} else {
 		s.send(link.Frame{Kind: link.CommitDone, Statements: s.tx.Through})
+	}
+	return nil
+}
+
+// settleResult ends a result that was cut short, in a transaction that is to go on or to commit.
+func (s *script) settleResult() error {
+	if s.abandoned {
+		// The rest of that result may have failed unseen, and DuckDB would
+		// then call a COMMIT that writes nothing a success.
+		if err := s.conn.Exec("SELECT 1"); err != nil {
+			return fmt.Errorf("%w\n\nThe last statement writes or fails beyond the cap on its result. Put COMMIT; before it, or add a LIMIT", err)
+		}
+		s.abandoned = false
 	}
 	return nil
 }

@@ -47,6 +47,7 @@ func (s *script) stream(plan policy.Plan, read func(*duck.Rows) error) error {
 		return err
 	}
 	defer prepared.Close()
+	s.started = true
 	rows, err := prepared.Stream()
 	if err != nil {
 		return err

@@ -21,6 +21,8 @@ type script struct {
 	db    *database.Database
 	conn  *database.Conn
 	guard policy.Guard
+	// session is nil for a call that has a connection to itself.
+	session *session
 
 	// length counts the statements, and current is the one that is running.
 	length  int
@@ -33,6 +35,8 @@ type script struct {
 	reply  []byte
 	keptAs task.ID
 
+	// started is set once a statement has got past its binding, or a transaction has been ended.
+	started bool
 	// irrevocable is set once something was done that a rollback does not undo.
 	irrevocable bool
 	// detached names the databases that were detached or replaced since the last commit.
@@ -45,12 +49,20 @@ type script struct {
 	fatal error
 }
 
+func (c *Call) newScript() *script {
+	db := c.engine.DB
+	return &script{Call: c, db: db, guard: policy.Guard{Instance: &db.Instance, Query: c.query}}
+}
+
 // Run runs the call to its end, and tells the daemon.
 func (c *Call) Run() {
-	db := c.engine.DB
-	s := &script{Call: c, db: db, guard: policy.Guard{Instance: &db.Instance, Query: c.query}}
+	if c.query.Session != "" {
+		c.runInSession()
+		return
+	}
+	s := c.newScript()
 	var err error
-	if s.conn, err = db.Borrow(files.PlaceOf(c.query)); err != nil {
+	if s.conn, err = s.db.Borrow(files.PlaceOf(c.query)); err != nil {
 		s.end(err)
 		return
 	}
@@ -91,7 +103,7 @@ func (s *script) run() error {
 	if err != nil {
 		return err
 	}
-	transactions, err := sqltext.Transactions(statements)
+	transactions, err := s.divide(statements)
 	if err != nil {
 		return err
 	}

@@ -43,23 +43,34 @@ type transaction struct {
 }
 
 func (s *script) runTransaction(tx sqltext.Transaction) error {
-	s.tx = transaction{Transaction: tx}
-	if err := s.runStatements(); err != nil {
+	var err error
+	if tx.Resumed {
+		err = s.resume(tx)
+	} else {
+		s.tx = transaction{Transaction: tx}
+		err = s.runStatements()
+	}
+	if err != nil {
 		return err
 	}
-	s.current = sqltext.Statement{}
+	if s.current = (sqltext.Statement{}); tx.LeftOpen {
+		return s.leaveOpen()
+	}
+	s.started = true
 	last := tx.Through == s.length
 	if !tx.Rollback && (s.tx.mode.writes || !last) {
 		s.stateful = true // DuckDB makes TEMP objects unasked, such as a CSV's rejects
 	}
 	switch {
 	case tx.Rollback:
-		if !s.tx.mode.writes {
+		if !s.tx.mode.writes && !tx.Resumed {
 			s.warn("This ROLLBACK had nothing to take back. " + hint.NothingToRollBack)
 		}
 		return s.rollback()
 	case s.tx.mode.writes:
 		return s.commit(last)
+	case last && s.session != nil:
+		return s.keepTemporary()
 	case last:
 		return nil // a read needs no commit, and so no gate
 	default:
@@ -73,6 +84,9 @@ func (s *script) runTransaction(tx sqltext.Transaction) error {
 // nothing to lose, the transaction goes on from there in the next mode.
 func (s *script) runStatements() error {
 	statements, modes := s.tx.Statements, s.modes()
+	if s.tx.LeftOpen && len(statements) == 0 { // its first statement will say which mode it needs
+		return nil
+	}
 	if err := s.begin(modes[0]); err != nil {
 		return err
 	}
@@ -108,7 +122,7 @@ func (s *script) modes() []mode {
 		return []mode{reading}
 	}
 	var modes []mode
-	if last := len(statements) - 1; !statements[last].Writes() && !slices.ContainsFunc(statements[:last], needsCommit) {
+	if last := len(statements) - 1; !s.tx.LeftOpen && !statements[last].Writes() && !slices.ContainsFunc(statements[:last], needsCommit) {
 		modes = append(modes, reading)
 	}
 	switch {
@@ -146,6 +160,9 @@ func (s *script) aimsAtScratch() bool {
 
 func (s *script) begin(m mode) error {
 	s.tx.mode, s.tx.open, s.abandoned = m, true, false
+	if s.tx.LeftOpen {
+		return s.conn.Exec(m.begin + "; " + survivesMistakes)
+	}
 	return s.conn.Exec(m.begin)
 }
 

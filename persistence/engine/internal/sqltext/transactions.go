@@ -7,8 +7,10 @@ import (
 
 // Errors of a script's BEGINs, COMMITs and ROLLBACKs.
 var (
-	ErrLeftOpen = errors.New("BEGIN has no COMMIT or ROLLBACK of its own")
-	ErrNotBegun = errors.New("no transaction is open")
+	ErrLeftOpen    = errors.New("BEGIN has no COMMIT or ROLLBACK of its own")
+	ErrNotBegun    = errors.New("no transaction is open")
+	ErrAlreadyOpen = errors.New("a transaction is open already")
+	ErrAborted     = errors.New("the session's transaction was rolled back, when an earlier call in it failed or was stopped")
 )
 
 // Transaction is the statements of a script that commit together.
@@ -18,6 +20,8 @@ type Transaction struct {
 	Rollback   bool // the script ends it with ROLLBACK
 	// Through is the number of its last statement, which may be its COMMIT.
 	Through int
+	// Resumed says that an earlier script has begun it, and LeftOpen that a later one will end it.
+	Resumed, LeftOpen bool
 }
 
 // Transactions divides a script at its own COMMITs and ROLLBACKs. What comes
@@ -25,11 +29,18 @@ type Transaction struct {
 // ROLLBACK or refused by its READ ONLY; then it commits first. A ROLLBACK with
 // nothing to take back is an error, unless it only clears the way for a BEGIN.
 func Transactions(script []Statement) ([]Transaction, error) {
-	var (
-		all     []Transaction
-		current Transaction
-		begun   bool
-	)
+	all, err := SessionTransactions(script, false)
+	if errors.Is(err, ErrAlreadyOpen) || (len(all) > 0 && all[len(all)-1].LeftOpen) {
+		return nil, ErrLeftOpen
+	}
+	return all, err
+}
+
+// SessionTransactions is [Transactions] for a script that may leave one open,
+// and that starts within one if begun is set.
+func SessionTransactions(script []Statement, begun bool) ([]Transaction, error) {
+	var all []Transaction
+	current := Transaction{Resumed: begun}
 	cut := func(through int) {
 		current.Through = through
 		all, current = append(all, current), Transaction{}
@@ -40,10 +51,10 @@ func Transactions(script []Statement) ([]Transaction, error) {
 			current.Statements = append(current.Statements, s)
 		case beginsAt(script, i):
 			ahead := slices.IndexFunc(script[i+1:], Statement.isControl)
-			if begun || ahead < 0 {
-				return nil, ErrLeftOpen
+			if begun {
+				return nil, ErrAlreadyOpen
 			}
-			if len(current.Statements) > 0 && (s.Has("only") || script[i+1+ahead].isRollback()) {
+			if len(current.Statements) > 0 && (s.Has("only") || ahead < 0 || script[i+1+ahead].isRollback()) {
 				cut(s.Number - 1)
 			}
 			begun, current.ReadOnly = true, s.Has("only")
@@ -54,15 +65,18 @@ func Transactions(script []Statement) ([]Transaction, error) {
 			cut(s.Number)
 		}
 	}
-	if len(current.Statements) > 0 {
+	if current.LeftOpen = begun; begun || len(current.Statements) > 0 {
 		cut(len(script))
 	}
 	return all, nil
 }
 
 func beginsAt(script []Statement, i int) bool {
-	return i < len(script) && script[i].Is(0, "begin", "start")
+	return i < len(script) && script[i].Begins()
 }
+
+// Begins reports whether the statement begins a transaction.
+func (s Statement) Begins() bool { return s.Is(0, "begin", "start") }
 
 func (s Statement) isControl() bool { return s.Kind == Control && s.Body == 0 }
 

@@ -1,0 +1,91 @@
+package recovery
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// A loan cuts off no query and no transaction. While it waits for them, new
+	// queries are held unless one that runs is older than loanPause.
+	loanPause = 5 * time.Second
+	// loanWait is how long a call that is no task waits for the database's return.
+	loanWait = 10 * time.Second
+)
+
+// DatabaseLent is the type of the mistake that names who has the database.
+const DatabaseLent = "DatabaseLent"
+
+// Events from a program that wants the file.
+type (
+	// Lend asks that the database be closed, and stay so until it is [Returned].
+	Lend struct {
+		ID       task.ID
+		Borrower string
+	}
+	// Returned ends a loan, or the wait for it.
+	Returned struct{ ID task.ID }
+)
+
+func (Lend) event()     {}
+func (Returned) event() {}
+
+type loan struct {
+	Lend
+	// since is zero until the file is free.
+	since time.Time
+}
+
+func (m *Machine) isLent() bool { return len(m.loans) > 0 && !m.loans[0].since.IsZero() }
+
+func (m *Machine) returned(id task.ID) {
+	wasLent := m.isLent()
+	m.loans = slices.DeleteFunc(m.loans, func(l loan) bool { return l.ID == id })
+	if wasLent && len(m.loans) == 0 {
+		m.do(Announce{task.DatabaseReturned{}})
+		for _, j := range m.waiting { // the borrower may take a moment to let go
+			j.since = m.now
+		}
+	}
+}
+
+// makesWayForLoan closes the engine for a loan once it has run empty, and
+// reports whether new queries are held to that end.
+func (m *Machine) makesWayForLoan() bool {
+	if len(m.loans) == 0 || m.anyTransaction() {
+		return false
+	}
+	if len(m.running) == 0 {
+		m.loseSessions("the database was lent to " + m.loans[0].Borrower)
+		m.enter(closing, checkpointAtRelease)
+		m.do(Close{})
+	}
+	return !slices.ContainsFunc(m.running, func(j *job) bool { return j.isHealthy() && m.reached(j.since.Add(loanPause)) })
+}
+
+// advanceLoans grants them once there is no process, and tells who has the
+// database to the calls that have waited long enough.
+func (m *Machine) advanceLoans() {
+	if m.state != released && m.state != backingOff {
+		return
+	}
+	for i := range m.loans {
+		if l := &m.loans[i]; l.since.IsZero() {
+			l.since = m.now
+			m.do(Announce{task.DatabaseLent{Loan: l.ID, Borrower: l.Borrower}})
+		}
+	}
+	m.waiting = slices.DeleteFunc(m.waiting, func(j *job) bool {
+		if j.IsTask || !m.reached(j.since.Add(loanWait)) {
+			return false
+		}
+		m.suspects.forget(j.ID)
+		m.do(Tell{j.ID, task.Finished{Mistake: &task.Mistake{Type: DatabaseLent, Message: fmt.Sprintf(
+			"The database has been lent to %s for %s, by duckherd lend. Try again once that has ended, or wait for it with background: true.",
+			m.loans[0].Borrower, m.now.Sub(m.loans[0].since).Round(time.Second))}}})
+		return true
+	})
+}

@@ -1,0 +1,91 @@
+package recovery
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// sessionInUse is how long after its last call a session still counts as a
+// healthy query, for which the kill of another client's stuck one waits.
+const sessionInUse = 10 * time.Second
+
+// SessionLost tells a session that its connection has gone.
+type SessionLost struct {
+	ID    task.ID
+	Cause string
+}
+
+func (SessionLost) action() {}
+
+// session is a connection that the present engine keeps between calls.
+type session struct {
+	inTransaction bool
+	usedAt        time.Time
+	// client is the principal's ID of its last call.
+	client string
+}
+
+// isChore reports whether a session has submitted the job for itself.
+func (j *job) isChore() bool { return j.ID == j.Query.Session }
+
+// lacksSession refuses a job that needs a connection which has gone, and reports whether it has.
+func (m *Machine) lacksSession(j *job, cause string) bool {
+	id := j.Query.Session
+	if id == "" || j.Query.SessionStep == task.OpenSession || m.sessions[id] != nil {
+		return false
+	}
+	m.do(SessionLost{id, cause})
+	if !j.isChore() {
+		m.do(Tell{j.ID, task.Lost{Reason: task.SessionLost, Detail: cause, Final: true}})
+	}
+	return true
+}
+
+// noteSession follows what a job that has finished did to its session.
+func (m *Machine) noteSession(j *job, finished task.Finished) {
+	id, step := j.Query.Session, j.Query.SessionStep
+	switch s := m.sessions[id]; {
+	case id == "":
+	case step == task.CloseSession:
+		delete(m.sessions, id)
+	case s != nil && j.isChore():
+		s.inTransaction = false
+	case s != nil || (step == task.OpenSession && finished.Result != nil && j.isHealthy()):
+		m.sessions[id] = &session{inTransaction: finished.InTransaction, usedAt: m.now, client: j.Principal.ID}
+	}
+}
+
+// loseSessions tells every session of an engine that has gone, or is about to,
+// and refuses the queries that wait to run in one.
+func (m *Machine) loseSessions(cause string) {
+	for _, id := range slices.Sorted(maps.Keys(m.sessions)) {
+		m.do(SessionLost{id, cause})
+	}
+	clear(m.sessions)
+	m.running = slices.DeleteFunc(m.running, (*job).isChore)
+	m.waiting = slices.DeleteFunc(m.waiting, func(j *job) bool { return m.lacksSession(j, cause) })
+}
+
+func (m *Machine) anyTransaction() bool {
+	for _, s := range m.sessions {
+		if s.inTransaction {
+			return true
+		}
+	}
+	return false
+}
+
+// sparesSession reports whether a kill waits for a session that is in use. A
+// loan waits only for transactions, and nothing for the client that is stuck.
+func (m *Machine) sparesSession() bool {
+	for _, s := range m.sessions {
+		culprit := slices.ContainsFunc(m.running, func(j *job) bool { return j.isStuck() && j.Principal.ID == s.client })
+		if !culprit && (s.inTransaction || len(m.loans) == 0) && !m.reached(s.usedAt.Add(sessionInUse)) {
+			return true
+		}
+	}
+	return false
+}

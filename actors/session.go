@@ -1,0 +1,184 @@
+package actors
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/internal/recovery"
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// maxInLine is how many calls may wait for one session.
+const maxInLine = 1024
+
+// A session's messages, besides [borrow] and the [task.Finished] of a chore.
+type (
+	// giveBack says that a call no longer wants the connection, and how it ended.
+	giveBack struct{ record task.Record }
+	// stateLost says that the connection has gone, or is to be given up.
+	stateLost struct{ cause string }
+	idleOver  struct{ cause string }
+)
+
+// session owns one connection of the engine, and lends it to one call at a time.
+type session struct {
+	herd  *Herd
+	id    task.ID
+	owner task.Principal
+	// node is set by the parent, before it passes on the first call.
+	node *node
+
+	// borrower is the call that has the connection, and line those that wait for it.
+	borrower *borrow
+	line     []borrow
+	// chore is what the engine is doing for the session itself, if anything.
+	chore         task.SessionStep
+	inTransaction bool
+	idle          alarm
+	ended         bool
+}
+
+func (s *session) Receive(ctx actor.Context) {
+	h := s.herd
+	if b, isBorrow := ctx.Message().(borrow); s.ended && isBorrow {
+		h.send(h.sessions, b) // which knows of the end by now
+	}
+	if s.ended {
+		return
+	}
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		h.announce(task.SessionOpened{ID: s.id, Principal: s.owner})
+		return
+	case borrow:
+		if len(s.line) < maxInLine {
+			s.line = append(s.line, message)
+		} else {
+			h.settle(message.call, &task.End{Reason: task.Overloaded})
+		}
+	case giveBack:
+		s.takeBack(message.record)
+	case task.Finished:
+		if s.chore == task.CloseSession {
+			s.end("")
+		}
+		s.chore = ""
+	case idleOver:
+		s.giveUp(message.cause)
+	case stateLost:
+		s.end(message.cause)
+	case *actor.Stopped:
+		s.idle.stop()
+		return
+	default:
+		return
+	}
+	if !s.ended {
+		s.advance(ctx)
+	}
+}
+
+// advance lends the connection if it is free, and otherwise starts the time that it may stay so.
+func (s *session) advance(ctx actor.Context) {
+	h := s.herd
+	if s.borrower == nil && s.chore == "" && len(s.line) > 0 {
+		s.borrower, s.line = new(s.line[0]), s.line[1:]
+		if s.borrower.step == task.CloseSession {
+			s.do(task.CloseSession)
+		} else {
+			h.send(h.tasks, route{s.borrower.call, task.Lent{Session: task.SessionState{ID: s.id, InTransaction: s.inTransaction}}})
+		}
+	}
+	state, flag, limit := "idle", "--session-idle", h.config.SessionIdle
+	if s.inTransaction {
+		state = "transaction"
+		if own := h.config.TransactionIdle; own > 0 && (limit == 0 || own < limit) {
+			flag, limit = "--transaction-idle", own
+		}
+	}
+	if s.borrower != nil || s.chore != "" {
+		state = "running"
+		s.idle.stop()
+	} else if limit > 0 && !s.idle.isSet() {
+		s.idle.set(ctx, limit, idleOver{fmt.Sprintf("it expired after %s without a call, the limit of %s", limit, flag)})
+	}
+	s.node.state.Store(state)
+}
+
+func (s *session) takeBack(record task.Record) {
+	if s.borrower == nil || s.borrower.call != record.ID {
+		s.line = slices.DeleteFunc(s.line, func(b borrow) bool { return b.call == record.ID })
+		return
+	}
+	switch step := s.borrower.step; {
+	case step == task.CloseSession: // it has stopped waiting, and the session still closes
+		return
+	case record.Phase == task.Stuck:
+		s.giveUp("its query ignored the interrupt, and still has the connection")
+	case step == task.OpenSession && record.End.Result == nil:
+		s.giveUp("its first call failed")
+	case record.End.Reason != "":
+		s.inTransaction = false
+		s.do(task.AbortTransaction)
+	case record.Session != nil:
+		s.inTransaction = record.Session.InTransaction
+	}
+	s.borrower = nil
+}
+
+// do has the engine do a chore, under the session's own id.
+func (s *session) do(chore task.SessionStep) {
+	s.chore = chore
+	s.herd.send(s.herd.engine, recovery.Submitted{ID: s.id, Query: task.Query{Session: s.id, SessionStep: chore}})
+}
+
+func (s *session) giveUp(cause string) {
+	s.do(task.CloseSession)
+	s.end(cause)
+}
+
+// end leaves all later calls to the parent. Without a cause the session was closed.
+func (s *session) end(cause string) {
+	h, last := s.herd, sessionEnded{id: s.id}
+	closing := s.borrower != nil && s.borrower.step == task.CloseSession
+	if !closing {
+		last.loss = &task.End{Reason: task.SessionLost, Detail: cause, LostTransaction: s.inTransaction}
+	}
+	s.ended = true
+	s.idle.stop()
+	h.send(h.sessions, last)
+	h.announce(task.SessionEnded{ID: s.id, Cause: cause})
+	if closing {
+		h.settle(s.borrower.call, closed(s.id, s.inTransaction))
+	}
+	for _, b := range s.line {
+		h.send(h.sessions, b)
+	}
+	s.line = nil
+}
+
+// The rest is a call's side of its session.
+
+// enterSession gives a session that is to be opened its id.
+func enterSession(query *task.Query) {
+	if query.Session == task.NewSession && query.SessionStep == "" {
+		query.Session, query.SessionStep = task.NewSessionID(), task.OpenSession
+	}
+}
+
+func (c *call) borrowing() borrow {
+	query := c.request.Query
+	return borrow{session: query.Session, call: c.id, step: query.SessionStep, principal: c.machine.Record().Principal, access: query.Access}
+}
+
+// giveBackSession frees the call's session once its query has left the
+// connection, or is not going to.
+func (c *call) giveBackSession() {
+	id, record := c.request.Query.Session, c.machine.Record()
+	if id != "" && !c.gaveBack && (record.Phase == task.Done || record.Phase == task.Stuck) {
+		c.gaveBack = true
+		c.herd.send(c.herd.sessions, toSession{id, giveBack{record}})
+	}
+}

@@ -1,0 +1,178 @@
+package actors
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// maxSessions and maxSessionsEach bound the open sessions of a daemon, and of one origin.
+	maxSessions, maxSessionsEach = 1024, 256
+	// maxEndedSessions is of how many sessions the cause of their end is remembered.
+	maxEndedSessions = 1024
+)
+
+type (
+	// borrow asks for a session's connection on behalf of a call.
+	borrow struct {
+		session, call task.ID
+		step          task.SessionStep
+		principal     task.Principal
+		access        task.Access
+	}
+	// toSession passes a message to a session's actor, if it still has one.
+	toSession struct {
+		id      task.ID
+		message any
+	}
+	// sessionEnded is a session's last word. Loss is nil if it was closed.
+	sessionEnded struct {
+		id   task.ID
+		loss *task.End
+	}
+)
+
+// sessions is the parent of one actor for each session. A session is a handle,
+// like a task: it outlives the connection that opened it.
+type sessions struct {
+	herd *Herd
+	// known has the open sessions, and those in ended, which is oldest first.
+	known map[task.ID]*sessionEntry
+	ended []task.ID
+	open  map[task.Principal]int // by origin
+}
+
+type sessionEntry struct {
+	owner  task.Principal
+	access task.Access
+	// node is nil once the session has ended, and loss then unless it was closed.
+	node *node
+	loss *task.End
+}
+
+func newSessions(h *Herd) *sessions {
+	return &sessions{herd: h, known: map[task.ID]*sessionEntry{}, open: map[task.Principal]int{}}
+}
+
+func (s *sessions) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case borrow:
+		if message.step == task.OpenSession {
+			s.openFor(ctx, message)
+		} else if end := s.pass(message); end != nil {
+			s.herd.settle(message.call, end)
+		}
+	case toSession:
+		if entry := s.known[message.id]; entry != nil && entry.node != nil {
+			s.herd.send(entry.node, message.message)
+		}
+	case sessionEnded:
+		s.remove(ctx, message)
+	}
+}
+
+func (s *sessions) count() int { return len(s.known) - len(s.ended) }
+
+func (s *sessions) openFor(ctx actor.Context, b borrow) {
+	h, origin := s.herd, b.principal.Origin()
+	if s.count() >= maxSessions || s.open[origin] >= maxSessionsEach {
+		h.settle(b.call, mistaken(task.SessionRefused,
+			"Too many sessions are open: the limit is %d for one client and %d in all. Use one that is open, or end some with close_session.",
+			maxSessionsEach, maxSessions))
+		return
+	}
+	child := &session{herd: h, id: b.session, owner: b.principal}
+	node := h.spawn(ctx, fmt.Sprint("session/", b.session[:8]), child)
+	s.known[b.session] = &sessionEntry{owner: b.principal, access: b.access, node: node}
+	s.open[origin]++
+	h.openSessions.Store(b.session, openSession{node, b.principal, time.Now()})
+	child.node = node
+	h.send(node, b)
+	if s.count() == 1 {
+		h.send(h.root, sessionsOpen(true))
+	}
+}
+
+// pass hands a call to its session, or returns the end that it gets in its place.
+func (s *sessions) pass(b borrow) *task.End {
+	entry, closing := s.known[b.session], b.step == task.CloseSession
+	switch {
+	case !task.IsSessionID(b.session):
+		return mistaken(task.UnknownSession, `The session %.60q is unknown. Pass a sessionId that a result gave, or "new" to open one.`, b.session)
+	case entry == nil || !b.principal.MayTouch(entry.owner):
+		if closing {
+			return closed(b.session, false)
+		}
+		return &task.End{Reason: task.SessionLost, Detail: "it is unknown to this daemon: it ended with an earlier one, or long ago"}
+	case entry.node != nil && b.access != entry.access && !closing:
+		return mistaken(task.SessionRefused, "The session was opened by a client with other rights to write than this one. Open a new one.")
+	case entry.node != nil:
+		s.herd.send(entry.node, b)
+		return nil
+	case entry.loss == nil:
+		return mistaken(task.UnknownSession, `The session %s has been closed. Pass "new" to open another.`, b.session)
+	case closing:
+		rolledBack := entry.loss.LostTransaction
+		entry.loss = nil
+		return closed(b.session, rolledBack)
+	}
+	return entry.loss
+}
+
+func (s *sessions) remove(ctx actor.Context, end sessionEnded) {
+	h, entry := s.herd, s.known[end.id]
+	ctx.Poison(entry.node.pid) // after the calls that are on their way to it, which it sends back
+	entry.node, entry.loss = nil, end.loss
+	h.openSessions.Delete(end.id)
+	origin := entry.owner.Origin()
+	if s.open[origin]--; s.open[origin] == 0 {
+		delete(s.open, origin)
+	}
+	if s.ended = append(s.ended, end.id); len(s.ended) > maxEndedSessions {
+		delete(s.known, s.ended[0])
+		s.ended = s.ended[1:]
+	}
+	if s.count() == 0 {
+		h.send(h.root, sessionsOpen(false))
+	}
+}
+
+// settle ends a call that is waiting for its session.
+func (h *Herd) settle(call task.ID, end *task.End) {
+	h.send(h.tasks, route{call, task.Settled{End: end}})
+}
+
+func mistaken(kind, format string, args ...any) *task.End {
+	return &task.End{Mistake: &task.Mistake{Type: kind, Message: fmt.Sprintf(format, args...)}}
+}
+
+func closed(id task.ID, rolledBack bool) *task.End {
+	return &task.End{Result: fmt.Appendf(nil, `{"success":true,"sessionId":%q,"rolledBack":%t}`, id, rolledBack)}
+}
+
+// openSession is what can be seen of a session from outside its actor.
+type openSession struct {
+	node   *node
+	owner  task.Principal
+	opened time.Time
+}
+
+// sessionNodes describes the open sessions, oldest first.
+func (h *Herd) sessionNodes() (nodes []task.Node) {
+	var all []openSession
+	for _, open := range h.openSessions.Range {
+		all = append(all, open.(openSession))
+	}
+	slices.SortFunc(all, func(a, b openSession) int { return a.opened.Compare(b.opened) })
+	for _, open := range all {
+		node := open.node.describe()
+		node.Peer = open.owner.Name
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
