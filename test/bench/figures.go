@@ -43,6 +43,15 @@ func faster(work string, ours samples, rival string, theirs samples) row {
 	return r
 }
 
+// slower is [faster] for work that is expected to cost more than its rival's.
+func slower(work string, ours samples, rival string, theirs samples) row {
+	r := faster(work, ours, rival, theirs)
+	if len(theirs) > 0 {
+		r.ratio = times(ours.median().Seconds(), theirs.median().Seconds()) + " the time"
+	}
+	return r
+}
+
 // memory sums a field of /proc/PID/smaps_rollup, in MiB. Without that file it
 // sums resident sizes, which count shared pages more than once.
 func memory(field string, pids ...int) (mib float64) {

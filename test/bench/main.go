@@ -42,6 +42,10 @@ var works = []struct {
 	{"cancel", (*bench).cancel},
 	{"stuck", (*bench).stuck},
 	{"runaways", (*bench).besideRunaways},
+	{"bystander", (*bench).bystander},
+	{"flood", (*bench).besideFlood},
+	{"write", (*bench).smallWrite},
+	{"sessions", (*bench).sessions},
 	{"tasks", (*bench).taskCreation},
 	{"growth", (*bench).growth},
 }

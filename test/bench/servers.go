@@ -101,8 +101,9 @@ func (s *server) send(sql string) drive.Call {
 func (s *server) query(sql string) []byte { return answer(s.send(sql)) }
 
 // answer waits for a line, and makes sure that no failure is timed as a result.
-func answer(call drive.Call) []byte {
-	line := <-call.Line
+func answer(call drive.Call) []byte { return checked(call, <-call.Line) }
+
+func checked(call drive.Call, line []byte) []byte {
 	edges := string(line[:min(len(line), 120)]) + string(line[max(len(line)-120, 0):])
 	if len(line) == 0 || strings.Contains(edges, `"error"`) || strings.Contains(edges, `"isError":true`) || strings.Contains(edges, `success\": false`) {
 		panic(fmt.Sprintf("%s failed: %.400s", call.Method, line))
