@@ -44,7 +44,10 @@ type call struct {
 
 func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
 	enterSession(&request.Query)
-	c := &call{herd: h, id: task.NewID(), request: request, requestCtx: requestCtx}
+	c := &call{herd: h, id: request.ID, request: request, requestCtx: requestCtx}
+	if c.id == "" {
+		c.id = task.NewID()
+	}
 	c.machine = task.NewMachine(c.id, request)
 	c.watch = task.NewWatch(c.machine.Visible())
 	return c

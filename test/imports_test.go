@@ -13,19 +13,21 @@ import (
 // mayImport is the architecture's arrows. The packages under cmd wire the
 // others together, and may import any.
 var mayImport = map[string][]string{
-	"actors/task":               {},
-	"actors/internal/admission": {"actors/task"},
-	"actors/internal/recovery":  {"actors/task"},
-	"actors":                    {"actors/task", "actors/internal/admission", "actors/internal/recovery"},
-	"protocol/wire":             {},
-	"protocol/tools":            {"actors/task", "persistence/sqltoken"},
-	"protocol/mcp":              {"protocol/wire", "protocol/tools", "actors/task"},
-	"protocol/control":          {"protocol/wire", "actors/task"},
-	"protocol/serve":            {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
-	"protocol/forward":          {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
-	"persistence/journal":       {"actors/task"},
-	"persistence/sqltoken":      {},
-	"persistence/link":          {"actors/task"},
+	"actors/task":                   {},
+	"actors/internal/admission":     {"actors/task"},
+	"actors/internal/recovery":      {"actors/task"},
+	"actors":                        {"actors/task", "actors/internal/admission", "actors/internal/recovery"},
+	"protocol/wire":                 {},
+	"protocol/tools":                {"actors/task", "persistence/sqltoken"},
+	"protocol/mcp":                  {"protocol/wire", "protocol/tools", "actors/task"},
+	"protocol/control":              {"protocol/wire", "actors/task"},
+	"protocol/serve":                {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
+	"protocol/forward":              {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
+	"persistence/journal":           {"actors/task"},
+	"persistence/sqltoken":          {},
+	"persistence/internal/duckfile": {},
+	"persistence/internal/ledger":   {"persistence/internal/duckfile", "actors/task"},
+	"persistence/link":              {"persistence/internal/ledger", "actors/task"},
 
 	"persistence/engine":       engine("session", "kept", "threads", "database", "hint", "duck"),
 	inEngine + "session":       engine("changes", "kept", "export", "chart", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
@@ -49,9 +51,9 @@ var mayImport = map[string][]string{
 
 const inEngine = "persistence/engine/internal/"
 
-// engine returns some of the engine's packages, and the two that nearly all of those import.
+// engine returns some of the engine's packages, and those outside it that any of them may import.
 func engine(packages ...string) []string {
-	imports := []string{"persistence/link", "actors/task"}
+	imports := []string{"persistence/link", "persistence/internal/ledger", "persistence/internal/duckfile", "actors/task"}
 	for _, name := range packages {
 		imports = append(imports, inEngine+name)
 	}

@@ -50,6 +50,9 @@ type Query struct {
 	Delivery *Delivery `json:"delivery,omitempty"`
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
+	// Key, if set, has the query commit at most once among all of KeyOwner's with that key.
+	Key      string `json:"key,omitempty"`
+	KeyOwner string `json:"key_owner,omitempty"`
 	// DryRun runs it all and commits nothing. It never comes to the commit gate.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Digest asks for the digests of the [Write].
@@ -91,6 +94,8 @@ const (
 
 // Call is a query together with who asks for it, and for how long.
 type Call struct {
+	// ID, if set, is a new one that the call is to have.
+	ID    ID
 	Query Query
 	Tool  string
 	// Client, if set, is the caller's name in place of the principal's.

@@ -81,4 +81,8 @@ type Mistake struct {
 // JournalError is the type of the mistake that says a task could not be stored.
 const JournalError = "JournalError"
 
+// KeyConflict is the type of the mistake of a call whose idempotency key was
+// used for another request, or by a call that did not finish.
+const KeyConflict = "IdempotencyConflict"
+
 func (m *Mistake) Error() string { return m.Message }

@@ -66,7 +66,7 @@ type (
 		Detail string
 		// Final forbids another run: the query is to blame, or too often a suspect.
 		Final bool
-		// InCommit says that a grant had reached the engine.
+		// InCommit says that it had been granted a commit, which may have landed.
 		InCommit bool
 	}
 )

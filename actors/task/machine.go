@@ -129,6 +129,7 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case CommitAsked:
 		if m.record.Phase == Running && !m.recalled {
 			m.enter(AtGate)
+			m.record.Gate = cmp.Or(m.record.Gate, now)
 			m.risk(Effects{Outcome: Unknown, Statements: m.committed})
 		}
 	case CommitDone:

@@ -59,9 +59,11 @@ type Record struct {
 	// Session is set once the call has its session, and at its end says how it left it.
 	Session *SessionState `json:"session,omitempty"`
 	// IfLost is what the writes would come to if the daemon died now.
-	IfLost  Effects  `json:"if_lost"`
-	History []Moment `json:"history"`
-	End     *End     `json:"end,omitempty"`
+	IfLost Effects `json:"if_lost"`
+	// Gate is when the call first came to the commit gate, if it has.
+	Gate    time.Time `json:"gate,omitzero"`
+	History []Moment  `json:"history"`
+	End     *End      `json:"end,omitempty"`
 }
 
 // Status derives the status, counting a mistake as a failure.

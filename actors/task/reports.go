@@ -25,6 +25,8 @@ type (
 		Locked bool
 		// Killed says that it died of SIGKILL, which no query sends.
 		Killed bool
+		// Settlement is nil if nothing is known of the commits that were under way.
+		Settlement *Settlement
 	}
 )
 

@@ -25,6 +25,7 @@ import (
 type queryOptions struct {
 	format     string
 	background bool
+	key        string
 }
 
 func queryCommand() *cobra.Command {
@@ -44,6 +45,7 @@ Ctrl-C cancels the query and rolls it back.`,
 	}
 	cmd.Flags().StringVar(&o.format, "format", "table", "table, json or csv")
 	cmd.Flags().BoolVar(&o.background, "background", false, "start a task, print its id and return")
+	cmd.Flags().StringVar(&o.key, "idempotency-key", os.Getenv("DUCKHERD_IDEMPOTENCY_KEY"), "commit at most once for this key, however often it is sent")
 	withSettings(cmd, allSettings, o.run)
 	for _, limit := range []string{"max-rows", "max-chars"} {
 		cmd.Flag(limit).DefValue = "0"
@@ -97,7 +99,7 @@ func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql strin
 		return nil, err
 	}
 	defer client.Close()
-	return execute(ctx, client, queryArguments{SQL: sql, Background: o.background})
+	return execute(ctx, client, queryArguments{SQL: sql, Background: o.background, Key: o.key})
 }
 
 func readSQL(args []string) (string, error) {
@@ -129,7 +131,8 @@ func readSQL(args []string) (string, error) {
 func (o *queryOptions) print(object json.RawMessage) error {
 	var result struct {
 		render.Result
-		TaskID string `json:"taskId"`
+		TaskID   string `json:"taskId"`
+		Replayed bool
 	}
 	if err := json.Unmarshal(object, &result); err != nil {
 		return err
@@ -154,6 +157,9 @@ func (o *queryOptions) print(object json.RawMessage) error {
 	}
 	if err := show(text); err != nil {
 		return err
+	}
+	if result.Replayed {
+		warn("this key has been used: that is the first call's answer, and nothing was run again")
 	}
 	if cut {
 		warn("the table was cut to fit; pipe it, or use --format csv, to see it all")

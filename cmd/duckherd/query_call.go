@@ -20,6 +20,7 @@ import (
 type queryArguments struct {
 	SQL        string `json:"sql"`
 	Background bool   `json:"background"`
+	Key        string `json:"idempotency_key,omitempty"`
 }
 
 // execute calls execute_query with a line of progress on the terminal, and

@@ -35,12 +35,17 @@ type Journal struct {
 	mu     sync.Mutex
 	db     *file
 	closed bool
+	lookup task.Lookup
 }
 
 // New returns the journal at path, without touching the disk.
 func New(path string, options Options, log *slog.Logger) *Journal {
 	return &Journal{path: path, options: options, log: log}
 }
+
+// SettleWith has the journal ask lookup about each task that a dead daemon left
+// in a commit. It must come before any other use.
+func (j *Journal) SettleWith(lookup task.Lookup) { j.lookup = lookup }
 
 // Close waits for transactions under way, and unlocks the file.
 func (j *Journal) Close() error {
@@ -131,7 +136,7 @@ func (j *Journal) openToWrite() (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.update(db, buckets.endOrphans); err != nil {
+	if err := j.update(db, j.endOrphans); err != nil {
 		return nil, errors.Join(err, db.use(db.Close))
 	}
 	return db, nil
@@ -145,11 +150,11 @@ func syncDirOf(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (b buckets) endOrphans() error {
+func (j *Journal) endOrphans(b buckets) error {
 	var orphans []task.Record
 	err := b.running.ForEach(func(number, _ []byte) error {
 		record, err := decode(b.records.Get(number))
-		orphans = append(orphans, record.Orphaned(time.Now()))
+		orphans = append(orphans, record.Settle(time.Now(), j.lookup))
 		return err
 	})
 	if err != nil {

@@ -21,6 +21,10 @@ type Config struct {
 	// StateDir is kept safe from SQL. WorkDir, inside it, holds what lasts only
 	// as long as the daemon.
 	StateDir, WorkDir string
+	// LedgerDir is where commits are noted. By default that is in WorkDir.
+	LedgerDir string
+	// MustExist says that the database has been open before, and so is not created if it has gone.
+	MustExist bool
 	// UndoDir holds what undoes past writes, up to UndoLimit bytes. Zero saves nothing.
 	UndoDir   string
 	UndoLimit int64

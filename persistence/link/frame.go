@@ -39,7 +39,7 @@ const (
 	Remember     Kind = "remember" // carries Change
 	Progress     Kind = "progress" // carries Percent
 	Irrevocable  Kind = "irrevocable"
-	AskCommit    Kind = "ask_commit"  // carries Write
+	AskCommit    Kind = "ask_commit"  // carries Write, and the Statements and Changes that it would commit
 	CommitDone   Kind = "commit_done" // carries Statements
 	Finished     Kind = "finished"    // carries Result, Mistake or neither, and a dry run's Write
 )
@@ -52,6 +52,7 @@ type Frame struct {
 	Config        *Config       `json:"config,omitempty"`
 	Query         *task.Query   `json:"query,omitempty"`
 	Change        *Change       `json:"change,omitempty"`
+	Changes       []*Change     `json:"changes,omitempty"`
 	Write         *task.Write   `json:"write,omitempty"`
 	Mistake       *task.Mistake `json:"mistake,omitempty"`
 	Percent       float64       `json:"percent,omitempty"`

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
+	"sync/atomic"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/internal/ledger"
 )
 
 // EngineFD is the engine's end of the link. It is not stdout, to which DuckDB may print.
@@ -20,15 +23,20 @@ type Launcher struct {
 	command func() *exec.Cmd
 	log     *slog.Logger
 	config  Config
+	ledger  ledger.Ledger
 
 	initializing bool
 	// initFailure is final: to try again would repeat what --init-sql had done.
 	initFailure *task.Mistake
+	// mustExist is set once the database has been open.
+	mustExist atomic.Bool
+	// settled ends the first look at what the engines of earlier daemons left.
+	settled sync.Once
 }
 
 // NewLauncher returns a launcher of the engines that command makes.
 func NewLauncher(command func() *exec.Cmd, config Config, log *slog.Logger) *Launcher {
-	return &Launcher{command: command, config: config, log: log}
+	return &Launcher{command: command, config: config, ledger: config.Ledger(), log: log}
 }
 
 // Start starts an engine, which reports to report from a goroutine of its own.
@@ -36,6 +44,7 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 	if l.initFailure != nil {
 		return nil, l.initFailure
 	}
+	l.tidyUp()
 	conn, theirs, err := socketPair()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the engine's link: %w", err)
@@ -57,7 +66,7 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 	cmd.SysProcAttr = childAttributes()
 	p := &Process{cmd: cmd, conn: conn, database: l.config.Database, workDir: l.config.WorkDir, wake: make(chan struct{}, 1)}
 	config := l.config
-	config.ReadWrite = readWrite
+	config.ReadWrite, config.MustExist = readWrite, l.mustExist.Load()
 	p.send(Frame{Kind: Open, Config: &config})
 
 	started := make(chan error)

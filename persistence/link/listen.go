@@ -14,6 +14,7 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 	var (
 		exit      task.EngineExited
 		lastWords string
+		atGate    = gate{}
 	)
 	for reader := bufio.NewReaderSize(p.conn, 64<<10); ; {
 		frame, err := ReadFrame(reader)
@@ -25,6 +26,7 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 			l.initializing = true
 		case Ready:
 			l.initializing, l.config.InitSQL = false, ""
+			l.mustExist.Store(true)
 			if frame.Text != "" {
 				l.log.Warn(frame.Text)
 			}
@@ -38,11 +40,13 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 		case Remember:
 			l.config.Changes = with(l.config.Changes, *frame.Change)
 		default:
+			atGate.follow(frame)
 			report(task.EngineEvent{ID: frame.ID, Event: frame.event()})
 		}
 	}
 	exit.How = p.reap()
 	exit.Killed = p.wasKilled()
+	exit.Settlement = l.settle(atGate, report)
 	if lastWords == "" {
 		lastWords = l.crashReport()
 	}

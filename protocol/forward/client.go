@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"github.com/tidwall/gjson"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/control"
@@ -124,12 +125,27 @@ func (c *Client) cancel(current *call, sent <-chan struct{}) (ToolResult, error)
 			return resultOf(answer)
 		case <-current.pinged:
 			if r := f.link.Load().forget(current.id); r != nil {
-				return ToolResult{}, &Cancelled{r.atStake}
+				return c.lateAnswer(r)
 			}
 		case <-time.After(confirmWait):
 			f.link.Load().conn.abandon() // so the forwarder answers in its place
 		}
 	}
+}
+
+// lateAnswer returns the result of a cancelled call whose commit came first.
+func (c *Client) lateAnswer(r *request) (ToolResult, error) {
+	cancelled := &Cancelled{r.atStake.Effects}
+	line := c.forwarder.recoverAnswer(r)
+	if line == nil {
+		return ToolResult{}, cancelled
+	}
+	answers, _ := wire.Parse(line)
+	if answers[0].Error == nil {
+		return resultOf(answers[0])
+	}
+	_ = json.Unmarshal([]byte(gjson.GetBytes(answers[0].Error, "data").Raw), &cancelled.Effects) // or it stays unknown
+	return ToolResult{}, cancelled
 }
 
 // receive takes a line from the forwarder.

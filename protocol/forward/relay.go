@@ -40,6 +40,9 @@ func (f *Forwarder) relay(l *link) {
 		} else {
 			lost = append(lost, r)
 		}
+		if !l.conn.abandoned.Load() { // a frozen daemon still holds the database
+			r.recovered = f.recoverAnswer(r)
+		}
 	}
 	f.fail(lost, task.ServerRestart, nil)
 	for _, r := range again {
@@ -66,11 +69,15 @@ func (f *Forwarder) consume(l *link, line []byte) {
 func (f *Forwarder) fail(requests []*request, reason task.Reason, cause error) {
 	batches := map[time.Time][][]byte{}
 	for _, r := range requests {
-		fault := mcp.Unanswered(r.Message, reason, r.arrived, r.atStake)
+		fault := mcp.Unanswered(r.Message, reason, r.arrived, r.atStake.Effects)
 		if cause != nil {
 			fault.Message = string(reason) + ": the daemon has gone, and no other could be joined: " + cause.Error()
 		}
-		if answer := wire.ErrorResponse(r.ID, fault); r.inBatch {
+		answer := r.recovered
+		if answer == nil {
+			answer = wire.ErrorResponse(r.ID, fault)
+		}
+		if r.inBatch {
 			batches[r.arrived] = append(batches[r.arrived], answer)
 		} else {
 			_ = f.write(answer, false)

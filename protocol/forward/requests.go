@@ -20,8 +20,10 @@ type request struct {
 	wire.Message
 	arrived time.Time
 	inBatch bool
-	// atStake is its outcome if the daemon dies now.
-	atStake task.Effects
+	// atStake has its outcome if the daemon dies now.
+	atStake mcp.AtStake
+	// recovered is its answer from the next daemon, if its own died in its commit.
+	recovered []byte
 	// line is kept if it may be sent again.
 	line []byte
 }
@@ -31,7 +33,7 @@ func requestsIn(messages []wire.Message, isBatch bool) []*request {
 	now := time.Now()
 	for _, m := range messages {
 		if m.IsRequest() {
-			requests = append(requests, &request{Message: m, arrived: now, inBatch: isBatch, atStake: task.NothingWritten})
+			requests = append(requests, &request{Message: m, arrived: now, inBatch: isBatch, atStake: mcp.AtStake{Effects: task.NothingWritten}})
 		}
 	}
 	return requests
@@ -111,7 +113,7 @@ func (l *link) noteAtStake(stake mcp.AtStake) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if r := l.open[stake.Request.Key()]; r != nil {
-		r.atStake = stake.Effects
+		r.atStake = stake
 	}
 }
 

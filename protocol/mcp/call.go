@@ -26,7 +26,7 @@ func (s *Session) prepareCall(r *request) (err error) {
 
 // runsQuery reports whether the request gets a task actor.
 func (r *request) runsQuery() bool {
-	return r.tool != nil && (r.handling == legacyTask || (r.mistake == nil && !r.invocation.AboutTask))
+	return r.tool != nil && !r.recovers && (r.handling == legacyTask || (r.mistake == nil && !r.invocation.AboutTask))
 }
 
 func (s *Session) submit(r *request) {
@@ -41,7 +41,11 @@ func (s *Session) submit(r *request) {
 		call.Background = new(r.keep())
 	}
 	if forwarder, ok := r.to.(*connResponder); ok && s.options.Forwarded {
-		call.Witness = forwarder.tellAtStake
+		call.ID = task.NewID()
+		call.Witness = forwarder.witness(call.ID)
+	}
+	if call.Query.Key != "" {
+		call.Query.KeyOwner = r.principal.Account()
 	}
 	r.watch = s.client.Submit(r.ctx, call)
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -22,17 +23,30 @@ const AtStakeMethod = "duckherd/at_stake"
 type AtStake struct {
 	Request wire.ID `json:"request"`
 	task.Effects
+	// Call is the request's call, and Gate is when that first came to the commit
+	// gate. A daemon that cannot answer [OutcomeRequest] gives neither.
+	Call task.ID   `json:"call,omitempty"`
+	Gate time.Time `json:"gate,omitzero"`
+}
+
+// witness returns the [task.Call.Witness] that keeps a forwarder informed of a call.
+func (c *connResponder) witness(call task.ID) func(task.Effects) func(context.Context) bool {
+	var gate time.Time
+	return func(effects task.Effects) func(context.Context) bool {
+		gate = cmp.Or(gate, time.Now())
+		return c.tellAtStake(AtStake{c.id, effects, call, gate})
+	}
 }
 
 // tellAtStake sends a forwarder the news. heard reports whether it is sure to
 // get either that or the request's answer, whatever happens to the daemon. If
 // not, it may already have said rolled_back.
-func (c *connResponder) tellAtStake(effects task.Effects) (heard func(context.Context) bool) {
+func (c *connResponder) tellAtStake(stake AtStake) (heard func(context.Context) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	mark, sent := c.receipt.Mark()
 	if !sent {
-		c.conn.Notify(AtStakeMethod, AtStake{c.id, effects})
+		c.conn.Notify(AtStakeMethod, stake)
 		mark = c.conn.Mark()
 	}
 	return func(ctx context.Context) bool { return c.conn.Flush(ctx, mark) }

@@ -31,6 +31,7 @@ func methodsOf(modern bool) map[string]method {
 		"ping":            {handle: (*Session).ping},
 		"tools/list":      {handle: (*Session).listTools},
 		"tools/call":      {prepare: (*Session).prepareCall, handle: (*Session).callTool},
+		outcomeMethod:     {prepare: (*Session).prepareOutcome, handle: (*Session).recoverOutcome, waits: true},
 	}
 	if modern {
 		methods["tasks/get"] = method{prepare: needsExtension, handle: (*Session).getDetailedTask}
@@ -68,6 +69,7 @@ type params struct {
 	Arguments json.RawMessage `json:"-"`
 	// Task is read only in the one version that has it.
 	Task json.RawMessage `json:"task"`
+	Lost *lostCall       `json:"duckherd/lost"`
 
 	TaskID        task.ID `json:"taskId"`
 	Cursor        string  `json:"cursor"`

@@ -45,6 +45,8 @@ type request struct {
 	invocation tools.Invocation
 	mistake    *task.Mistake
 	handling   handling
+	// recovers says that the call has run before, and only its answer is wanted.
+	recovers bool
 	// ttl is how long the client asked to keep its task, in milliseconds, or zero.
 	ttl   float64
 	watch *task.Watch

@@ -48,8 +48,10 @@ type Options struct {
 	TaskAfter, TaskTTL time.Duration
 	// Forwarded says that the peer is a forwarder, which wants [AtStake].
 	Forwarded bool
-	Version   string
-	Log       *slog.Logger
+	// Recover finds a call that a forwarder has lost sight of in its commit. It may block.
+	Recover func(lost task.Record) *task.Watch
+	Version string
+	Log     *slog.Logger
 }
 
 // Session is the server's side of one client's conversation. Its methods are

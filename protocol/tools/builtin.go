@@ -22,6 +22,8 @@ var reservedNames = []string{"execute_query", "list_databases", "list_tables", "
 var (
 	timeoutParam = Param{Name: "timeout_ms", Type: task.Integer, Minimum: big.NewRat(-1, 1), optional: true,
 		Description: "Deadline in milliseconds. At it the query is stopped and rolled back."}
+	keyParam = Param{Name: "idempotency_key", Type: task.String, MaxLength: new(256), optional: true,
+		Description: "A unique name for this write. Sent again with it, the write is not repeated."}
 	backgroundParam = Param{Name: "background", Type: task.Boolean, optional: true,
 		Description: "Return a taskId at once and keep running. For work that takes over a minute."}
 )
@@ -47,12 +49,12 @@ func executeQuery(s Settings) *Tool {
 			{Name: "params", Type: values, optional: true, Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`},
 			timeoutParam,
 			maxRowsParam,
-			backgroundParam,
+			backgroundParam, keyParam,
 			sessionParam,
 		}, s.keepParams()...),
 		invoke: func(args arguments) Invocation {
 			query := s.query(args.text("sql"), access)
-			query.Params = bindings(args.json("params"))
+			query.Params, query.Key = bindings(args.json("params")), args.text(keyParam.Name)
 			query.Session = task.ID(args.text(sessionParam.Name))
 			s.chooseRows(&query, args)
 			return Invocation{Query: query}

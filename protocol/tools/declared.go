@@ -38,6 +38,10 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 	if d.Task != Never {
 		t.params = append(t.params, backgroundParam)
 	}
+	takesKey := writes && !slices.ContainsFunc(d.Params, func(p Param) bool { return p.Name == keyParam.Name })
+	if takesKey {
+		t.params = append(t.params, keyParam)
+	}
 	t.invoke = func(args arguments) Invocation {
 		query := s.query(d.SQL, access)
 		for _, p := range d.Params {
@@ -49,6 +53,9 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 				bound.Type, bound.Array = p.Items.Type, true
 			}
 			query.Params = append(query.Params, bound)
+		}
+		if takesKey {
+			query.Key = args.text(keyParam.Name)
 		}
 		if d.Text {
 			query.MaxRows = 1

@@ -29,7 +29,8 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 	}
 
 	for _, j := range m.running {
-		lost := task.Lost{Reason: death.reason, Detail: death.cause, Final: death.reason == task.ServerShutdown, InCommit: j.isCommitting()}
+		lost := task.Lost{Reason: death.reason, Detail: death.cause, Final: death.reason == task.ServerShutdown}
+		lost.InCommit = j.isCommitting() && exit.Settlement.Doubts(j.ID)
 		switch {
 		case j == death.culprit:
 			lost.Final = true

@@ -56,6 +56,9 @@ func (d *Daemon) welcome(hello control.Hello) (serve.Grant, control.Welcome, err
 	if err != nil {
 		return serve.Grant{}, control.Welcome{}, err
 	}
+	if granted.ReadWrite {
+		d.launcher.AllowCreation(d.settings.Database)
+	}
 	grant, err := d.grant(&granted)
 	return grant, control.Welcome{
 		Settings: wire.Marshal(granted), Served: d.kind == Served, Warnings: warnings, Level: control.Level, Flags: settings.Names(),
@@ -68,6 +71,7 @@ func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) {
 		return serve.Grant{}, err
 	}
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
+		Recover: func(lost task.Record) *task.Watch { return d.Recover(lost, d.launcher.Lookup) },
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,

@@ -52,12 +52,13 @@ type Daemon struct {
 	settings *settings.Settings
 	started  time.Time
 
-	log     *slog.Logger
-	logFile string
-	journal *journal.Journal
-	library *tools.Library
-	claim   *locate.Claim
-	server  *serve.Server
+	log      *slog.Logger
+	logFile  string
+	journal  *journal.Journal
+	launcher *link.Launcher
+	library  *tools.Library
+	claim    *locate.Claim
+	server   *serve.Server
 	// displaced is why the daemon has lost its home, if it has.
 	displaced atomic.Pointer[error]
 	signalled chan struct{}
@@ -102,6 +103,8 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 		return nil, err
 	}
 
+	d.launcher = d.newLauncher()
+	d.journal.SettleWith(d.launcher.Lookup)
 	d.Herd = actors.Start(d.herdConfig())
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
@@ -128,18 +131,32 @@ func (d *Daemon) openJournal() error {
 	return nil
 }
 
-func (d *Daemon) herdConfig() actors.Config {
+// lasting returns the path of something that is kept for as long as the database's data.
+func (d *Daemon) lasting(name string) string {
+	if d.settings.Database == link.InMemory {
+		return filepath.Join(d.claim.Work(), name)
+	}
+	return filepath.Join(string(locate.HomeOf(d.settings)), name)
+}
+
+func (d *Daemon) newLauncher() *link.Launcher {
 	s := d.settings
-	limit, ceiling := s.Memory()
-	launcher := link.NewLauncher(d.engineCommand, link.Config{
+	limit, _ := s.Memory()
+	return link.NewLauncher(d.engineCommand, link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 		ResultsDir: d.resultsDir(), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL, ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, "exports")),
+		LedgerDir: d.lasting("ledger"),
 	}, d.log)
+}
+
+func (d *Daemon) herdConfig() actors.Config {
+	s := d.settings
+	_, ceiling := s.Memory()
 	config := actors.Config{
 		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
-			return launcher.Start(readWrite, report)
+			return d.launcher.Start(readWrite, report)
 		},
 		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,

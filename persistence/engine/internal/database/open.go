@@ -16,6 +16,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/internal/ledger"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -31,8 +32,15 @@ type Database struct {
 	// NotRestored says what the last engine had that this one lacks.
 	NotRestored string
 
+	// Ledger notes each commit.
+	Ledger *ledger.Writer
+
 	send func(link.Frame)
 	pool pool
+	// workDir is the real path of the folder of the daemon's own databases.
+	workDir string
+	// elsewhere says that a database that is no DuckDB file is attached for writing.
+	elsewhere atomic.Bool
 	// sessionSteps is the part of --init-sql that each connection must repeat.
 	sessionSteps []link.Change
 	definitions  definitions
@@ -51,8 +59,8 @@ func Open(config link.Config, send func(link.Frame)) (*Database, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	db := &Database{send: send, Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
-	db.Aside = db.aside
+	db := &Database{send: send, workDir: link.RealPath(config.WorkDir), Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
+	db.Aside, db.Ledger = db.aside, config.Ledger().NewWriter(config.Database != link.InMemory)
 	c := db.Connect()
 	defer c.Close()
 	return db, db.start(c)
@@ -62,6 +70,7 @@ func openDuckDB(config link.Config) (*duck.Database, error) {
 	path := config.Database
 	settings := map[string]string{
 		"duckdb_api":                    "duckherd",
+		"checkpoint_threshold":          "1000TB", // Commit checkpoints, once the ledger can do without the log
 		"memory_limit":                  strconv.FormatInt(config.MemoryLimit, 10) + "B",
 		"storage_compatibility_version": portableFormat,
 		"temp_directory":                filepath.Join(config.WorkDir, "spill"),
@@ -80,11 +89,10 @@ func openDuckDB(config link.Config) (*duck.Database, error) {
 		// A file, so that the data outlives a killed engine.
 		path = filepath.Join(config.WorkDir, policy.Memory+".duckdb")
 		settings["storage_compatibility_version"] = "latest"
+	} else if err := checkExists(config); err != nil {
+		return nil, err
 	} else if !config.ReadWrite {
 		settings["access_mode"] = "read_only"
-		if _, err := os.Stat(path); filepath.IsAbs(path) && errors.Is(err, os.ErrNotExist) {
-			return nil, &duck.Error{Class: duck.IO, Text: "the database " + path + " does not exist. Check the path, or add --read-write to create it."}
-		}
 	}
 	raw, err := duck.Open(path, settings)
 	if duck.AsError(err).Cause == duck.DataFile {
@@ -92,6 +100,19 @@ func openDuckDB(config link.Config) (*duck.Database, error) {
 		return duck.Open(path, settings)
 	}
 	return raw, err
+}
+
+func checkExists(config link.Config) error {
+	path := config.Database
+	switch _, err := os.Stat(path); {
+	case !filepath.IsAbs(path) || !errors.Is(err, os.ErrNotExist):
+	case config.MustExist:
+		return &duck.Error{Class: duck.IO, Text: "the database " + path + " was removed or moved while the daemon was running. " +
+			"Put a database there, or start a client with --read-write to create an empty one."}
+	case !config.ReadWrite:
+		return &duck.Error{Class: duck.IO, Text: "the database " + path + " does not exist. Check the path, or add --read-write to create it."}
+	}
+	return nil
 }
 
 func (db *Database) start(c duck.Conn) error {
@@ -127,17 +148,31 @@ func (db *Database) start(c duck.Conn) error {
 	if err := db.refreshFiles(c); err != nil {
 		return err
 	}
+	_ = db.catchUp(db.Files.Held()...) // with what --init-sql wrote, and what an earlier engine left
 	return db.sandbox(c)
 }
 
 func (db *Database) refreshFiles(c duck.Conn) error {
-	return db.Files.Refresh(func() (attached []files.Database, err error) {
-		rows, err := c.Texts("SELECT path, readonly::VARCHAR FROM system.main.duckdb_databases() WHERE type = 'duckdb' AND path IS NOT NULL")
-		for _, row := range rows {
-			attached = append(attached, files.Database{Path: row[0], ReadOnly: row[1] == "true"})
-		}
+	return db.Files.Refresh(func() ([]files.Database, error) {
+		attached, elsewhere, err := listAttached(c)
+		db.elsewhere.Store(elsewhere)
 		return attached, err
 	})
+}
+
+// listAttached returns the DuckDB files that a connection sees, and whether it
+// may write to a database of another kind.
+func listAttached(c duck.Conn) (attached []files.Database, elsewhere bool, err error) {
+	rows, err := c.Texts(`SELECT lower(database_name), path, readonly::VARCHAR, type
+		FROM system.main.duckdb_databases() WHERE path IS NOT NULL OR type <> 'duckdb'`)
+	for _, row := range rows {
+		if readOnly := row[2] == "true"; row[3] == "duckdb" {
+			attached = append(attached, files.Database{Name: row[0], Path: row[1], ReadOnly: readOnly})
+		} else if !readOnly {
+			elsewhere = true
+		}
+	}
+	return attached, elsewhere, err
 }
 
 // sandbox closes every door but the allowed folders. DuckDB lets no SQL open them again.
@@ -178,5 +213,8 @@ func (db *Database) InvalidatedBy(err error) bool {
 // Close waits for the connections that are lent, and checkpoints.
 func (db *Database) Close() {
 	db.pool.close()
-	db.Database.Close()
+	if db.CheckFiles() == nil { // or the checkpoint would damage the new file, or remove its log
+		_ = db.Ledger.Sync()
+		db.Database.Close()
+	}
 }

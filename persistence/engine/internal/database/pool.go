@@ -19,6 +19,8 @@ type Conn struct {
 	Place files.Place
 	// WrongSchema says why it is not in the schema that --init-sql chose, if it is not.
 	WrongSchema error
+	// NamedScratch says that its borrower has named herd_scratch, or may have chosen it.
+	NamedScratch bool
 
 	db *Database
 }
@@ -107,6 +109,7 @@ func (c *Conn) GiveBack() {
 		c.Discard()
 		return
 	}
+	c.NamedScratch = false
 	c.db.pool.put(c)
 	c.db.pool.lent.Done()
 }

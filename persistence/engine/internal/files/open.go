@@ -1,21 +1,19 @@
 package files
 
 import (
-	"io"
 	"maps"
-	"os"
 	"slices"
+	"strings"
 	"sync"
-
-	"golang.org/x/sys/unix"
+	"sync/atomic"
 
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // Database is a database file that DuckDB has attached.
 type Database struct {
-	Path     string
-	ReadOnly bool
+	Name, Path string
+	ReadOnly   bool
 }
 
 // Open is the database files of an instance. It is safe for concurrent use.
@@ -23,8 +21,9 @@ type Open struct {
 	stateDir string
 
 	mu sync.Mutex
-	// held maps each file's real path to the descriptor that keeps it locked.
-	held map[string]*os.File
+	// held has each file by its real path, and sorted has them in the order of those.
+	held   map[string]*Held
+	sorted atomic.Pointer[[]*Held]
 	// reserved counts the running calls that attach each file, which Refresh
 	// cannot see until they commit.
 	reserved map[string]int
@@ -56,18 +55,30 @@ func (o *Open) Refresh(list func() ([]Database, error)) error {
 		return err
 	}
 	before := o.held
-	o.held = map[string]*os.File{}
+	o.held = map[string]*Held{}
 	for _, database := range attached {
-		path := link.RealPath(database.Path)
-		if file, ok := before[path]; ok {
-			o.held[path] = file
-			delete(before, path)
-		} else {
-			o.held[path] = holdLock(path, database.ReadOnly)
+		database.Path = link.RealPath(database.Path)
+		if file, ok := before[database.Path]; ok && file.Database == database {
+			o.held[database.Path] = file
+			delete(before, database.Path)
+		} else if file := Hold(database); file != nil {
+			o.held[database.Path] = file
 		}
 	}
+	o.sorted.Store(new(slices.SortedFunc(maps.Values(o.held), func(a, b *Held) int { return strings.Compare(a.Path, b.Path) })))
 	for _, file := range before {
-		_ = file.Close()
+		file.Close()
+	}
+	for _, file := range o.held {
+		file.keepLocked()
+	}
+	return nil
+}
+
+// Held returns the files in the order in which to lock them. The caller must not change the list.
+func (o *Open) Held() []*Held {
+	if sorted := o.sorted.Load(); sorted != nil {
+		return *sorted
 	}
 	return nil
 }
@@ -79,24 +90,4 @@ func (o *Open) paths() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return slices.AppendSeq(slices.Collect(maps.Keys(o.reserved)), maps.Keys(o.held))
-}
-
-// holdLock adds a lock that reading the file cannot drop. DuckDB's own is a
-// POSIX lock, which a process loses when it closes any descriptor of the file,
-// as read_blob does. So one byte far past the end is handed over to a lock
-// that belongs to this descriptor alone. It returns nil for a remote file.
-func holdLock(path string, readOnly bool) *os.File {
-	flag, kind := os.O_RDWR, int16(unix.F_WRLCK)
-	if readOnly {
-		flag, kind = os.O_RDONLY, unix.F_RDLCK
-	}
-	file, err := os.OpenFile(path, flag, 0)
-	if err != nil {
-		return nil
-	}
-	lock := unix.Flock_t{Type: unix.F_UNLCK, Whence: io.SeekStart, Start: 1 << 62, Len: 1}
-	_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &lock)
-	lock.Type = kind
-	_ = unix.FcntlFlock(file.Fd(), setDescriptorLock, &lock) // without it, DuckDB's lock still stands
-	return file
 }

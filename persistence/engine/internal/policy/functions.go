@@ -22,6 +22,8 @@ var forbiddenFunctions = []string{
 	"enable_logging", "disable_logging", "truncate_duckdb_logs", "enable_profiling", "force_checkpoint",
 }
 
+const errHiddenCheckpoint = Refusal("checkpoint() cannot be part of a view, a macro or query(), since it must wait for other calls' commits. Run CHECKPOINT.")
+
 func isForbidden(function string) bool { return slices.Contains(forbiddenFunctions, function) }
 
 func forbidden(function string) error {
@@ -39,6 +41,9 @@ func (g *Guard) vetFunctions(s sqltext.Statement) error {
 	}
 	if s.Calls("checkpoint") && !g.OwnsDatabase() {
 		return g.NeedsReadWrite("CHECKPOINT")
+	}
+	if s.Calls("checkpoint") && s.Is(s.Body, "create", "prepare") {
+		return errHiddenCheckpoint
 	}
 	if !s.Calls("query") {
 		return g.vetPivots(s)
@@ -101,6 +106,9 @@ func (g *Guard) vetOperators(p Plan) error {
 	for _, name := range operators {
 		if isForbidden(name) {
 			return forbidden(name)
+		}
+		if name == "checkpoint" && !p.Calls(name) {
+			return errHiddenCheckpoint
 		}
 		if strings.HasSuffix(name, "copy_to_file") {
 			copies++

@@ -3,6 +3,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -30,14 +31,13 @@ type Engine struct {
 	// Exit sends a last frame, and ends the process.
 	Exit func(link.Frame)
 
-	// commits is held for reading by each commit, so that an exit can wait for them.
-	commits  sync.RWMutex
 	sessions sync.Map // task.ID → *session
+	// keys has the call that is running under each idempotency key.
+	keys sync.Map // ledger.Key → *Call
 }
 
-// retire ends an engine whose DuckDB refuses all further work.
+// retire ends an engine that can do no further work. The ledger answers for any commit under way.
 func (e *Engine) retire(cause error) {
-	e.commits.Lock()
 	e.Exit(link.Frame{Kind: link.Invalidated, Text: task.Redact(firstLine(cause))})
 }
 
@@ -51,6 +51,9 @@ type Call struct {
 	stop    sync.Once
 	// inTransaction says that the call leaves its session a transaction open.
 	inTransaction bool
+	// mayCommit ends once the call will commit no more, which frees its idempotency key.
+	mayCommit context.Context
+	giveUp    context.CancelFunc
 
 	// mu guards what the interrupter and the progress timer look at.
 	mu sync.Mutex
@@ -64,13 +67,16 @@ type Call struct {
 
 // NewCall returns a call that has yet to be run.
 func (e *Engine) NewCall(id task.ID, query task.Query) *Call {
-	return &Call{engine: e, id: id, query: query, granted: make(chan struct{}, 1), stopped: make(chan struct{})}
+	c := &Call{engine: e, id: id, query: query, granted: make(chan struct{}, 1), stopped: make(chan struct{})}
+	c.mayCommit, c.giveUp = context.WithCancel(context.Background())
+	return c
 }
 
 // Receive takes a frame from the call's actor. It never blocks.
 func (c *Call) Receive(frame link.Frame) {
 	switch frame.Kind {
 	case link.Interrupt:
+		c.giveUp()
 		c.interrupt()
 	case link.Grant:
 		c.granted <- struct{}{}

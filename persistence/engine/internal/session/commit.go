@@ -3,8 +3,11 @@ package session
 import (
 	"errors"
 	"fmt"
+	"strings"
 
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/database"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -19,7 +22,7 @@ func (s *script) commit(last bool) error {
 	if err := s.warnOfOldFormat(); err != nil {
 		return err
 	}
-	s.send(link.Frame{Kind: link.AskCommit})
+	s.send(link.Frame{Kind: link.AskCommit, Statements: s.tx.Through, Changes: s.tx.instanceChanges})
 	select {
 	case <-s.stopped:
 		return errInterrupted
@@ -27,22 +30,21 @@ func (s *script) commit(last bool) error {
 	}
 	s.expose(nil)
 	defer s.expose(&s.conn.Conn)
-	s.engine.commits.RLock()
-	defer s.engine.commits.RUnlock()
 
-	s.tx.open = false
-	if err := s.conn.Exec("COMMIT"); duck.AsError(err).Cause == duck.DurableCommit {
-		s.fatal = err
-	} else if err != nil {
+	tx := database.Transaction{Commit: s.ledgerEntry(s.tx.Through), MayWrite: s.mayHaveWritten, Changes: s.tx.instanceChanges}
+	if last {
+		tx.Answer = s.answer()
+	}
+	landed, err := s.db.Commit(s.conn.Conn, tx)
+	if !landed {
 		return fmt.Errorf("%w: %w", errInCommit, err)
 	}
+	s.tx.open, s.hasCommitted, s.detached, s.fatal = false, true, nil, err
 	for _, statement := range s.tx.Statements {
 		s.db.NoteDefinitions(statement)
 	}
-	s.db.Remember(s.tx.instanceChanges...)
-	s.detached = nil
-	if last { // while no exit can come between the commit and the news of it
-		s.finish(s.answer(), nil)
+	if last {
+		s.finish(tx.Answer, nil)
 		s.tx.answered = true
 	} else {
 		s.send(link.Frame{Kind: link.CommitDone, Statements: s.tx.Through})
@@ -61,4 +63,31 @@ func (s *script) settleResult() error {
 		s.abandoned = false
 	}
 	return nil
+}
+
+// mayHaveWritten errs towards yes. It is worth saying no of herd_scratch, in which
+// any client can make a commit that takes long, and that this one would wait for.
+func (s *script) mayHaveWritten(database string) bool {
+	switch {
+	case s.tx.mode.confinedTo != "":
+		return database == s.tx.mode.confinedTo
+	case database != policy.Scratch || s.tx.refused > 0 || s.db.ChoosesSchema() || s.query.Undo != nil:
+		return true
+	}
+	return s.conn.NamedScratch
+}
+
+// runBetweenCommits runs a statement that may checkpoint a database, which must
+// not happen while the ledger needs that database's log.
+func (s *script) runBetweenCommits(plan policy.Plan, run func() error) error {
+	var name string
+	switch {
+	case plan.Kind == sqltext.Detach || (plan.Kind == sqltext.Attach && plan.Is(1, "or")):
+		name = strings.TrimPrefix(plan.Change.Key, policy.AttachKey)
+	case plan.Kind == sqltext.Maintenance && plan.Has("checkpoint"):
+		name = plan.Name(plan.Skip(0, "force") + 1)
+	case !plan.Calls("checkpoint"):
+		return run()
+	}
+	return s.db.BetweenCommits(func(database string) bool { return name == "" || database == name }, run)
 }

@@ -24,12 +24,17 @@ func (s *script) execute(statement sqltext.Statement) error {
 		return err
 	}
 	s.stateful = s.stateful || statement.ChangesConnection() || database.MayLeaveState(statement)
+	s.conn.NamedScratch = s.conn.NamedScratch || statement.Mentions(policy.Scratch) || statement.SetsSearchPath()
 	s.db.NoteDefinitions(statement)
 	if plan.Irrevocable && !s.irrevocable {
 		s.irrevocable = true
 		s.send(link.Frame{Kind: link.Irrevocable})
 	}
-	if statement.Number == s.length {
+	return s.runBetweenCommits(plan, func() error { return s.runPlan(plan) })
+}
+
+func (s *script) runPlan(plan policy.Plan) (err error) {
+	if plan.Number == s.length {
 		err = s.runForResult(plan)
 	} else {
 		err = s.stream(plan, (*duck.Rows).Drain)

@@ -39,6 +39,8 @@ type script struct {
 	started bool
 	// irrevocable is set once something was done that a rollback does not undo.
 	irrevocable bool
+	// hasCommitted is set once a transaction has come through the gate.
+	hasCommitted bool
 	// detached names the databases that were detached or replaced since the last commit.
 	detached []string
 	// stateful is set once the connection is no longer as good as new.
@@ -56,6 +58,10 @@ func (c *Call) newScript() *script {
 
 // Run runs the call to its end, and tells the daemon.
 func (c *Call) Run() {
+	defer c.freeKey()
+	if err := c.engine.DB.CheckFiles(); err != nil {
+		c.engine.retire(err)
+	}
 	if c.query.Session != "" {
 		c.runInSession()
 		return
@@ -99,6 +105,9 @@ func (s *script) run() error {
 	if d := s.query.Delivery; d != nil && (d.Result != "" || d.Download != "") {
 		return s.deliverStored(d)
 	}
+	if repeated, err := s.repeatsEarlierCall(); repeated || err != nil {
+		return err
+	}
 	statements, err := s.split()
 	if err != nil {
 		return err
@@ -108,6 +117,9 @@ func (s *script) run() error {
 		return err
 	}
 	s.length = len(statements)
+	if s.query.Key != "" && transactions[len(transactions)-1].LeftOpen {
+		return errKeyLeftOpen
+	}
 	if err := s.onlyRead(transactions); err != nil {
 		return err
 	}
@@ -166,10 +178,12 @@ func (s *script) answer() []byte {
 
 // end tells the daemon how the call ended, unless its commit has.
 func (s *script) end(err error) {
-	switch {
+	switch displaced, _ := errors.AsType[*database.Displaced](err); {
 	case s.tx.answered:
 	case err == nil:
-		s.finish(s.answer(), nil)
+		s.finish(s.keepForRepeats(s.answer()), nil)
+	case displaced != nil:
+		s.engine.retire(displaced)
 	case !s.db.InvalidatedBy(err):
 		s.forgetKept()
 		s.finish(nil, s.explain(err))

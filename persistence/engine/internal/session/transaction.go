@@ -16,6 +16,8 @@ import (
 type mode struct {
 	begin  string
 	writes bool
+	// confinedTo is the one database that it may write to, if there is only one.
+	confinedTo string
 }
 
 var (
@@ -26,7 +28,7 @@ var (
 // confinedTo writes to one database at once, changing nothing. DuckDB lets a
 // transaction write to only one, so it can then write nowhere else.
 func confinedTo(database string) mode {
-	return mode{begin: "BEGIN TRANSACTION; CREATE SCHEMA IF NOT EXISTS " + database + ".main", writes: true}
+	return mode{begin: "BEGIN TRANSACTION; CREATE SCHEMA IF NOT EXISTS " + database + ".main", writes: true, confinedTo: database}
 }
 
 // transaction is the state of the script's present transaction.

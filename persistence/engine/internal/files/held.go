@@ -1,0 +1,127 @@
+package files
+
+import (
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+)
+
+// Held is a database file that the engine has open, and what it last knew of it.
+type Held struct {
+	Database
+	file   *os.File
+	opened os.FileInfo
+	closed atomic.Bool
+	// checked is the file as it was when its header was last found unchanged.
+	checked atomic.Pointer[os.FileInfo]
+
+	// The mutex is held by whatever writes the file's header or its log: a commit,
+	// a checkpoint or a DETACH. It guards the fields below.
+	sync.Mutex
+	Header duckfile.Header
+	// End is where the last commit in the log ends, and Log identifies the log, if it has one.
+	End int64
+	Log duckfile.LogID
+}
+
+// Hold opens a file that DuckDB has open. It returns nil for a remote one.
+func Hold(database Database) *Held {
+	flag := os.O_RDWR
+	if database.ReadOnly {
+		flag = os.O_RDONLY
+	}
+	file, err := os.OpenFile(database.Path, flag, 0)
+	if err != nil {
+		return nil
+	}
+	h := &Held{Database: database, file: file}
+	h.opened, _ = file.Stat()
+	h.checked.Store(&h.opened)
+	h.Header, _ = duckfile.ReadHeader(file) // CatchUp reports the error, before any commit
+	return h
+}
+
+// keepLocked adds a lock that reading the file cannot drop. DuckDB's own is a
+// POSIX lock, which a process loses when it closes any descriptor of the file,
+// as read_blob does. So one byte far past the end is handed over to a lock
+// that belongs to this descriptor alone.
+func (h *Held) keepLocked() {
+	lock := unix.Flock_t{Type: unix.F_UNLCK, Whence: io.SeekStart, Start: 1 << 62, Len: 1}
+	_ = unix.FcntlFlock(h.file.Fd(), unix.F_SETLK, &lock)
+	if lock.Type = unix.F_WRLCK; h.ReadOnly {
+		lock.Type = unix.F_RDLCK
+	}
+	_ = unix.FcntlFlock(h.file.Fd(), setDescriptorLock, &lock) // without it, DuckDB's lock still stands
+}
+
+// Close lets go of a file that is no longer attached.
+func (h *Held) Close() {
+	h.closed.Store(true)
+	_ = h.file.Close()
+}
+
+// IsClosed reports whether the file has been detached since it was listed.
+func (h *Held) IsClosed() bool { return h.closed.Load() }
+
+// CatchUp reads what the engine itself has written since the last time, and
+// reports whether it has begun a new log. The caller holds the mutex.
+func (h *Held) CatchUp() (newLog bool, err error) {
+	header, err := duckfile.ReadHeader(h.file)
+	if err != nil {
+		return false, err
+	}
+	if header.Checkpoint != h.Header.Checkpoint {
+		h.End, h.Log = 0, duckfile.LogID{}
+	}
+	h.Header = header
+	log, err := header.ScanLog(h.Path, h.End)
+	if newLog, h.End = h.End == 0 && log.End > 0, log.End; newLog && err == nil {
+		h.Log, err = duckfile.IdentifyLog(h.Path, h.End)
+	}
+	return newLog, err
+}
+
+// Fate is what another program has done to a file.
+type Fate string
+
+// A file that is Replaced or Removed may live on under another name.
+const (
+	Intact      Fate = ""
+	Removed     Fate = "removed or moved"
+	Replaced    Fate = "replaced"
+	Overwritten Fate = "overwritten"
+)
+
+// Check looks whether the path still names the file as the engine knows it. As
+// a rule that takes one stat. locked says that the caller holds the mutex.
+func (h *Held) Check(locked bool) Fate {
+	now, err := os.Stat(h.Path)
+	checked := *h.checked.Load()
+	switch {
+	case h.IsClosed():
+		return Intact
+	case os.IsNotExist(err):
+		return Removed
+	case err != nil:
+		return Intact
+	case !os.SameFile(now, h.opened):
+		return Replaced
+	case now.Size() == checked.Size() && now.ModTime().Equal(checked.ModTime()) && !locked:
+		return Intact
+	case !locked && !h.TryLock():
+		return Intact // whoever is writing it has just looked
+	case !locked:
+		defer h.Unlock()
+	}
+	header, err := duckfile.ReadHeader(h.file)
+	if (err != nil || header != h.Header || (h.ReadOnly && !now.ModTime().Equal(checked.ModTime()))) && !h.IsClosed() {
+		return Overwritten
+	}
+	h.checked.Store(&now)
+	return Intact
+}

@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	openSuffix, fullSuffix = ".open", ".full"
+	// Retention is how long a commit is remembered at least.
+	Retention = 25 * time.Hour
+	// clockSlack covers file systems that keep coarse times.
+	clockSlack = 2 * time.Second
+)
+
+// Ledger is the folder of one database's ledger. Several processes may use it at once.
+type Ledger string
+
+func (l Ledger) path(name string) string { return filepath.Join(string(l), name) }
+
+// list returns the paths of the files whose names pass a test, oldest first.
+func (l Ledger) list(wanted func(name string) bool) []string {
+	found, _ := os.ReadDir(string(l)) // without a folder there is no horizon either
+	var paths []string
+	for _, file := range found {
+		if wanted(file.Name()) {
+			paths = append(paths, l.path(file.Name()))
+		}
+	}
+	return paths
+}
+
+func isOpen(name string) bool    { return strings.HasSuffix(name, openSuffix) }
+func isSegment(name string) bool { return isOpen(name) || strings.HasSuffix(name, fullSuffix) }
+
+// readSegment reads a segment under whichever of its two names it has now.
+func readSegment(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && isOpen(path) {
+		return os.ReadFile(fullName(path))
+	}
+	return data, err
+}
+
+func fullName(open string) string { return strings.TrimSuffix(open, openSuffix) + fullSuffix }
+
+func (l Ledger) horizon() (time.Time, error) {
+	info, err := os.Stat(l.path("horizon"))
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+// forget gives up the claim to know all commits before a time. It works on a full disk.
+func (l Ledger) forget(before time.Time) error {
+	if horizon, err := l.horizon(); err != nil || horizon.After(before) {
+		return err
+	}
+	return os.Chtimes(l.path("horizon"), before, before)
+}
+
+// Landing says what became of a call that first came to the commit gate at
+// that time, in an engine that is dead or done with it. Its outcome is
+// RolledBack if the ledger has no commit of the call that landed.
+func (l Ledger) Landing(call task.ID, gate time.Time) task.Landing {
+	var found []entry
+	horizon, err := l.horizon()
+	complete := err == nil && !gate.Before(horizon)
+	for _, path := range l.list(isSegment) {
+		if info, err := os.Stat(path); err == nil && info.ModTime().Before(gate.Add(-clockSlack)) {
+			continue
+		}
+		data, err := readSegment(path)
+		all, end := attempts(data)
+		complete = complete && err == nil && (end == len(data) || isOpen(path))
+		found = append(found, slices.DeleteFunc(all, func(e entry) bool { return e.call != call })...)
+	}
+	landing := landingOf(found)
+	if !complete && landing.Outcome != task.Committed {
+		landing.Outcome = task.Unknown
+	}
+	return landing
+}
+
+// landingOf sums up the commits of one call.
+func landingOf(commits []entry) task.Landing {
+	landing := task.Landing{Effects: task.NothingWritten}
+	for _, e := range commits {
+		c, err := e.commit()
+		switch {
+		case e.verdict == NotLanded:
+		case e.verdict != Landed || err != nil:
+			landing.Outcome = task.Unknown
+		case c.Answer != nil:
+			return task.Landing{Effects: task.Effects{Outcome: task.Committed}, Result: c.Answer, Write: c.Write}
+		default:
+			landing.Effects, landing.Write = task.Effects{Outcome: task.PartlyCommitted, Statements: c.Statements}, c.Write
+		}
+	}
+	return landing
+}

@@ -1,0 +1,90 @@
+package link
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/internal/ledger"
+)
+
+// Ledger returns where commits are noted.
+func (c Config) Ledger() ledger.Ledger {
+	if c.LedgerDir == "" {
+		return ledger.Ledger(filepath.Join(c.WorkDir, "ledger"))
+	}
+	return ledger.Ledger(c.LedgerDir)
+}
+
+// gate has the calls that have asked one engine for a commit, and not been heard of since.
+type gate map[task.ID]request
+
+type request struct {
+	at         time.Time
+	statements int
+	changes    []*Change
+}
+
+func (g gate) follow(frame Frame) {
+	switch frame.Kind {
+	case AskCommit:
+		g[frame.ID] = request{time.Now(), frame.Statements, frame.Changes}
+	case CommitDone, Finished:
+		delete(g, frame.ID)
+	}
+}
+
+// settle reports each commit that a dead engine made, but did not live to report.
+func (l *Launcher) settle(atGate gate, report func(task.EngineReport)) *task.Settlement {
+	l.tidyUp()
+	settlement := new(task.Settlement)
+	for id, asked := range atGate {
+		var event task.Event
+		switch landing := l.ledger.Landing(id, asked.at); {
+		case landing.Outcome == task.Committed:
+			event = task.Finished{Result: landing.Result}
+		case landing.Outcome == task.PartlyCommitted && landing.Statements >= asked.statements: // and not an earlier commit of its script
+			event = task.CommitDone{Statements: landing.Statements}
+		case landing.Outcome == task.Unknown:
+			settlement.InDoubt = append(settlement.InDoubt, id)
+		}
+		if event == nil {
+			continue
+		}
+		for _, change := range asked.changes {
+			l.config.Changes = with(l.config.Changes, *change)
+		}
+		report(task.EngineEvent{ID: id, Event: event})
+	}
+	return settlement
+}
+
+// tidyUp deals with what dead engines have left, while this daemon has none.
+func (l *Launcher) tidyUp() {
+	err := l.ledger.Settle()
+	l.settled.Do(func() {})
+	renamed, failure := l.ledger.SetAsideStrayLogs()
+	for _, log := range renamed {
+		l.log.Warn("a database was replaced or removed: its write-ahead log is set aside, and not replayed on the new file", "log", log)
+	}
+	if err := errors.Join(err, failure); err != nil {
+		l.log.Error("cannot tidy up after the last engine", "error", err)
+	}
+}
+
+// Lookup is a [task.Lookup], for the calls of earlier daemons too. It is safe for concurrent use.
+func (l *Launcher) Lookup(call task.ID, gate time.Time) task.Landing {
+	l.settled.Do(func() { _ = l.ledger.Settle() }) // what cannot be settled is unknown
+	return l.ledger.Landing(call, gate)
+}
+
+// AllowCreation lets the next engine create the database, if it has been
+// removed. It is safe for concurrent use.
+func (l *Launcher) AllowCreation(database string) {
+	if _, err := os.Stat(database); errors.Is(err, fs.ErrNotExist) {
+		l.mustExist.Store(false)
+	}
+}

@@ -1,0 +1,63 @@
+package forward
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// outcomeWait bounds the asking for one outcome, in which further daemons may die.
+const outcomeWait, outcomeAttempts = 20 * time.Second, 10
+
+// recoverAnswer asks a daemon for the answer to a request that was last heard
+// of in its commit. It returns nil for any other, or if no daemon can say.
+func (f *Forwarder) recoverAnswer(r *request) []byte {
+	if r.atStake.Outcome != task.Unknown || r.atStake.Call == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), outcomeWait)
+	defer cancel()
+	for attempt := 0; attempt < outcomeAttempts && ctx.Err() == nil; attempt++ {
+		answer, err := f.ask(ctx, r.ID, mcp.OutcomeRequest(r.Message, r.arrived, r.atStake))
+		if err != nil {
+			continue
+		}
+		// An older daemon lacks the method, and a newer one may lack the tool.
+		if fault := gjson.GetBytes(answer, "error"); fault.Exists() && !fault.Get("data.outcome").Exists() {
+			return nil
+		}
+		return answer
+	}
+	return nil
+}
+
+// ask puts one request to the daemon on a connection of its own, since the
+// host's input may have ended.
+func (f *Forwarder) ask(ctx context.Context, id wire.ID, request []byte) ([]byte, error) {
+	f.sending.Lock()
+	conn, err := f.join(ctx, f.initialize)
+	f.sending.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if _, err := conn.Write(append(request, '\n')); err != nil {
+		return nil, err
+	}
+	for lines := wire.NewLineReader(conn, wire.MaxResponse); ; {
+		line, err := lines.Next()
+		if err == nil && lines.Cut() {
+			continue // the next read reports the end
+		}
+		if err != nil || wire.ResponseID(line).Key() == id.Key() {
+			return bytes.Clone(line), err
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package mcp
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// outcomeMethod is a tools/call that runs nothing. It gets the answer that the
+// same call would have had, if its daemon had not died in its commit.
+const outcomeMethod = "duckherd/outcome"
+
+// lostCall is what an outcomeMethod adds to the parameters of the tools/call.
+type lostCall struct {
+	AtStake
+	Arrived time.Time `json:"arrived"`
+}
+
+// OutcomeRequest returns the line with which a forwarder asks the next daemon
+// for the answer to a tools/call that had stake at stake.
+func OutcomeRequest(call wire.Message, arrived time.Time, stake AtStake) []byte {
+	params := bytes.Clone(bytes.TrimSpace(call.Params))
+	return wire.Request(call.ID, outcomeMethod, withMember(params, "duckherd/lost", wire.Marshal(lostCall{stake, arrived})))
+}
+
+func (s *Session) prepareOutcome(r *request) error {
+	if !s.options.Forwarded || s.options.Recover == nil || r.params.Lost == nil {
+		return methodNotFound("Method not found: %s", outcomeMethod)
+	}
+	r.recovers = true
+	return s.prepareCall(r)
+}
+
+func (s *Session) recoverOutcome(r *request) (json.RawMessage, error) {
+	lost := r.params.Lost
+	r.watch = s.options.Recover(task.Record{
+		ID: lost.Call, Created: lost.Arrived, Gate: lost.Gate, IfLost: lost.Effects, Text: r.invocation.Text,
+	})
+	return s.followCall(r)
+}
