@@ -128,7 +128,7 @@ func (h *Herd) Tree() task.Node {
 	var calls, peers []task.Node
 	for _, record := range h.Live() {
 		if live, ok := h.liveCall(record.ID); ok {
-			node := live.node.describe()
+			node := live.node.describe().OwnedBy(record.Principal)
 			node.State = string(record.Phase)
 			node.CallNode = &task.CallNode{
 				ID: record.ID, Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, Progress: record.Progress,
@@ -138,7 +138,7 @@ func (h *Herd) Tree() task.Node {
 		}
 	}
 	for _, c := range h.clientList() {
-		node := c.node.describe()
+		node := c.node.describe().OwnedBy(c.Principal())
 		node.Peer = c.Principal().Name
 		peers = append(peers, node)
 	}

@@ -13,6 +13,8 @@ import (
 // mayImport is the architecture's arrows. The packages under cmd wire the
 // others together, and may import any.
 var mayImport = map[string][]string{
+	"protocol/auth":                 {"protocol/tools", "protocol/wire", "actors/task"},
+	"protocol/web":                  {"protocol/auth", "protocol/serve", "protocol/mcp", "protocol/tools", "protocol/wire", "actors/task"},
 	"actors/task":                   {},
 	"actors/internal/admission":     {"actors/task"},
 	"actors/internal/recovery":      {"actors/task"},

@@ -9,8 +9,30 @@ type Node struct {
 	*EngineNode
 	*CallNode
 	// Peer names the program behind a client/<n> node.
-	Peer     string `json:"peer,omitempty"`
-	Children []Node `json:"children"`
+	Peer string `json:"peer,omitempty"`
+	// User is set for a client or a call that came with a token.
+	User string `json:"user,omitempty"`
+	// Owner is whose client or call it is, and nil for the daemon's own actors.
+	Owner    *Principal `json:"-"`
+	Children []Node     `json:"children"`
+}
+
+// OwnedBy returns the node of a client, or of one of its calls.
+func (n Node) OwnedBy(owner Principal) Node {
+	n.User, n.Owner = owner.User, &owner
+	return n
+}
+
+// SeenBy returns the tree without the nodes that viewer may not touch.
+func (n Node) SeenBy(viewer Principal) Node {
+	children := []Node{}
+	for _, child := range n.Children {
+		if child.Owner == nil || viewer.MayTouch(*child.Owner) {
+			children = append(children, child.SeenBy(viewer))
+		}
+	}
+	n.Children = children
+	return n
 }
 
 // EngineNode is what the engine's node adds.

@@ -1,6 +1,9 @@
 package task
 
-import "net/url"
+import (
+	"net/url"
+	"slices"
+)
 
 // Role is what a caller over the network may do. A local client has none, and
 // is limited only by its own settings.
@@ -18,6 +21,9 @@ const (
 
 // Roles lists the roles, the weakest first.
 func Roles() []Role { return []Role{ToolsOnly, Reader, Writer, Admin} }
+
+// IsValid reports whether r is one of the roles.
+func (r Role) IsValid() bool { return slices.Contains(Roles(), r) }
 
 // Anonymous is the user of every caller of a server that asks for no token. No
 // token can have this name.

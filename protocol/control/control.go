@@ -44,6 +44,9 @@ type Status struct {
 	Database string `json:"database"`
 	PID      int    `json:"pid"`
 	Socket   string `json:"socket"`
+	// URL is where it serves HTTP, if it does, and PublicURL where it is told that clients find it.
+	URL       string `json:"url,omitempty"`
+	PublicURL string `json:"public_url,omitempty"`
 	// LogFile is empty for a daemon that logs to its standard error.
 	LogFile  string `json:"log_file"`
 	UptimeMS int64  `json:"uptime_ms"`

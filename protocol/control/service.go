@@ -33,24 +33,28 @@ type Service struct {
 	Caller task.Principal
 }
 
-// Stop sends the poison pill. It does not wait for the exit.
-func (s Service) Stop() { s.Backend.Shutdown() }
+// Stop sends the poison pill, if the caller may. It does not wait for the exit.
+func (s Service) Stop() {
+	if s.Caller.Oversees() {
+		s.Backend.Shutdown()
+	}
+}
 
-// Tree returns the supervision tree.
+// Tree returns the supervision tree, with the calls and clients that the caller may touch.
 func (s Service) Tree() Tree {
 	status := s.Status()
-	return Tree{status.PID, status.Database, status.Socket, s.Backend.Tree()}
+	return Tree{status.PID, status.Database, status.Socket, s.Backend.Tree().SeenBy(s.Caller)}
 }
 
 // Tasks returns a page of tasks, newest first. The running calls that are not
 // stored come ahead of the first page.
 func (s Service) Tasks(listing task.Listing) (TaskPage, error) {
-	listing.Limit = max(listing.Limit, 1)
+	listing.Limit, listing.Viewer = max(listing.Limit, 1), s.Caller
 	stored, err := s.Backend.List(listing)
 	page := TaskPage{Tasks: []Task{}, Next: stored.Next}
 	if listing.Cursor == "" && (listing.Status == "" || listing.Status == task.Working) {
 		for _, record := range slices.Backward(s.Backend.Live()) {
-			if record.End == nil && !record.IsTask() {
+			if record.End == nil && !record.IsTask() && s.Caller.MayTouch(record.Principal) {
 				page.Tasks = append(page.Tasks, describe(record))
 			}
 		}
@@ -67,10 +71,14 @@ func (s Service) find(prefix string) (task.Record, error) {
 		return task.Record{}, errors.New("the task id is empty")
 	}
 	id, err := s.Backend.Resolve(prefix)
-	if err != nil {
-		return task.Record{}, err
+	var record task.Record
+	if err == nil {
+		record, err = s.Backend.Task(id)
 	}
-	return s.Backend.Task(id)
+	if !s.Caller.MayTouch(record.Principal) { // nor may it hear which ids are ambiguous
+		return task.Record{}, task.ErrNotFound
+	}
+	return record, err
 }
 
 // Task returns the task whose id starts with prefix, with its history and result.

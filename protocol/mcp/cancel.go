@@ -15,6 +15,9 @@ func (s *Session) notified(message wire.Message) {
 	}
 	s.mu.Lock()
 	r := s.pending[id.Key()]
+	if r == nil && s.options.Unordered {
+		s.early.add(id.Key())
+	}
 	s.mu.Unlock()
 	if r != nil {
 		r.withdraw()

@@ -56,10 +56,7 @@ func (r *request) chooseEra() error {
 	case slices.Contains(legacyVersions, *meta.Version):
 		r.handshake.version = *meta.Version
 	case *meta.Version != modernVersion:
-		return withData(codeUnsupportedVersion, "Unsupported protocol version", struct {
-			Supported []string `json:"supported"`
-			Requested string   `json:"requested"`
-		}{supportedVersions, *meta.Version})
+		return unsupportedVersion(*meta.Version)
 	case meta.Capabilities == nil:
 		return missingMeta("clientCapabilities")
 	default:

@@ -11,9 +11,11 @@ import (
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
+// The codes of the errors that have an HTTP status of their own.
 const (
-	codeMissingCapability  = -32021
-	codeUnsupportedVersion = -32022
+	CodeHeaderMismatch     = -32020
+	CodeMissingCapability  = -32021
+	CodeUnsupportedVersion = -32022
 )
 
 func withData(code int64, message string, data any) *jsonrpc2.Error {
@@ -29,9 +31,16 @@ func methodNotFound(format string, args ...any) *jsonrpc2.Error {
 }
 
 func missingExtension() error {
-	return withData(codeMissingCapability, "Missing required client capability: the extension "+tasksExtension, struct {
+	return withData(CodeMissingCapability, "Missing required client capability: the extension "+tasksExtension, struct {
 		Required capabilities `json:"requiredCapabilities"`
 	}{withTasksExtension})
+}
+
+func unsupportedVersion(requested string) error {
+	return withData(CodeUnsupportedVersion, "Unsupported protocol version", struct {
+		Supported []string `json:"supported"`
+		Requested string   `json:"requested"`
+	}{supportedVersions, requested})
 }
 
 // lookupError blames the client for a task or a cursor that does not exist.

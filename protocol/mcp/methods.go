@@ -65,6 +65,7 @@ type params struct {
 	ClientInfo      implementation `json:"clientInfo"`
 
 	Name string `json:"name"`
+	URI  string `json:"uri"`
 	// Arguments is left for the tool to read.
 	Arguments json.RawMessage `json:"-"`
 	// Task is read only in the one version that has it.

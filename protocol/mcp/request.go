@@ -15,9 +15,11 @@ import (
 
 // request is one request, from its arrival to its one answer.
 type request struct {
-	session   *Session
-	to        Responder
-	id        wire.ID
+	session *Session
+	to      Responder
+	id      wire.ID
+	// key is its place among the session's pending requests.
+	key       string
 	arrived   time.Time
 	principal task.Principal
 	// tools are the session's, as the request's token may use them.

@@ -48,6 +48,8 @@ type Options struct {
 	TaskAfter, TaskTTL time.Duration
 	// Forwarded says that the peer is a forwarder, which wants [AtStake].
 	Forwarded bool
+	// Unordered says that messages may overtake one another on their way.
+	Unordered bool
 	// Recover finds a call that a forwarder has lost sight of in its commit. It may block.
 	Recover func(lost task.Record) *task.Watch
 	Version string
@@ -76,6 +78,7 @@ type Session struct {
 
 	mu      sync.Mutex
 	pending map[string]*request
+	early   earlyCancels
 	// progressed, if anyone waits, is closed when a request leaves pending.
 	progressed chan struct{}
 }
@@ -101,13 +104,10 @@ func (s *Session) Name() string { return s.client.Principal().Name }
 // so a notification that follows it always finds it.
 func (s *Session) Dispatch(message wire.Message, to Responder) { s.DispatchWith(nil, message, to) }
 
-// DispatchWith is Dispatch for a message that came with a token, which has these claims.
-func (s *Session) DispatchWith(claims tools.Claims, message wire.Message, to Responder) {
-	if !message.IsRequest() {
-		s.notified(message)
-		return
-	}
-	r := &request{session: s, to: to, id: message.ID, arrived: time.Now(), handshake: *s.handshake.Load()}
+// dispatch serves a request that is pending under key. It returns nil if it has
+// refused it.
+func (s *Session) dispatch(key string, claims tools.Claims, message wire.Message, to Responder) *request {
+	r := &request{session: s, to: to, id: message.ID, key: key, arrived: time.Now(), handshake: *s.handshake.Load()}
 	r.tools = s.options.Tools.With(claims)
 	m, err := r.parse(message)
 	if err == nil && m.prepare != nil {
@@ -118,19 +118,23 @@ func (s *Session) DispatchWith(claims tools.Claims, message wire.Message, to Res
 	}
 	if err != nil {
 		to.Reply(nil, err)
-		return
+		return nil
 	}
 	if r.runsQuery() {
 		s.submit(r) // here, so that calls are admitted in the order of their arrival
 	}
 	go r.serve(m)
+	return r
 }
 
 func (s *Session) register(r *request, m method) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending[r.id.Key()] != nil {
+	if s.pending[r.key] != nil {
 		return wire.IDInUse
+	}
+	if s.early.take(r.key) {
+		return Stopped(task.Cancelled, r.arrived, 0, task.NothingWritten)
 	}
 	s.rename(r.params.Meta.ClientInfo.Name)
 	r.principal = s.client.Principal()
@@ -138,7 +142,7 @@ func (s *Session) register(r *request, m method) error {
 	if !m.waits && !r.runsQuery() { // a query's deadline is its actor's
 		r.deadline = time.AfterFunc(r.timeout()-r.margin()-time.Since(r.arrived), func() { r.stop(task.Timeout) })
 	}
-	s.pending[r.id.Key()] = r
+	s.pending[r.key] = r
 	return nil
 }
 
@@ -148,7 +152,7 @@ func (s *Session) retire(r *request, lastWord func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lastWord()
-	delete(s.pending, r.id.Key())
+	delete(s.pending, r.key)
 	if s.progressed != nil {
 		close(s.progressed)
 		s.progressed = nil
@@ -185,11 +189,15 @@ func (s *Session) Stop(reason task.Reason) { s.stop(reason) }
 
 // rename takes the name that a client gives itself, if it gives one.
 func (s *Session) rename(name string) {
-	const limit = 100
-	if utf8.RuneCountInString(name) > limit {
-		name = string([]rune(name)[:limit]) + "…"
-	}
-	if name != "" && name != s.Name() {
+	if name = clipName(name); name != "" && name != s.Name() {
 		s.client.SetName(name)
 	}
+}
+
+func clipName(name string) string {
+	const limit = 100
+	if utf8.RuneCountInString(name) > limit {
+		return string([]rune(name)[:limit]) + "…"
+	}
+	return name
 }

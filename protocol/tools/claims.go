@@ -33,6 +33,12 @@ func (c Claims) Get(name string) json.RawMessage {
 	return value
 }
 
+// Unverified reports whether the issuer says that it has only the user's word for
+// a claim, as it does with email_verified.
+func (c Claims) Unverified(name string) bool {
+	return strings.Trim(string(c[name+"_verified"]), `"`) == "false"
+}
+
 // claimed returns the value that a token gives the parameter, under its rules.
 func (p *Param) claimed(claims Claims) (json.RawMessage, error) {
 	value := claims.Get(p.Claim)
@@ -41,8 +47,8 @@ func (p *Param) claimed(claims Claims) (json.RawMessage, error) {
 		return nil, errors.New("is missing")
 	case value == nil:
 		return p.Default, nil
-	case p.Claim == "email" && strings.Trim(string(claims["email_verified"]), `"`) == "false":
-		return nil, errors.New("its issuer has not verified") // anyone can type another's address
+	case claims.Unverified(p.Claim):
+		return nil, errors.New("its issuer has not verified")
 	case p.Type == array && value[0] != '[': // issuers send a list of one as that one
 		value = marshal([]json.RawMessage{value})
 	}

@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"log"
 	"sync/atomic"
@@ -55,8 +54,8 @@ func (d dispatcher) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc
 // must be compact JSON. A failure to send shows in Broken.
 func (c *Conn) Reply(id ID, result json.RawMessage, err error) *Receipt {
 	response := &jsonrpc2.Response{ID: jsonrpc2.ID{Str: string(id), IsString: true}, Result: &result}
-	if err != nil && !errors.As(err, &response.Error) {
-		response.Error = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+	if err != nil {
+		response.Error = faultOf(err)
 	}
 	receipt := c.stream.batchReceipt(id)
 	if c.rpc.SendResponse(context.Background(), response) == nil && receipt == nil {

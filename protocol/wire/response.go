@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -17,6 +18,21 @@ func response(id ID, key string, payload []byte) [][]byte {
 		head = responseStart + string(id) + ","
 	}
 	return [][]byte{[]byte(head + `"` + key + `":`), payload, []byte("}")}
+}
+
+// Response returns the answer of [Conn.Reply] in parts, without its line end.
+func Response(id ID, result json.RawMessage, err error) [][]byte {
+	if err != nil {
+		return response(id, "error", Marshal(faultOf(err)))
+	}
+	return response(id, "result", result)
+}
+
+func faultOf(err error) *jsonrpc2.Error {
+	if fault, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return fault
+	}
+	return &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
 }
 
 // Request returns a request, or with no id a notification, without its line end.

@@ -80,9 +80,11 @@ func (h Home) socket() (string, error) {
 }
 
 // Create makes the home and the state folder, for this user alone.
-func (h Home) Create() error {
-	stateDir := filepath.Dir(string(h))
-	folders := []string{stateDir, string(h)}
+func (h Home) Create() error { return CreateStateDir(filepath.Dir(string(h)), string(h)) }
+
+// CreateStateDir makes the state folder and any folders in it, for this user alone.
+func CreateStateDir(stateDir string, inside ...string) error {
+	folders := append([]string{stateDir}, inside...)
 	if filepath.Dir(stateDir) == settings.SharedTemp() {
 		folders = append([]string{settings.SharedTemp()}, folders...)
 	}

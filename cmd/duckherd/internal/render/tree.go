@@ -71,7 +71,7 @@ func (d *treeDrawing) node(n task.Node, branch, trunk string) {
 	case n.EngineNode != nil && n.LastExit != "":
 		d.add(nil, below+d.Faint("last exit: "+oneLine(n.LastExit)))
 	case n.CallNode != nil:
-		caller := ansi.Truncate(Clean(n.Client), 20, "…")
+		caller := withUser(n.User, ansi.Truncate(Clean(n.Client), 20, "…"))
 		if n.Tool != "execute_query" {
 			caller += " " + Clean(n.Tool)
 		}
@@ -114,5 +114,13 @@ func (d *treeDrawing) summary(n task.Node) string {
 		}
 		return fmt.Sprintf("%d running, %d queued", len(n.Children)-queued, queued)
 	}
-	return Clean(n.Peer)
+	return withUser(n.User, Clean(n.Peer))
+}
+
+// withUser puts the user that a token proved, if any, before a client's own name.
+func withUser(user, client string) string {
+	if user == "" {
+		return client
+	}
+	return ansi.Truncate(Clean(user), 40, "…") + " via " + client
 }

@@ -1,0 +1,175 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/tools"
+)
+
+const (
+	// issuerWait bounds each request to the identity provider.
+	issuerWait = 3 * time.Second
+	// keysLast is how long a key that the provider has withdrawn may still be trusted.
+	keysLast = 5 * time.Minute
+	// rolePrefix may stand before a role, where a claim serves other programs too.
+	rolePrefix = "duckherd:"
+)
+
+// IssuerConfig says which tokens of an identity provider to accept.
+type IssuerConfig struct {
+	URL, Audience string
+	// UserClaim names the user, and RoleClaim holds a role or a list with one.
+	UserClaim, RoleClaim string
+}
+
+// Issuer checks the tokens of an OpenID Connect provider. It asks the provider
+// only for keys, and only when it needs them, so the daemon starts without it.
+type Issuer struct {
+	IssuerConfig
+	log    *slog.Logger
+	client *http.Client
+
+	keys       atomic.Pointer[oidc.RemoteKeySet]
+	discovery  singleflight.Group
+	renewal    rate.Sometimes
+	complaints rate.Sometimes
+}
+
+// NewIssuer returns an issuer that has not been asked anything yet.
+func NewIssuer(config IssuerConfig, log *slog.Logger) *Issuer {
+	i := &Issuer{
+		IssuerConfig: config, log: log,
+		client:  &http.Client{Timeout: issuerWait, Transport: paced{rate.NewLimiter(2, 10)}},
+		renewal: rate.Sometimes{Interval: keysLast}, complaints: rate.Sometimes{Interval: time.Minute},
+	}
+	i.renewal.Do(func() {}) // the first keys will be new
+	return i
+}
+
+// paced keeps made-up tokens, each of which sends us for keys, from flooding the provider.
+type paced struct{ limiter *rate.Limiter }
+
+func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := p.limiter.Wait(r.Context()); err != nil {
+		return nil, err
+	}
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+// algorithms leaves out "none", and those whose key is a shared secret.
+var algorithms = []string{
+	oidc.RS256, oidc.RS384, oidc.RS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.EdDSA,
+}
+
+func (i *Issuer) verify(ctx context.Context, raw string) (Identity, error) {
+	signature := &signatureCheck{issuer: i}
+	token, err := oidc.NewVerifier(i.URL, signature, &oidc.Config{ClientID: i.Audience, SupportedSigningAlgs: algorithms}).Verify(ctx, raw)
+	late, isLate := errors.AsType[*oidc.TokenExpiredError](err)
+	var claims tools.Claims
+	switch {
+	case signature.unreachable != nil:
+		i.complaints.Do(func() {
+			i.log.Error("the identity provider does not give its keys", "issuer", i.URL, "error", signature.unreachable)
+		})
+		return Identity{}, fmt.Errorf("%w: the identity provider %s does not give its keys", ErrUnavailable, i.URL)
+	case isLate:
+		return Identity{}, expired(late.Expiry)
+	case err != nil:
+		return Identity{}, fmt.Errorf("%w: %.300s", ErrInvalid, strings.TrimPrefix(err.Error(), "oidc: "))
+	case token.Claims(&claims) != nil:
+		return Identity{}, fmt.Errorf("%w: its claims are no object", ErrInvalid)
+	}
+	i.renewal.Do(func() { go i.renew(raw) })
+	principal, err := i.principalOf(claims)
+	return Identity{Principal: principal, Claims: claims, Expires: token.Expiry, Unrevoked: context.Background()}, err
+}
+
+func (i *Issuer) principalOf(claims tools.Claims) (task.Principal, error) {
+	p := task.Principal{User: gjson.ParseBytes(claims.Get(i.UserClaim)).Str, Issuer: i.URL}
+	if p.User == "" || p.User == task.Anonymous || claims.Unverified(i.UserClaim) {
+		return task.Principal{}, fmt.Errorf("%w: it has no verified claim %q to name its user", ErrInvalid, i.UserClaim)
+	}
+	var given []task.Role
+	for _, value := range gjson.ParseBytes(claims.Get(i.RoleClaim)).Array() {
+		names := []string{value.Str}
+		if i.RoleClaim == "scope" || i.RoleClaim == "scp" { // OAuth's are lists in one string
+			names = strings.Fields(value.Str)
+		}
+		for _, name := range names {
+			given = append(given, task.Role(strings.TrimPrefix(name, rolePrefix)))
+		}
+	}
+	for _, role := range slices.Backward(task.Roles()) {
+		if slices.Contains(given, role) {
+			p.Role = role
+			return p, nil
+		}
+	}
+	return task.Principal{}, fmt.Errorf("%w: its claim %q must hold one of %v", ErrNoRole, i.RoleClaim, task.Roles())
+}
+
+// signatureCheck is the key set of one token's check. It keeps what the library
+// would flatten to text: that the provider, and not the token, is at fault.
+type signatureCheck struct {
+	issuer      *Issuer
+	unreachable error
+}
+
+func (c *signatureCheck) VerifySignature(ctx context.Context, raw string) ([]byte, error) {
+	keys := c.issuer.keys.Load()
+	if keys == nil {
+		if keys, c.unreachable = c.issuer.discover(); c.unreachable != nil {
+			return nil, c.unreachable
+		}
+		c.issuer.keys.CompareAndSwap(nil, keys)
+	}
+	payload, err := keys.VerifySignature(ctx, raw)
+	c.unreachable = errors.Unwrap(err) // only a failed fetch has a cause
+	return payload, err
+}
+
+// discover returns a key set that has fetched nothing yet.
+func (i *Issuer) discover() (*oidc.RemoteKeySet, error) {
+	keys, err, _ := i.discovery.Do("", func() (any, error) {
+		ctx := oidc.ClientContext(context.Background(), i.client)
+		provider, err := oidc.NewProvider(ctx, i.URL)
+		if err != nil {
+			return nil, err
+		}
+		var published struct {
+			Keys string `json:"jwks_uri"`
+		}
+		err = provider.Claims(&published)
+		return oidc.NewRemoteKeySet(ctx, published.Keys), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keys.(*oidc.RemoteKeySet), nil
+}
+
+// renew forgets withdrawn keys, which a key set keeps for as long as tokens match
+// them. While the provider is down, the old keys stay.
+func (i *Issuer) renew(raw string) {
+	keys, err := i.discover()
+	if err != nil {
+		return
+	}
+	if _, err := keys.VerifySignature(context.Background(), raw); errors.Unwrap(err) == nil {
+		i.keys.Store(keys)
+	}
+}

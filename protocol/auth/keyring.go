@@ -1,0 +1,131 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/tools"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// lookEvery is how soon a revoked token loses the requests that it has open.
+const lookEvery = 250 * time.Millisecond
+
+// Keyring is the tokens of a [Store] that hold for one database. It looks at the
+// file for every request, so a change holds from the next one.
+type Keyring struct {
+	store    Store
+	database string
+	log      *slog.Logger
+
+	mu     sync.Mutex
+	loaded stamp
+	byHash map[string]key
+	// unreadable is why the file could not be read. Until it can, no token holds.
+	unreadable error
+}
+
+type key struct {
+	Identity
+	revoke context.CancelFunc
+}
+
+// stamp differs once the file has been replaced or written.
+type stamp struct {
+	inode   uint64
+	size    int64
+	changed unix.Timespec
+}
+
+// NewKeyring follows the store until stop is closed.
+func NewKeyring(store Store, database string, log *slog.Logger, stop <-chan struct{}) *Keyring {
+	k := &Keyring{store: store, database: database, log: log}
+	go func() {
+		for tick := time.Tick(lookEvery); ; {
+			select {
+			case <-tick:
+				_, _ = k.current()
+			case <-stop:
+				return
+			}
+		}
+	}()
+	return k
+}
+
+// IsEmpty reports whether no token would be accepted.
+func (k *Keyring) IsEmpty() bool {
+	keys, _ := k.current()
+	return len(keys) == 0
+}
+
+func (k *Keyring) verify(secret string) (Identity, error) {
+	keys, err := k.current()
+	if err != nil {
+		return Identity{}, fmt.Errorf("%w: the server cannot read its file of tokens, and its log has the cause", ErrUnavailable)
+	}
+	// The time that a look-up takes can only tell of hashes, which lead to no token.
+	switch key, known := keys[hash(secret)]; {
+	case !known:
+		return Identity{}, fmt.Errorf("%w: it is unknown, revoked, or for another database", ErrInvalid)
+	case !key.Expires.IsZero() && !time.Now().Before(key.Expires):
+		return Identity{}, expired(key.Expires)
+	default:
+		return key.Identity, nil
+	}
+}
+
+// current returns the keys as the file has them now. The map is never changed.
+func (k *Keyring) current() (map[string]key, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var info unix.Stat_t
+	_ = unix.Stat(string(k.store), &info) // a missing file has the zero stamp, and no tokens
+	if now := (stamp{info.Ino, info.Size, info.Ctim}); now != k.loaded || k.unreadable != nil {
+		k.loaded = now
+		k.load()
+	}
+	return k.byHash, k.unreadable
+}
+
+func (k *Keyring) load() {
+	tokens, err := k.store.read()
+	if err != nil && k.unreadable == nil {
+		k.log.Error("no token is accepted until their file can be read", "error", err)
+	}
+	if k.unreadable = err; err != nil {
+		return
+	}
+	keys := map[string]key{}
+	for _, token := range tokens {
+		if token.Name != "" && token.Role.IsValid() && token.holdsFor(k.database) {
+			keys[token.Hash] = k.keyOf(token)
+		}
+	}
+	for hash, old := range k.byHash {
+		if _, kept := keys[hash]; !kept {
+			k.log.Info("token revoked", "user", old.Principal.User)
+			old.revoke()
+		}
+	}
+	k.byHash = keys
+}
+
+func (k *Keyring) keyOf(token storedToken) key {
+	key, known := k.byHash[token.Hash]
+	if !known {
+		key.Unrevoked, key.revoke = context.WithCancel(context.Background())
+	}
+	key.Principal, key.Expires, key.Claims = task.Principal{User: token.Name, Role: token.Role}, token.Expires, tools.Claims{}
+	for name, value := range token.Claims {
+		key.Claims[name] = wire.Marshal(value)
+	}
+	key.Claims["sub"] = wire.Marshal(token.Name)
+	return key
+}

@@ -1,0 +1,206 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/auth"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/serve"
+)
+
+const (
+	// idleLimit is how long a caller is kept with no request open.
+	idleLimit = 30 * time.Minute
+	// maxCallers bounds the callers of one user. Past it, an idle one makes room.
+	maxCallers = 2048
+)
+
+// caller is one client in the tree. In the era of initialize it is an MCP
+// session. Stateless requests share one for each name that their user gives,
+// so that a call need not start an actor for its client.
+type caller struct {
+	*mcp.Session
+	client serve.Client
+	key    callerKey
+	news   news
+	// questions are those that it has been asked, on any of its streams.
+	questions questions
+	unwatch   func() bool
+
+	// Guarded by callers.mu.
+	open     int
+	lastUsed time.Time
+	// worked tells a session that is in use from one that was only ever opened.
+	worked bool
+}
+
+// callerKey has either session or name. With the role in it, a user whose role
+// has changed keeps no session with the old one's tools.
+type callerKey struct {
+	role          task.Role
+	session, name string
+	token         context.Context
+}
+
+// callers holds each user's apart, so that no session id is good to another.
+type callers struct {
+	config Config
+
+	mu        sync.Mutex
+	byAccount map[string]map[callerKey]*caller
+	closed    bool
+}
+
+func newCallers(config Config) *callers {
+	cs := &callers{config: config, byAccount: map[string]map[callerKey]*caller{}}
+	go func() {
+		for tick := time.Tick(time.Minute); ; {
+			select {
+			case <-tick:
+				cs.endAll(task.Cancelled, func(c *caller) bool { return c.open == 0 && time.Since(c.lastUsed) > idleLimit })
+			case <-config.Daemon.Stopped():
+				return
+			}
+		}
+	}()
+	return cs
+}
+
+func keyOf(who auth.Identity, session, name string) callerKey {
+	return callerKey{who.Principal.Role, session, name, who.Unrevoked}
+}
+
+// session returns the user's MCP session of that id. Like stateless and start,
+// it keeps the caller from expiring until release.
+func (cs *callers) session(who auth.Identity, id string) (*caller, error) {
+	if id == "" {
+		return nil, refusalf(http.StatusBadRequest, "the header Mcp-Session-Id is missing: send initialize first, or use protocol version 2026-07-28")
+	}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c := cs.byAccount[who.Principal.Account()][keyOf(who, id, "")]
+	if c == nil {
+		return nil, refusalf(http.StatusNotFound, "no such session: it has ended or expired. Send initialize again")
+	}
+	c.open++
+	return c, nil
+}
+
+// start opens a new MCP session.
+func (cs *callers) start(who auth.Identity) (*caller, error) {
+	return cs.enter(who, keyOf(who, string(task.NewID()), ""))
+}
+
+// stateless returns the caller of a request that has no session.
+func (cs *callers) stateless(who auth.Identity, name string) (*caller, error) {
+	return cs.enter(who, keyOf(who, "", name))
+}
+
+func (cs *callers) enter(who auth.Identity, key callerKey) (*caller, error) {
+	account := who.Principal.Account()
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c := cs.byAccount[account][key]
+	if c == nil {
+		if !cs.makeRoom(account) {
+			return nil, refusalf(http.StatusTooManyRequests, "this user has %d sessions, all in use: end some", maxCallers)
+		}
+		if c = cs.connect(who, key); c == nil {
+			stop := mcp.Stopped(task.ServerShutdown, time.Now(), 0, task.NothingWritten)
+			return nil, &refusal{error: stop, status: http.StatusServiceUnavailable}
+		}
+		if cs.byAccount[account] == nil {
+			cs.byAccount[account] = map[callerKey]*caller{}
+		}
+		cs.byAccount[account][key] = c
+	}
+	c.open++
+	return c, nil
+}
+
+// connect returns nil once the daemon is shutting down.
+func (cs *callers) connect(who auth.Identity, key callerKey) *caller {
+	if cs.closed {
+		return nil
+	}
+	principal := who.Principal
+	principal.Name = key.name
+	client, ok := cs.config.Connect(principal)
+	if !ok {
+		return nil
+	}
+	c := &caller{client: client, key: key}
+	c.news.questions, c.news.unheard = &c.questions, key.session == ""
+	options := cs.config.Options[key.role]
+	options.Unordered = true
+	c.Session = mcp.Open(client, options, &c.news)
+	c.unwatch = context.AfterFunc(who.Unrevoked, func() { cs.end(c) })
+	return c
+}
+
+// makeRoom ends the caller that is least likely to be missed, if one must go.
+func (cs *callers) makeRoom(account string) (ok bool) {
+	if len(cs.byAccount[account]) < maxCallers {
+		return true
+	}
+	var least *caller
+	for _, c := range cs.byAccount[account] {
+		if c.open == 0 && (least == nil || (least.worked && !c.worked) || (least.worked == c.worked && c.lastUsed.Before(least.lastUsed))) {
+			least = c
+		}
+	}
+	if least != nil {
+		cs.remove(least, task.Cancelled)
+	}
+	return least != nil
+}
+
+func (cs *callers) release(c *caller, worked bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c.open--
+	c.lastUsed, c.worked = time.Now(), c.worked || worked
+}
+
+// end stops a caller's open requests, which are still answered. Its tasks go on.
+func (cs *callers) end(c *caller) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.remove(c, task.Cancelled)
+}
+
+func (cs *callers) close() {
+	cs.mu.Lock()
+	cs.closed = true
+	cs.mu.Unlock()
+	cs.endAll(task.ServerShutdown, func(*caller) bool { return true })
+}
+
+func (cs *callers) endAll(reason task.Reason, due func(*caller) bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, own := range cs.byAccount {
+		for _, c := range own {
+			if due(c) {
+				cs.remove(c, reason)
+			}
+		}
+	}
+}
+
+func (cs *callers) remove(c *caller, reason task.Reason) {
+	account := c.client.Principal().Account()
+	if own := cs.byAccount[account]; own[c.key] == c {
+		if delete(own, c.key); len(own) == 0 {
+			delete(cs.byAccount, account)
+		}
+	}
+	c.unwatch()
+	c.Stop(reason)
+	c.news.close()
+	c.client.Leave()
+}

@@ -1,0 +1,86 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/duckherd/duckherd/protocol/auth"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// metadataPath is where RFC 9728 has a client find out who issues tokens.
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+// Request is an HTTP request whose caller is known.
+type Request struct {
+	*http.Request
+	Identity auth.Identity
+	user     *userLimits
+	// held is how much of its user's allowance for bodies it has taken.
+	held int64
+}
+
+// Guard adds a route that needs a token. An error that the handler returns, which
+// it may do only before it has written, becomes the answer.
+func (s *Server) Guard(pattern string, handler func(http.ResponseWriter, *Request) error) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if err := s.admit(w, r, handler); err != nil {
+			s.Log.Debug("request refused", "route", pattern, "status", statusOf(err), "from", r.RemoteAddr)
+			if challenge := s.challenge(err); challenge != "" {
+				w.Header().Set("WWW-Authenticate", challenge)
+			}
+			refuse(w, r, err)
+		}
+	})
+}
+
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, handler func(http.ResponseWriter, *Request) error) error {
+	identity, err := s.Auth.Verify(r.Context(), bearer(r))
+	if err != nil {
+		return err
+	}
+	request := &Request{Request: r, Identity: identity, user: s.limits.enter(identity.Principal.Account())}
+	defer s.limits.leave(request)
+	return handler(w, request)
+}
+
+// bearer reads the header alone. A token in a URL would end up in logs.
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// challenge is the WWW-Authenticate of a refusal that another token could avoid.
+func (s *Server) challenge(err error) string {
+	challenge := fmt.Sprintf(`Bearer resource_metadata="%s://%s%s"`, s.URL.Scheme, s.URL.Host, metadataPath+s.URL.EscapedPath()+mcpPath)
+	switch {
+	case errors.Is(err, auth.ErrMissing):
+		return challenge
+	case errors.Is(err, auth.ErrInvalid):
+		return challenge + `, error="invalid_token"`
+	case statusOf(err) == http.StatusForbidden:
+		return challenge + `, error="insufficient_scope"`
+	}
+	return ""
+}
+
+// Resource is the name by which an identity provider knows a server at base.
+func Resource(base fmt.Stringer) string { return base.String() + mcpPath }
+
+func (s *Server) metadata(w http.ResponseWriter, _ *http.Request) {
+	document := struct {
+		Resource string   `json:"resource"`
+		Name     string   `json:"resource_name"`
+		Issuers  []string `json:"authorization_servers,omitempty"`
+		Methods  []string `json:"bearer_methods_supported"`
+	}{Resource: Resource(s.URL), Name: "duckherd", Methods: []string{"header"}}
+	if s.Auth.Issuer != nil {
+		document.Issuers = []string{s.Auth.Issuer.URL}
+	}
+	sendJSON(w, http.StatusOK, wire.Marshal(document))
+}

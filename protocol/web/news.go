@@ -1,0 +1,122 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// maxMissed is how many notifications are kept for a session that is not listening.
+const maxMissed = 16
+
+var errUnreachable = errors.New("the client has no stream open on which to ask it")
+
+// news is a session's messages that belong to no open request. They go to the
+// stream that it last opened with GET.
+type news struct {
+	questions *questions
+	// unheard says that there will never be a stream.
+	unheard bool
+
+	mu     sync.Mutex
+	stream *exchange
+	missed [][]byte
+	closed bool
+}
+
+// attach returns a new stream, and ends the one before.
+func (n *news) attach() *exchange {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.stream != nil {
+		n.stream.settle()
+	}
+	n.stream = newExchange(1, true, n.questions)
+	for _, line := range n.missed {
+		n.stream.push(line)
+	}
+	if n.missed = nil; n.closed {
+		n.stream.settle()
+	}
+	return n.stream
+}
+
+func (n *news) close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.closed = true; n.stream != nil {
+		n.stream.settle()
+	}
+}
+
+func (n *news) Notify(method string, params any) {
+	if n.unheard {
+		return
+	}
+	line := wire.Request("", method, params)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if (n.stream == nil || !n.stream.push(line)) && !slices.ContainsFunc(n.missed, func(old []byte) bool { return bytes.Equal(old, line) }) {
+		n.missed = append(n.missed[max(len(n.missed)-maxMissed+1, 0):], line)
+	}
+}
+
+func (n *news) current() *exchange {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.stream
+}
+
+func (n *news) Congested() bool {
+	stream := n.current()
+	return stream == nil || stream.Congested()
+}
+
+func (n *news) Ask(ctx context.Context, method string, params any) (json.RawMessage, error) {
+	stream := n.current()
+	if stream == nil {
+		return nil, errUnreachable
+	}
+	return stream.Ask(ctx, method, params)
+}
+
+// questions matches a session's responses, each of which is a POST of its own,
+// to the requests that it was sent.
+type questions struct {
+	open sync.Map // the id's key → chan wire.Message
+}
+
+func (q *questions) ask(ctx context.Context, on *exchange, method string, params any) (json.RawMessage, error) {
+	id, answered := wire.ID(wire.Marshal(task.NewID())), make(chan wire.Message, 1)
+	q.open.Store(id.Key(), answered)
+	defer q.open.Delete(id.Key())
+	if !on.push(wire.Request(id, method, params)) {
+		return nil, errUnreachable
+	}
+	select {
+	case <-ctx.Done():
+		on.Notify("notifications/cancelled", map[string]json.RawMessage{"requestId": []byte(id)})
+		return nil, ctx.Err()
+	case response := <-answered:
+		if response.Error == nil {
+			return response.Result, nil
+		}
+		fault := new(jsonrpc2.Error)
+		_ = json.Unmarshal(response.Error, fault) // whatever it holds, it is a failure
+		return nil, fault
+	}
+}
+
+func (q *questions) answer(response wire.Message) {
+	if answered, open := q.open.LoadAndDelete(response.ID.Key()); open {
+		answered.(chan wire.Message) <- response
+	}
+}

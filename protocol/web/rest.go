@@ -1,0 +1,114 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"unicode/utf8"
+
+	"github.com/sourcegraph/jsonrpc2"
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/tools"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+const (
+	restPath   = "/api/tools/"
+	restClient = "rest"
+)
+
+// callTool serves a tool as REST, by making the same tools/call as a client that
+// knows nothing of tasks.
+func (s *Server) callTool(w http.ResponseWriter, r *Request) error {
+	name := r.PathValue("name")
+	if name != tools.CancelTask {
+		if err := r.Spend(1); err != nil {
+			return err
+		}
+	}
+	arguments, err := r.ReadBody(w)
+	switch {
+	case err != nil:
+		return err
+	case len(arguments) == 0:
+		arguments = []byte("{}")
+	case !json.Valid(arguments) || !utf8.Valid(arguments):
+		return refusalf(http.StatusBadRequest, "the body must be the tool's arguments as a JSON object, in UTF-8")
+	}
+	c, err := s.callers.stateless(r.Identity, restClient)
+	if err != nil {
+		return err
+	}
+	defer s.callers.release(c, true)
+
+	e := newExchange(1, false, &c.questions)
+	c.DispatchAlone(r.Context(), r.Identity.Claims, toolCall(name, arguments, r.Header), responder{e, "0"})
+	answers, _ := gather(r.Context(), w, e)
+	switch {
+	case len(answers) == 0: // the client has gone, which cancels the call
+		return nil
+	case answers[0].err != nil:
+		return &refusal{error: answers[0].err, status: statusOfFault(answers[0].err)}
+	}
+	status, body := unwrapResult(answers[0].result)
+	sendJSON(w, status, body)
+	return nil
+}
+
+func toolCall(name string, arguments json.RawMessage, header http.Header) wire.Message {
+	type meta struct {
+		Version     string `json:"io.modelcontextprotocol/protocolVersion"`
+		TraceParent string `json:"traceparent,omitempty"`
+		TraceState  string `json:"tracestate,omitempty"`
+	}
+	return wire.Message{ID: "0", Method: "tools/call", Params: wire.Marshal(struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+		Meta      meta            `json:"_meta"`
+	}{name, arguments, meta{"2025-06-18", header.Get("Traceparent"), header.Get("Tracestate")}})}
+}
+
+// unwrapResult returns the result object, or the mistake, that a tool's result holds.
+func unwrapResult(result json.RawMessage) (status int, body json.RawMessage) {
+	members := map[string]json.RawMessage{}
+	for key, value := range wire.Members(result) {
+		members[key] = value
+	}
+	content := gjson.ParseBytes(members["content"])
+	image, text := content.Get(`#(type=="image")`), content.Get(`#(type=="text").text`)
+	switch object := members["structuredContent"]; {
+	case members["isError"] != nil:
+		return cmp.Or(statusOfMistake[gjson.Get(text.Str, "errorType").Str], http.StatusUnprocessableEntity), []byte(text.Str)
+	case object != nil && !image.Exists():
+		return http.StatusOK, object
+	}
+	return http.StatusOK, wire.Marshal(struct {
+		Success bool            `json:"success"`
+		Text    string          `json:"text"`
+		Image   json.RawMessage `json:"image,omitempty"`
+	}{true, text.Str, []byte(image.Raw)})
+}
+
+var statusOfMistake = map[string]int{"InvalidArguments": http.StatusBadRequest, "TaskError": http.StatusNotFound}
+
+var statusOfStop = map[task.Reason]int{
+	task.Timeout: http.StatusGatewayTimeout, task.Cancelled: http.StatusConflict,
+	task.Overloaded: http.StatusServiceUnavailable, task.ServerShutdown: http.StatusServiceUnavailable,
+}
+
+func statusOfFault(err error) int {
+	_, forbidden := errors.AsType[*tools.Forbidden](err)
+	fault, _ := errors.AsType[*jsonrpc2.Error](err)
+	switch {
+	case forbidden:
+		return http.StatusForbidden
+	case fault != nil && fault.Code == jsonrpc2.CodeInvalidParams: // the name is all that a caller can get wrong
+		return http.StatusNotFound
+	case fault != nil && fault.Data != nil:
+		return cmp.Or(statusOfStop[task.Reason(gjson.GetBytes(*fault.Data, "reason").Str)], http.StatusInternalServerError)
+	}
+	return http.StatusInternalServerError
+}

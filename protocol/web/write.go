@@ -1,0 +1,104 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// streamAfter is how long an answer may take and still be plain JSON. A
+	// slower one gets an event stream, which can be kept alive.
+	streamAfter = 500 * time.Millisecond
+	// keepAlive is under the idle limits that proxies usually have.
+	keepAlive = 15 * time.Second
+	// writeStep is what a client must read within writeWait.
+	writeStep = 64 << 10
+)
+
+// send writes parts to a client that keeps reading, and fails for one that has stopped.
+func send(w http.ResponseWriter, parts ...[]byte) error {
+	control := http.NewResponseController(w)
+	unbounded := writeStep // bytes written since the deadline last moved
+	for _, part := range parts {
+		for step := range slices.Chunk(part, writeStep) {
+			if unbounded += len(step); unbounded > writeStep {
+				_ = control.SetWriteDeadline(time.Now().Add(writeWait)) // a closed connection shows in Write
+				unbounded = len(step)
+			}
+			if _, err := w.Write(step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// suspendDeadline lets a response wait. Under HTTP/2 a deadline that passes ends
+// it even while nothing is being written.
+func suspendDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
+}
+
+func sendJSON(w http.ResponseWriter, status int, parts ...[]byte) {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(size))
+	w.WriteHeader(status)
+	_ = send(w, parts...) // there is nobody left to tell
+}
+
+// gather waits for an exchange's answers. If news comes first, or they are slow,
+// it returns what there is, for a stream to start with.
+func gather(ctx context.Context, w http.ResponseWriter, e *exchange) (messages []message, complete bool) {
+	suspendDeadline(w)
+	var slow <-chan time.Time
+	if e.streams {
+		slow = time.After(streamAfter)
+	}
+	for {
+		more, over := e.take()
+		messages = append(messages, more...)
+		if hasNews := slices.ContainsFunc(more, func(m message) bool { return !m.isAnswer }); hasNews || over {
+			return messages, !hasNews
+		}
+		select {
+		case <-e.wake:
+		case <-slow:
+			return messages, false
+		case <-ctx.Done():
+			return messages, false
+		}
+	}
+}
+
+// stream writes an exchange as server-sent events, until it is over or ctx ends.
+func stream(ctx context.Context, w http.ResponseWriter, e *exchange, first []message) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	for quiet := time.Tick(keepAlive); ; {
+		messages, over := e.take()
+		var parts [][]byte
+		for _, m := range append(first, messages...) {
+			parts = append(append(append(parts, []byte("event: message\ndata: ")), m.parts...), []byte("\n\n"))
+		}
+		if first = nil; parts == nil {
+			parts = [][]byte{[]byte(":\n\n")}
+		}
+		if send(w, parts...) != nil || http.NewResponseController(w).Flush() != nil || over {
+			return
+		}
+		suspendDeadline(w)
+		select {
+		case <-e.wake:
+		case <-quiet:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
