@@ -31,6 +31,9 @@ type world struct {
 	t         *testing.T
 	root, dir string
 	env       []string
+	// team and teamToken are set by bareOverHTTP.
+	team      *team
+	teamToken string
 }
 
 func newWorld(t *testing.T) *world {
@@ -132,6 +135,9 @@ func (w *world) mcp(flags ...string) *client {
 
 func (w *world) bare(flags ...string) *client {
 	w.t.Helper()
+	if *allOverHTTP || strings.HasPrefix(w.t.Name(), overHTTP) {
+		return w.bareOverHTTP(flags...)
+	}
 	return w.start(w.command(append([]string{"mcp"}, flags...)...))
 }
 

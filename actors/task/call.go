@@ -36,6 +36,8 @@ type Query struct {
 	SQL    string  `json:"sql"`
 	Params []Param `json:"params,omitempty"`
 	Access Access  `json:"access,omitempty"`
+	// Role is that of a caller over the network, so that a refusal can name it.
+	Role Role `json:"role,omitempty"`
 	// Dir is the client's working directory, against which relative paths resolve.
 	Dir string `json:"dir,omitempty"`
 	// Session, if set, is the session to run in, or [NewSession].

@@ -67,7 +67,7 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		mcpCommand(), serveCommand(), queryCommand(), treeCommand(), tasksCommand(), cancelCommand(),
-		lendCommand(), statusCommand(), stopCommand(), checkCommand(), versionCommand(), daemonCommand(), engineCommand(),
+		lendCommand(), statusCommand(), stopCommand(), checkCommand(), tokenCommand(), versionCommand(), daemonCommand(), engineCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -9,17 +9,23 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	return withSettings(&cobra.Command{
+	network := settings.DefaultNetwork()
+	cmd := withSettings(&cobra.Command{
 		Use:   "serve",
-		Short: "Run the daemon in the foreground, on a unix socket",
-		Long: `Run the daemon in the foreground, with MCP on a unix socket.
+		Short: "Run the daemon in the foreground, on a unix socket and on HTTP",
+		Long: `Run the daemon in the foreground, with MCP on a unix socket. With --listen it
+also serves users who have a token, over HTTP.
 
 Its mode and the flags given here are a ceiling: clients can only narrow them.
 SIGTERM or Ctrl-C shuts it down, and a second signal skips the wait.`,
 		Example: `  duckherd serve --db-path shop.duckdb --read-write
-  duckherd serve --db-path shop.duckdb --allow-dir ~/data --max-timeout 5m`,
+  duckherd serve --db-path shop.duckdb --allow-dir ~/data --max-timeout 5m
+  duckherd serve --db-path shop.duckdb --listen 127.0.0.1:8080`,
 		Args: cobra.NoArgs,
-	}, allSettings, func(_ *cobra.Command, s *settings.Settings, _ []string) error {
+	}, allSettings, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
+		if err := network.Complete(cmd.Flags(), s); err != nil {
+			return exit{exitUsage, err}
+		}
 		signals := host.Signals()
 		d, err := daemon.Start(s, daemon.Served)
 		if err != nil {
@@ -36,4 +42,6 @@ SIGTERM or Ctrl-C shuts it down, and a second signal skips the wait.`,
 		d.Wait()
 		return d.Broken()
 	})
+	network.Register(cmd.Flags())
+	return cmd
 }

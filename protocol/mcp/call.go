@@ -13,7 +13,7 @@ import (
 
 func (s *Session) prepareCall(r *request) (err error) {
 	if r.tool, err = r.tools.Find(r.params.Name); err != nil {
-		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+		return errors.Join(&jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}, err) // HTTP tells by its type
 	}
 	r.invocation, r.mistake = r.tool.Invoke(r.params.Arguments)
 	r.timeouts.argument, r.answersStops = r.invocation.Timeout, true

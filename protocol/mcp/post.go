@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -123,6 +124,8 @@ func (s *Session) HasBatches() bool { return s.handshake.Load().version == batch
 // earlyCancels remembers, by request, the cancels that found none. Each may have
 // overtaken its request on another connection.
 type earlyCancels map[string]time.Time
+
+var errWithdrawn = errors.New("the call was cancelled before it arrived")
 
 const (
 	maxOvertaking   = 2 * time.Second

@@ -5,6 +5,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -116,7 +117,10 @@ func (s *Session) dispatch(key string, claims tools.Claims, message wire.Message
 	if err == nil {
 		err = s.register(r, m)
 	}
-	if err != nil {
+	if errors.Is(err, errWithdrawn) {
+		to.Drop()
+		return nil
+	} else if err != nil {
 		to.Reply(nil, err)
 		return nil
 	}
@@ -133,8 +137,8 @@ func (s *Session) register(r *request, m method) error {
 	if s.pending[r.key] != nil {
 		return wire.IDInUse
 	}
-	if s.early.take(r.key) {
-		return Stopped(task.Cancelled, r.arrived, 0, task.NothingWritten)
+	if s.early.take(r.key) && r.tool != nil {
+		return errWithdrawn
 	}
 	s.rename(r.params.Meta.ClientInfo.Name)
 	r.principal = s.client.Principal()

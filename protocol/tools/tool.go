@@ -88,5 +88,5 @@ func (t *Tool) Invoke(raw json.RawMessage) (Invocation, *task.Mistake) {
 }
 
 func (s Settings) query(sql string, access task.Access) task.Query {
-	return task.Query{SQL: sql, Access: access, Dir: s.Dir, MaxRows: s.MaxRows, MaxChars: s.MaxChars}
+	return task.Query{SQL: sql, Access: access, Role: s.Role, Dir: s.Dir, MaxRows: s.MaxRows, MaxChars: s.MaxChars}
 }

@@ -73,11 +73,10 @@ func readPosted(w http.ResponseWriter, r *Request) (p posted, err error) {
 		return p, about(first.ID, first.Fault)
 	}
 	headers := mcp.Headers{Version: r.Header.Get("Mcp-Protocol-Version"), Method: r.Header.Get("Mcp-Method"), Name: r.Header.Get("Mcp-Name")}
-	if p.Route, err = mcp.RouteOf(first, headers); err != nil {
-		return p, about(p.id(), err)
-	}
-	if p.Stateless && p.batch {
+	if p.Route, err = mcp.RouteOf(first, headers); p.Stateless && p.batch {
 		return p, wire.NoBatches
+	} else if err != nil {
+		return p, about(p.id(), err)
 	}
 	return p, nil
 }

@@ -65,7 +65,10 @@ func (d *Daemon) welcome(hello control.Hello) (serve.Grant, control.Welcome, err
 	}, err
 }
 
-func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) {
+func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) { return d.grantAs("", client) }
+
+// grantAs takes the role of a caller over HTTP, or none.
+func (d *Daemon) grantAs(role task.Role, client *settings.Settings) (serve.Grant, error) {
 	file, release, err := d.openTools(client)
 	if err != nil {
 		return serve.Grant{}, err
@@ -73,7 +76,7 @@ func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) {
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
 		Recover: func(lost task.Record) *task.Watch { return d.Recover(lost, d.launcher.Lookup) },
 		Tools: tools.NewBox(tools.Settings{
-			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
+			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL, Role: role,
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,
 		}, file),
 		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,

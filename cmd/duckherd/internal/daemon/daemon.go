@@ -59,6 +59,8 @@ type Daemon struct {
 	library  *tools.Library
 	claim    *locate.Claim
 	server   *serve.Server
+	// port is nil without --listen.
+	port *port
 	// displaced is why the daemon has lost its home, if it has.
 	displaced atomic.Pointer[error]
 	signalled chan struct{}
@@ -98,6 +100,9 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	if err := d.openJournal(); err != nil {
 		return nil, err
 	}
+	if d.port, err = d.openPort(s.Network); err != nil {
+		return nil, err
+	}
 	listener, err := d.claim.Listen(s.Socket)
 	if err != nil {
 		return nil, err
@@ -110,6 +115,11 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
 	}
 	d.log.Info("listening", "database", task.Redact(s.Database), "socket", d.Socket(), "pid", os.Getpid(), "version", self.Version())
+	if err := d.servePort(); err != nil {
+		d.Force()
+		<-d.Stopped()
+		return nil, err
+	}
 	go d.server.ServeSocket(listener)
 	go d.keepHome()
 	return d, nil
@@ -145,7 +155,7 @@ func (d *Daemon) newLauncher() *link.Launcher {
 	return link.NewLauncher(d.engineCommand, link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
-		AllowDirs: s.AllowDirs, MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
+		AllowDirs: s.Reachable(), MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 		ResultsDir: d.resultsDir(), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL, ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, "exports")),
 		LedgerDir: d.lasting("ledger"),
 	}, d.log)
@@ -192,7 +202,9 @@ func (d *Daemon) Socket() string { return d.claim.Socket() }
 func (d *Daemon) status() control.Status {
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(heap)
+	url, publicURL := d.port.urls()
 	return control.Status{
+		URL: url, PublicURL: publicURL,
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
 		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Level: control.Level,

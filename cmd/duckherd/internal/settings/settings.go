@@ -31,6 +31,8 @@ type Settings struct {
 	SharesTools bool
 
 	Daemon
+	// Network is nil but for serve --listen.
+	Network *Network `json:"-"`
 
 	// Dir is the working directory.
 	Dir string
@@ -41,9 +43,11 @@ type Settings struct {
 // Daemon is the settings of whoever started the daemon, which its clients inherit.
 type Daemon struct {
 	// StartDir is the working directory that the relative paths of InitSQL mean.
-	StartDir                           string
-	InitSQL, HomeDir                   string
-	AllowDirs                          []string
+	StartDir         string
+	InitSQL, HomeDir string
+	AllowDirs        []string
+	// Sandbox turns the sandbox on even with no AllowDirs.
+	Sandbox                            bool
 	NoAutoinstall                      bool
 	MemoryLimit                        int64
 	Threads, MaxRunning, MaxQueued     int
@@ -129,21 +133,29 @@ func (s *Settings) Register(set *pflag.FlagSet, showAll bool) {
 
 // Complete takes from the environment what the command line left out, and
 // resolves paths. Its error names the flag or variable at fault.
-func (s *Settings) Complete(set *pflag.FlagSet) error {
-	for _, name := range Names() {
+func (s *Settings) Complete(set *pflag.FlagSet) (err error) {
+	if s.Given, err = fromEnvironment(set, Names()); err != nil {
+		return err
+	}
+	return s.resolvePaths()
+}
+
+// fromEnvironment returns the flags that were given in either way.
+func fromEnvironment(set *pflag.FlagSet, names []string) (given []string, _ error) {
+	for _, name := range names {
 		f := set.Lookup(name)
 		variable := variableOf(name)
 		value := os.Getenv(variable)
 		if !f.Changed && value != "" {
 			if err := setFromVariable(f, value); err != nil {
-				return fmt.Errorf("invalid value %q for %s (--%s): %w", value, variable, name, err)
+				return nil, fmt.Errorf("invalid value %q for %s (--%s): %w", value, variable, name, err)
 			}
 		}
 		if f.Changed || value != "" {
-			s.Given = append(s.Given, name)
+			given = append(given, name)
 		}
 	}
-	return s.resolvePaths()
+	return given, nil
 }
 
 func variableOf(flag string) string {

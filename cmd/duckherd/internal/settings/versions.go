@@ -15,8 +15,10 @@ var firstFlags = []string{
 }
 
 // Names lists the flags that this version knows.
-func Names() (names []string) {
-	Default().flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+func Names() []string { return namesIn(Default().flags()) }
+
+func namesIn(set *pflag.FlagSet) (names []string) {
+	set.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	return names
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // maxMessage bounds an error that quotes a huge value.
@@ -105,7 +106,9 @@ func adviceOn(err error, in Situation) string {
 			return "This setting exists only for the whole daemon. Give it as a flag (--threads, --memory-limit) or in --init-sql."
 		}
 	case duck.AccessDisabled:
-		if len(in.AllowDirs) > 0 {
+		if slices.Contains(in.AllowDirs, link.Nowhere) {
+			return "This server lets SQL reach no file and no network. Whoever runs it can open folders with --allow-dir."
+		} else if len(in.AllowDirs) > 0 {
 			return "Under --allow-dir, SQL reaches only these folders: " + strings.Join(in.AllowDirs, ", ") + "."
 		}
 	case duck.OldFormat:

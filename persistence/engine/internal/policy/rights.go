@@ -24,10 +24,12 @@ func isRefusal(err error) bool {
 
 // NeedsReadWrite refuses what is described, unless the call may write everywhere.
 func (g *Guard) NeedsReadWrite(what string) error {
-	switch g.Query.Access {
-	case task.ReadWrite:
+	switch access := g.Query.Access; {
+	case access == task.ReadWrite:
 		return nil
-	case task.ScratchOnly:
+	case g.Query.Role == task.Reader:
+		return refuse("%s is refused because the role reader is read-only. It needs the role writer. Tables can always be kept in herd_scratch.", what)
+	case access == task.ScratchOnly:
 		return refuse("%s is refused because this tool is read-only. It needs `writes: true` in the tools file, and --read-write.", what)
 	}
 	return refuse("%s is refused because this client is read-only. "+

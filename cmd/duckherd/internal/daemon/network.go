@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/protocol/auth"
+	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/web"
+)
+
+// port is the listener of --listen.
+type port struct {
+	*settings.Network
+	listener net.Listener
+	config   web.Config
+}
+
+func (p *port) urls() (own, public string) {
+	if p == nil {
+		return "", ""
+	}
+	return p.OwnURL(p.listener.Addr().(*net.TCPAddr)).String(), p.PublicURL
+}
+
+// openPort does what may fail, before the tree starts. It returns nil without --listen.
+func (d *Daemon) openPort(n *settings.Network) (*port, error) {
+	if n == nil {
+		return nil, nil
+	}
+	config := web.Config{RateLimit: n.RateLimit, Log: d.log, Options: map[task.Role]mcp.Options{}}
+	if n.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(n.TLSCert, n.TLSKey)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		config.Certificate = &certificate
+	}
+	listener, err := net.Listen("tcp", n.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	d.cleanUps = append(d.cleanUps, func() { _ = listener.Close() })
+	config.URL = n.URL(listener.Addr().(*net.TCPAddr))
+	return &port{n, listener, config}, nil
+}
+
+// servePort serves HTTP for a daemon whose tree is running.
+func (d *Daemon) servePort() error {
+	p := d.port
+	if p == nil {
+		return nil
+	}
+	config := p.config
+	config.Daemon, config.Connect = d.server.Daemon, d.connect
+	for _, role := range task.Roles() {
+		grant, err := d.grantAs(role, d.settingsFor(role))
+		if err != nil {
+			return err
+		}
+		config.Options[role], d.cleanUps = grant.Options, append(d.cleanUps, grant.Release)
+	}
+	config.Auth = auth.Authenticator{
+		Open: p.NoAuth, Tokens: auth.NewKeyring(d.settings.Tokens(), task.Redact(d.settings.Database), d.log, d.Stopped()),
+	}
+	switch issuer := p.OIDC; {
+	case issuer.URL != "":
+		issuer.Audience = cmp.Or(issuer.Audience, web.Resource(config.URL))
+		config.Auth.Issuer = auth.NewIssuer(issuer, d.log)
+	case p.NoAuth:
+		d.log.Warn("every user of this machine can call as an admin, because of --no-auth")
+	case config.Auth.Tokens.IsEmpty():
+		d.log.Warn("nobody can call over HTTP yet: make a token with duckherd token create NAME --role reader")
+	}
+	server := web.New(config)
+	d.cleanUps = append(d.cleanUps, server.Close)
+	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
+	go server.Serve(p.listener)
+	return nil
+}
+
+// settingsFor narrows the settings of serve to what a role may do.
+func (d *Daemon) settingsFor(role task.Role) *settings.Settings {
+	s := *d.settings
+	s.SharesTools = s.Tools != ""
+	s.ReadWrite, s.NoSQL = s.ReadWrite && role != task.Reader, s.NoSQL || role == task.ToolsOnly
+	// A relative path can only mean something in a folder that may be read.
+	holdsDir := func(allowed string) bool {
+		below, err := filepath.Rel(allowed, link.RealPath(s.Dir))
+		return err == nil && filepath.IsLocal(below)
+	}
+	if len(s.AllowDirs) > 0 && !slices.ContainsFunc(s.AllowDirs, holdsDir) {
+		s.Dir = s.AllowDirs[0]
+	}
+	return &s
+}

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/auth"
+)
+
+func tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Make, list and revoke the tokens of serve --listen",
+		Long: `Manage the tokens with which users call over HTTP. A change holds at once, and
+needs no running daemon.
+
+A token holds for every database of the state folder, or with --db-path or
+--socket for that one alone.`,
+		Example: `  duckherd token create ana --role writer --expires 90d
+  duckherd token list
+  duckherd token revoke ana`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(createTokenCommand(), listTokensCommand(), revokeTokenCommand())
+	return cmd
+}
+
+// tokenScope is what each token command is given.
+type tokenScope struct {
+	store auth.Store
+	// database is empty for all.
+	database string
+	asJSON   bool
+}
+
+func withTokens(cmd *cobra.Command, run func(scope tokenScope, args []string) error) *cobra.Command {
+	var scope tokenScope
+	cmd.Flags().BoolVar(&scope.asJSON, "json", false, "print JSON")
+	return withSettings(cmd, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) (err error) {
+		if scope.database, err = namedDatabase(cmd.Context(), s); err != nil {
+			return err
+		}
+		if err := locate.CreateStateDir(s.StateDir); err != nil {
+			return err
+		}
+		scope.store = s.Tokens()
+		return run(scope, args)
+	})
+}
+
+func namedDatabase(ctx context.Context, s *settings.Settings) (string, error) {
+	switch {
+	case s.Gave("db-path"):
+		return task.Redact(s.Database), nil
+	case s.Socket == "":
+		return "", nil
+	}
+	d, err := locate.Pick(ctx, s)
+	return d.Database, err
+}
+
+func createTokenCommand() *cobra.Command {
+	var (
+		role, expires string
+		claims        []string
+	)
+	cmd := &cobra.Command{
+		Use:   "create NAME --role ROLE",
+		Short: "Make a token, and print it once",
+		Long:  "Make a token for the user NAME, and print it. Only its hash is stored, so it cannot be shown again.",
+		Example: `  duckherd token create ana --role writer
+  duckherd token create bot --role tools --expires 30d --claim email=bot@example.com`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().StringVar(&role, "role", "", "reader, writer, admin, or tools for declared tools only")
+	cmd.Flags().StringVar(&expires, "expires", "", "a `duration` such as 90d, or a date (default: never)")
+	cmd.Flags().StringArrayVar(&claims, "claim", nil, "a `name=value` for the claim parameters of declared tools; repeatable")
+	return withTokens(cmd, func(scope tokenScope, args []string) (err error) {
+		token := auth.Token{Name: args[0], Role: task.Role(strings.ToLower(role)), Database: scope.database, Created: time.Now().UTC()}
+		if !token.Role.IsValid() {
+			return usageError("--role must be reader, writer, admin or tools, not %q", role)
+		}
+		if token.Expires, err = readExpiry(expires, token.Created); err != nil {
+			return err
+		}
+		if token.Claims, err = readClaims(claims); err != nil {
+			return err
+		}
+		secret, err := scope.store.Create(token)
+		switch {
+		case err != nil:
+			return err
+		case !scope.asJSON:
+			return show(secret + "\n")
+		}
+		return showJSON(struct {
+			auth.Token
+			Secret string `json:"token"`
+		}{token, secret})
+	})
+}
+
+func readExpiry(text string, now time.Time) (time.Time, error) {
+	if text == "" || text == "never" {
+		return time.Time{}, nil
+	}
+	if lasts, err := task.ParseDuration(text); err == nil && lasts > 0 {
+		return now.Add(lasts), nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil && at.After(now) {
+			return at.UTC(), nil
+		}
+	}
+	return time.Time{}, usageError("--expires must be a duration such as 12h or 90d, or a date to come such as %s, not %q",
+		now.AddDate(1, 0, 0).Format(time.DateOnly), text)
+}
+
+func readClaims(pairs []string) (map[string]string, error) {
+	claims := map[string]string{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		if !found || name == "" || name == "sub" {
+			return nil, usageError("--claim must be name=value, and not sub, which is the token's name; it is %q", pair)
+		}
+		claims[name] = value
+	}
+	return claims, nil
+}
+
+func listTokensCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens, without their secrets", Example: "  duckherd token list", Args: cobra.NoArgs}
+	return withTokens(cmd, func(scope tokenScope, _ []string) error {
+		switch tokens, err := scope.store.List(scope.database); {
+		case err != nil:
+			return err
+		case scope.asJSON:
+			return showJSON(tokens)
+		case len(tokens) == 0:
+			return show("No tokens.\n")
+		default:
+			return show(stdout().Tokens(tokens))
+		}
+	})
+}
+
+func revokeTokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "revoke NAME", Short: "Revoke a token, and stop its open calls", Example: "  duckherd token revoke ana", Args: cobra.ExactArgs(1),
+	}
+	return withTokens(cmd, func(scope tokenScope, args []string) error {
+		switch revoked, err := scope.store.Revoke(args[0], scope.database); {
+		case err != nil:
+			return err
+		case scope.asJSON:
+			return showJSON(revoked)
+		default:
+			return show(fmt.Sprintf("Revoked %s of %s.\n", render.Count(len(revoked), "token"), render.Clean(args[0])))
+		}
+	})
+}
