@@ -35,23 +35,26 @@ func (s *script) resultWarnings() []string {
 // warnOfOldFormat looks at the tables that the transaction has defined for the
 // two types that DuckDB lets into a file whose format is too old for them.
 func (s *script) warnOfOldFormat() error {
-	var names []string
+	var targets [][]string
 	copiesTables := false
 	for _, statement := range s.tx.Statements {
 		if statement.Is(statement.Body, "create", "alter") && statement.Is(statement.Object(), "table") {
-			target := statement.Targets()[0]
-			names = append(names, strings.ToLower(target[len(target)-1]))
+			targets = append(targets, statement.Targets()[0])
 		}
 		copiesTables = copiesTables || statement.Kind == sqltext.Import || (statement.Kind == sqltext.Copy && statement.Has("database"))
 	}
-	if names == nil && !copiesTables {
+	if targets == nil && !copiesTables {
 		return nil
 	}
 	candidates, err := s.conn.Texts(`SELECT database_name, schema_name, table_name, d.tags['storage_version']
 		FROM system.main.duckdb_tables() t JOIN system.main.duckdb_databases() d USING (database_name)
 		WHERE d.path IS NOT NULL AND d.tags['storage_version'] < 'v2' AND regexp_matches(t.sql, 'GEOMETRY\(|TIMESTAMPTZ_NS')`)
 	for _, table := range candidates {
-		if err == nil && (copiesTables || slices.Contains(names, strings.ToLower(table[2]))) {
+		named := func(target []string) bool { // its first part may be the database or the schema
+			return strings.EqualFold(target[len(target)-1], table[2]) &&
+				slices.ContainsFunc(table[:3], func(part string) bool { return strings.EqualFold(part, target[0]) })
+		}
+		if err == nil && (copiesTables || slices.ContainsFunc(targets, named)) {
 			err = s.warnOfColumns(table[:3], table[3])
 		}
 	}

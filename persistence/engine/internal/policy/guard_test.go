@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck/ducktest"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+func TestAStatementBecomesAPlanOrARefusal(t *testing.T) {
+	dir := link.RealPath(t.TempDir())
+	db := ducktest.Open(t, ":memory:")
+	instance := &Instance{
+		Database: db, Name: "memory", Files: files.NewOpen(filepath.Join(dir, "state")), Config: link.Config{Database: "shop.duckdb", Dir: dir},
+	}
+	conn := ducktest.Connect(t, db, "CREATE SCHEMA sales")
+	const refused = "refused: "
+	for _, c := range []struct {
+		access    task.Access
+		sql, want string
+	}{
+		{task.ReadOnly, "SELECT 'enable_logging()'", "SELECT 'enable_logging()'"},
+		{task.ReadOnly, "SET TimeZone = 'UTC'", "SET SESSION TimeZone"},
+		{task.ReadOnly, "ATTACH 'a.duckdb' AS a", "'" + dir + "/a.duckdb' AS a (READ_ONLY)"},
+		{task.ReadOnly, "ATTACH 'a.duckdb' (READ_ONLY false)", refused + "--read-write"},
+		{task.ReadOnly, "COPY (SELECT 1) TO 'a.csv'", refused + "--read-write"},
+		{task.ReadOnly, "CHECKPOINT", refused + "--read-write"},
+		{task.ScratchOnly, "INSTALL excel", refused + "writes: true"},
+		{task.ReadWrite, "COPY (SELECT 1) TO ('state/' || 'a.csv')", refused + "state folder"},
+		{task.ReadWrite, "SET GLOBAL threads = 1", refused + "other clients"},
+		{task.ReadWrite, "SET errors_as_json = false", refused + "--init-sql"},
+		{task.ReadWrite, "FROM enable_logging()", refused + "cannot be used"},
+		{task.ReadWrite, "DETACH herd_scratch", refused + "every client"},
+		{task.ReadWrite, "ATTACH 'sales.duckdb'", refused + "a schema has that name"},
+	} {
+		guard := Guard{Instance: instance, Conn: conn, Query: task.Query{SQL: c.sql, Access: c.access, Dir: dir}}
+		plan, err := guard.Vet(sqltext.One(c.sql))
+		guard.Close()
+		got := strings.Join(strings.Fields(plan.SQL()), " ")
+		if err != nil {
+			got = err.Error()
+		}
+		if want, isRefused := strings.CutPrefix(c.want, refused); isRefused != isRefusal(err) || !strings.Contains(got, want) {
+			t.Errorf("%s\ngave %s\nwant %s", c.sql, got, c.want)
+		}
+	}
+}
