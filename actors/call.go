@@ -62,10 +62,15 @@ func (c *call) refuse(reason task.Reason) {
 }
 
 func (c *call) Receive(ctx actor.Context) {
+	if event, ok := ctx.Message().(task.Event); ok && c.consultHistory(event) {
+		return
+	}
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
 		c.start(ctx)
-	case task.Admitted, task.Saved, task.Witnessed, task.CommitAsked:
+	case consulted:
+		c.resume(message)
+	case task.Admitted, task.Saved, task.Witnessed, task.Intended, task.CommitAsked, task.Decided:
 		// These can start the query or its commit, so a stop that has happened
 		// but whose message is still on its way is looked for first.
 		c.checkStillWanted()
@@ -115,9 +120,9 @@ func (c *call) armDeadline() {
 func (c *call) timeAllowed() time.Duration {
 	record := c.machine.Record()
 	if record.IsTask() {
-		return record.Timeout
+		return record.Deadline()
 	}
-	return record.Timeout - c.request.Margin
+	return record.Deadline() - c.request.Margin
 }
 
 func (c *call) step(event task.Event) {
@@ -128,7 +133,7 @@ func (c *call) step(event task.Event) {
 		switch action {
 		case task.Run:
 			record := c.machine.Record()
-			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.request.Query, Principal: record.Principal, Joined: c.joined, IsTask: record.IsTask()})
+			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.machine.Query(c.request.Query), Principal: record.Principal, Joined: c.joined, IsTask: record.IsTask()})
 			h.announce(task.CallStarted{Record: record})
 		case task.Interrupt:
 			h.send(h.engine, interrupt{c.id})
@@ -141,6 +146,10 @@ func (c *call) step(event task.Event) {
 			h.send(h.engine, recovery.CommitLate{ID: c.id})
 		case task.TellWitness:
 			c.tellWitness(c.machine.Record().IfLost)
+		case task.Intend:
+			c.intend()
+		case task.Ask:
+			c.ask()
 		case task.Grant:
 			h.send(h.engine, recovery.Granted{ID: c.id})
 		case task.Save:
@@ -151,7 +160,7 @@ func (c *call) step(event task.Event) {
 			h.send(h.tasks, admission.BecameTask{ID: c.id})
 		case task.Answer:
 			c.leaveRequest()
-			defer c.announceEnd() // after the client has been told
+			c.announceEnd() // first, so that whoever has the answer finds the call in the history
 		case task.AskForSlot:
 			record := c.machine.Record()
 			h.send(h.tasks, admission.Arrived{ID: c.id, Principal: record.Principal, IsTask: record.IsTask()})
@@ -232,5 +241,5 @@ func (c *call) cleanUp() {
 }
 
 func (c *call) announceEnd() {
-	c.herd.announce(task.CallEnded{Record: c.machine.Record(), Params: c.request.Query.Params})
+	c.herd.announce(task.CallEnded{Record: c.machine.Record(), Query: c.request.Query})
 }

@@ -58,7 +58,9 @@ type Config struct {
 	// open the database read-only when another program's lock leaves no other way.
 	InitWrites bool
 	Journal    Journal
-	Log        *slog.Logger
+	// History may be nil.
+	History History
+	Log     *slog.Logger
 
 	MaxRunning, MaxQueued int
 	// MemoryCeiling is the resident size, in bytes, at which the engine is killed.
@@ -99,6 +101,9 @@ type Herd struct {
 
 // Start starts the tree and its first engine, without waiting for the database.
 func Start(config Config) *Herd {
+	if config.History == nil {
+		config.History = noHistory{}
+	}
 	h := &Herd{
 		config: config,
 		opened: make(chan struct{}), draining: make(chan struct{}), stopped: make(chan struct{}),
@@ -112,6 +117,7 @@ func Start(config Config) *Herd {
 	registry := h.system.ProcessRegistry.LocalPIDs
 	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	h.Observe(func(notice task.Notice) { logNotice(config.Log, notice) })
+	h.Observe(config.History.Observe)
 	h.dispatcher = newDispatcher(h.stopped)
 	h.engineStatus.Store(new(engineStatus))
 	started := make(chan struct{})

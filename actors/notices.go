@@ -50,6 +50,8 @@ func logNotice(log *slog.Logger, notice task.Notice) {
 	switch n := notice.(type) {
 	case task.CallStuck:
 		log.Warn("query ignores its interrupt", "task", n.ID)
+	case task.ApprovalAsked:
+		log.Info("write waits for approval", "task", n.Record.ID, "client", n.Record.Client)
 	case task.CallEnded:
 		logEnd(log, n.Record)
 	case task.EngineStarted:

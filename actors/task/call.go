@@ -59,6 +59,8 @@ type Query struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Digest asks for the digests of the [Write].
 	Digest bool `json:"digest,omitempty"`
+	// Rehearse makes it a DryRun if it is a script that would commit more than once.
+	Rehearse bool `json:"rehearse,omitempty"`
 	// Undo or ChangedRows, if set, is done in the place of SQL, which then only
 	// says so to a person.
 	Undo        *Undo        `json:"undo,omitempty"`
@@ -110,6 +112,8 @@ type Call struct {
 	Timeout time.Duration
 	// Margin stops the call so much before its deadline, for as long as it is no task.
 	Margin time.Duration
+	// Approval says which of its writes a person must approve.
+	Approval Approval
 	// Background, if set, makes the call a stored task before it starts.
 	Background *Keep
 	// Mistake, if set, ends the call unrun. It serves a client that must be

@@ -19,6 +19,8 @@ const (
 	ForCommit Wait = "commit"
 	// ForIdleEngine is the wait of a query that may only run alone.
 	ForIdleEngine Wait = "idle_engine"
+	// ForApproval is the wait for a person.
+	ForApproval Wait = "approval"
 	// ForSession is the wait behind the earlier calls of the same session.
 	ForSession Wait = "session"
 	// ForLoan is the wait for a database that is lent to another program.
@@ -31,6 +33,8 @@ func (w Wait) words() string {
 		return "in the queue for a free slot"
 	case ForTrial:
 		return "while the cause of a crash was looked for"
+	case ForApproval:
+		return "for approval"
 	case ForCommit:
 		return "for another call's commit"
 	case ForSession:

@@ -35,6 +35,8 @@ type (
 	SaveOverdue struct{}
 	// Witnessed answers the [TellWitness] action.
 	Witnessed struct{}
+	// Intended answers the [Intend] action.
+	Intended struct{ Err error }
 )
 
 // Events from the engine.
@@ -81,6 +83,7 @@ func (Keep) event()         {}
 func (Saved) event()        {}
 func (SaveOverdue) event()  {}
 func (Witnessed) event()    {}
+func (Intended) event()     {}
 func (Progressed) event()   {}
 func (Irrevocable) event()  {}
 func (CommitAsked) event()  {}
@@ -116,6 +119,10 @@ const (
 	Requeue
 	// ReportLateCommit bounds the wait for a commit, as the call should have ended.
 	ReportLateCommit
+	// Intend puts the [Machine.Intent] in the history, ahead of the grant.
+	Intend
+	// Ask makes the record's [Question] known.
+	Ask
 	// AskForSlot puts a call that has its session in the queue.
 	AskForSlot
 )

@@ -12,6 +12,8 @@ func (r Record) Explain() string {
 	switch end := r.End; {
 	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan):
 		return "queued: waiting " + r.Waiting.words()
+	case end == nil && r.Question != nil:
+		return fmt.Sprintf("waiting for a person's approval: duckherd approve %.8s", r.ID)
 	case end == nil && r.Phase == Queued:
 		return "queued: waiting for a free slot"
 	case end == nil && r.Phase == Running && r.Progress != nil:
@@ -44,9 +46,16 @@ func (r Record) Explain() string {
 	return strings.TrimSpace(fmt.Sprintf("%s: %s. %s %s", r.End.Reason, what, r.End.Effects, next))
 }
 
+// unanswered is the detail of a timeout during the wait for approval.
+const unanswered = "nobody approved or rejected it"
+
 func (r Record) stopWords() (what, next string) {
 	switch r.End.Reason {
 	case Timeout:
+		if r.End.Detail == unanswered {
+			return fmt.Sprintf("the write was stopped after %s", r.Timeout.Round(time.Millisecond)),
+				"Tell the user that it needs their approval, which they can give with duckherd approve, and send it again when they are ready."
+		}
 		const allowMore = "raise timeout_ms (up to --max-timeout), or run it with background: true."
 		delay, isCause := r.Delay.explain(r.Timeout)
 		next = "Narrow the query, " + allowMore

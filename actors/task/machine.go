@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -21,12 +22,18 @@ type Machine struct {
 	stopwatch stopwatch
 
 	admitted    bool
+	released    bool // it has given up its slot, or its place in the queue
 	recalled    bool // the query has been interrupted, to run again later
 	irrevocable bool
 	committed   int    // statements that a script's own COMMITs made durable
 	lateStop    Reason // a stop that came during a commit, and waits for it
 
 	opensSession bool
+
+	approval approval
+	// asked is the write of the commit that was last let to the gate.
+	asked     *Write
+	intending int // Intend actions not yet answered
 
 	witnessed bool // the call has a witness
 	telling   int  // TellWitness actions not yet answered
@@ -49,6 +56,7 @@ func NewMachine(id ID, call Call) *Machine {
 	m := &Machine{
 		witnessed:  call.Witness != nil,
 		background: call.Background != nil,
+		approval:   newApproval(call),
 		stopwatch:  stopwatch{since: call.Arrived},
 		record: Record{
 			ID: id, Tool: call.Tool, Client: principal.Name, Principal: principal, SQL: call.Query.SQL, Text: call.Text,
@@ -107,7 +115,8 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 		}
 	case GraceExpired:
 		if m.record.Phase == Interrupting {
-			m.enter(Stuck, ReportStuck, Release) // its kill may be long in coming
+			m.enter(Stuck, ReportStuck)
+			m.release() // its kill may be long in coming
 		}
 	case Keep:
 		m.keep(e)
@@ -127,11 +136,11 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case Irrevocable:
 		m.irrevocable = true
 	case CommitAsked:
-		if m.record.Phase == Running && !m.recalled {
-			m.enter(AtGate)
-			m.record.Gate = cmp.Or(m.record.Gate, now)
-			m.risk(Effects{Outcome: Unknown, Statements: m.committed})
-		}
+		m.commitAsked(now, e.Write)
+	case Intended:
+		m.intended(now, e.Err)
+	case Decided:
+		m.decided(now, e)
 	case CommitDone:
 		m.commitDone(now, e.Statements)
 	case Finished:
@@ -158,7 +167,7 @@ func (m *Machine) advance(now time.Time) {
 		m.stopwatch.lap(now, &m.record, "")
 		m.record.note(now, "running")
 		m.enter(Running, Run)
-	case m.record.Phase == AtGate && !m.saving && m.telling == 0:
+	case m.record.Phase == AtGate && !m.saving && m.telling == 0 && m.intending == 0 && m.record.Question == nil:
 		// Whoever would speak for a dead daemon now knows of the commit.
 		m.record.note(now, "commit granted")
 		m.enter(Committing, Grant)
@@ -175,6 +184,42 @@ func (m *Machine) answer() {
 func (m *Machine) enter(phase Phase, actions ...Action) {
 	m.record.Phase = phase
 	m.actions = append(m.actions, actions...)
+}
+
+// release gives up the call's slot, or its place in the queue, unless it has neither.
+func (m *Machine) release() {
+	if !m.released {
+		m.released = true
+		m.actions = append(m.actions, Release)
+	}
+}
+
+// enterGate has a commit made known to all who would speak for a dead daemon.
+func (m *Machine) enterGate(now time.Time, w *Write) {
+	m.enter(AtGate)
+	m.record.Gate = cmp.Or(m.record.Gate, now)
+	m.risk(Effects{Outcome: Unknown, Statements: m.committed})
+	if m.asked = cmp.Or(w, m.record.Write); w != nil {
+		m.intending++
+		m.actions = append(m.actions, Intend)
+	}
+}
+
+// Intent returns the record as it would end if the daemon died in the commit that it
+// waits for. It ends at its Gate, by which that commit is looked up.
+func (m *Machine) Intent() Record {
+	record := m.record
+	record.Write, record.History = m.asked, slices.Clip(record.History)
+	return record.Orphaned(record.Gate)
+}
+
+func (m *Machine) intended(now time.Time, err error) {
+	if m.intending = max(m.intending-1, 0); err != nil && m.record.Phase == AtGate {
+		m.abort(now, End{Mistake: &Mistake{
+			Type:    HistoryError,
+			Message: "The write was rolled back, because the history cannot be written: " + err.Error() + ". Reads still work.",
+		}})
+	}
 }
 
 // risk changes what the daemon's death would mean, and has that made known.
@@ -204,6 +249,13 @@ func (m *Machine) end(now time.Time, end End) {
 		end.Effects = m.effects()
 	}
 	m.leaveSession(&end)
+	if m.record.Phase == Committing && (end.Outcome == Committed || end.Outcome == Unknown) {
+		m.record.Write = m.asked
+	}
+	if m.record.Question != nil && end.Reason == Timeout {
+		m.record.Timeout, m.record.Extension, end.Detail = m.record.Deadline(), 0, unanswered
+	}
+	m.record.Question = nil
 	m.stopwatch.lap(now, &m.record, "")
 	m.record.close(now, end)
 	m.unsaved = true
@@ -223,8 +275,8 @@ func (m *Machine) stop(now time.Time, reason Reason) {
 func (m *Machine) abort(now time.Time, end End) {
 	m.end(now, end)
 	switch m.record.Phase {
-	case Queued:
-		m.enter(Done, Release)
+	case Queued, AwaitingApproval:
+		m.leaveEngine()
 	case Running, AtGate:
 		m.enter(Interrupting, Interrupt)
 	}
@@ -273,7 +325,7 @@ func (m *Machine) commitDone(now time.Time, statements int) {
 	if m.record.Phase != Committing {
 		return
 	}
-	m.committed, m.irrevocable = statements, true
+	m.committed, m.irrevocable, m.record.Write = statements, true, m.asked
 	m.enter(Running)
 	m.risk(m.effects())
 	if m.lateStop != "" {
@@ -281,10 +333,12 @@ func (m *Machine) commitDone(now time.Time, statements int) {
 	}
 }
 
-func (m *Machine) onEngine() bool { return m.record.Phase != Queued && m.record.Phase != Done }
+func (m *Machine) onEngine() bool {
+	return m.record.Phase != Queued && m.record.Phase != AwaitingApproval && m.record.Phase != Done
+}
 
 func (m *Machine) finished(now time.Time, e Finished) {
-	if !m.onEngine() {
+	if !m.onEngine() || m.finishedTrial(now, e) {
 		return
 	}
 	m.noteTransaction(e.InTransaction)
@@ -308,11 +362,8 @@ func (m *Machine) finished(now time.Time, e Finished) {
 }
 
 func (m *Machine) leaveEngine() {
-	if m.record.Phase == Stuck { // it has no slot any more
-		m.enter(Done)
-	} else {
-		m.enter(Done, Release)
-	}
+	m.enter(Done)
+	m.release()
 }
 
 func (m *Machine) lost(now time.Time, e Lost) {
@@ -331,6 +382,7 @@ func (m *Machine) lost(now time.Time, e Lost) {
 			m.risk(m.effects())
 		}
 		m.recalled = false
+		m.lostRun()
 		m.stopwatch.restart(now, &m.record, "")
 		m.record.note(now, "running again on a new engine")
 		m.enter(Running, Run)

@@ -16,11 +16,13 @@ type (
 	CallStarted struct{ Record Record }
 	// CallStuck says that a stopped call's query ignores its interrupt.
 	CallStuck struct{ ID ID }
-	// CallEnded says that a call's client has been told of its end.
+	// CallEnded says that a call has ended, just before its client is told.
 	CallEnded struct {
 		Record Record
-		Params []Param
+		Query  Query
 	}
+	// ApprovalAsked says that a call's write waits for a person.
+	ApprovalAsked struct{ Record Record }
 )
 
 // Notices about the engine.
@@ -90,6 +92,7 @@ func (CallQueued) notice()      {}
 func (CallStarted) notice()     {}
 func (CallStuck) notice()       {}
 func (CallEnded) notice()       {}
+func (ApprovalAsked) notice()   {}
 func (EngineStarted) notice()   {}
 func (EngineFailed) notice()    {}
 func (EngineEnded) notice()     {}

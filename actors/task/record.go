@@ -15,6 +15,8 @@ const (
 	Interrupting Phase = "interrupting"
 	Stuck        Phase = "stuck"
 	Done         Phase = "done"
+	// AwaitingApproval holds no slot, and has nothing on the engine.
+	AwaitingApproval Phase = "approval"
 )
 
 // Status is a task's state in a word.
@@ -64,6 +66,22 @@ type Record struct {
 	Gate    time.Time `json:"gate,omitzero"`
 	History []Moment  `json:"history"`
 	End     *End      `json:"end,omitempty"`
+
+	// Write is what the call has committed, or may have if its outcome is unknown.
+	Write *Write `json:"-"`
+	// Question is set while a write waits for approval. Extension is the time
+	// that such waits have added to Timeout.
+	Question   *Question     `json:"-"`
+	Extension  time.Duration `json:"-"`
+	ApprovedBy string        `json:"approved_by,omitempty"`
+}
+
+// Deadline is how long after its arrival the call is stopped, as things stand.
+func (r Record) Deadline() time.Duration {
+	if r.Question != nil {
+		return r.Question.Until.Sub(r.Created)
+	}
+	return r.Timeout + r.Extension
 }
 
 // Status derives the status, counting a mistake as a failure.

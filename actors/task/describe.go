@@ -1,0 +1,53 @@
+package task
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Target is the table, other object or file that was changed.
+func (c Change) Target() string { return cmp.Or(c.Table, c.File) }
+
+// String says what the change does, such as "delete 42,049 rows from orders".
+func (c Change) String() string {
+	rows := humanize.Comma(c.Rows) + " rows"
+	if c.Rows == 1 {
+		rows = "1 row"
+	}
+	object := cmp.Or(c.Object, "table") + " " + c.Table
+	switch {
+	case c.Action == Insert || c.Action == Merge:
+		return string(c.Action) + " " + rows + " into " + c.Table
+	case c.Action == Update:
+		return "update " + rows + " of " + c.Table
+	case c.Action == Delete:
+		return "delete " + rows + " from " + c.Table
+	case c.Action == WriteFile && c.Overwrites:
+		return "overwrite " + c.File
+	case c.Action == WriteFile:
+		return "write " + c.File
+	case c.File != "":
+		return string(c.Action) + " " + c.File
+	case c.Rows == 0 || c.Action == Alter:
+		return string(c.Action) + " " + object
+	case c.Action == Create:
+		return "create " + object + " with " + rows
+	}
+	return string(c.Action) + " " + object + " and its " + rows
+}
+
+// Summary says in one line what changes do.
+func Summary(changes []Change) string {
+	const most = 5
+	var parts []string
+	totals := Totals(changes)
+	for _, change := range totals[:min(len(totals), most)] {
+		parts = append(parts, change.String())
+	}
+	if more := len(totals) - most; more > 0 {
+		parts = append(parts, "and "+humanize.Comma(int64(more))+" more")
+	}
+	return cmp.Or(strings.Join(parts, ", "), "change nothing")
+}
