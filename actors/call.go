@@ -136,10 +136,10 @@ func (c *call) step(event task.Event) {
 			h.send(h.engine, recovery.Submitted{ID: c.id, Query: c.machine.Query(c.request.Query), Principal: record.Principal, Joined: c.joined, IsTask: record.IsTask()})
 			h.announce(task.CallStarted{Record: record})
 		case task.Interrupt:
-			h.send(h.engine, interrupt{c.id})
+			h.send(h.engine, recovery.Withdrawn{ID: c.id})
 			c.grace.set(c.ctx, h.config.InterruptGrace, task.GraceExpired{})
 		case task.Recall:
-			h.send(h.engine, interrupt{c.id})
+			h.send(h.engine, recovery.Withdrawn{ID: c.id})
 		case task.ReportStuck:
 			h.send(h.engine, recovery.Stuck{ID: c.id})
 		case task.ReportLateCommit:

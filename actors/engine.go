@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -13,8 +14,6 @@ import (
 // The engine actor's messages, besides the recovery machine's events and the
 // engine's own reports.
 type (
-	// interrupt stops a query, wherever it is.
-	interrupt struct{ id task.ID }
 	// launched brings the process that a goroutine has started, or its error.
 	launched struct {
 		process Engine
@@ -55,18 +54,12 @@ func newEngine(h *Herd) *engine {
 	c := h.config
 	return &engine{herd: h, machine: recovery.NewMachine(recovery.Config{
 		ReadWrite: c.ReadWrite, InitWrites: c.InitWrites, MemoryCeiling: c.MemoryCeiling,
-		InterruptGrace: c.InterruptGrace, RecycleWait: c.RecycleWait, ReleaseAfter: c.ReleaseAfter,
+		InterruptGrace: c.InterruptGrace, RecycleWait: c.RecycleWait, ReleaseAfter: c.ReleaseAfter, Cores: runtime.GOMAXPROCS(0),
 	})}
 }
 
 func (e *engine) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case interrupt:
-		if e.machine.IsRunning(message.id) {
-			e.process.Interrupt(message.id)
-		} else {
-			e.step(recovery.Withdrawn{ID: message.id})
-		}
 	case recovery.Event:
 		e.step(message)
 	case task.EngineReport:
@@ -110,6 +103,8 @@ func (e *engine) carryOut(action recovery.Action) {
 		e.launch(a.ReadWrite)
 	case recovery.Run:
 		e.process.Run(a.ID, a.Query)
+	case recovery.Interrupt:
+		e.process.Interrupt(a.ID)
 	case recovery.Grant:
 		e.process.Grant(a.ID)
 	case recovery.Demote:

@@ -50,6 +50,9 @@ type Query struct {
 	Rest string `json:"rest,omitempty"`
 	// Delivery is set if the rows are kept, exported or drawn, or come from a kept result.
 	Delivery *Delivery `json:"delivery,omitempty"`
+	// Yields gives it a small share of a busy CPU once it has proved slow, as its
+	// client has enough queries running to fill every core.
+	Yields bool `json:"yields,omitempty"`
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
 	// Key, if set, has the query commit at most once among all of KeyOwner's with that key.

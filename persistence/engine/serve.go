@@ -94,7 +94,7 @@ func (s *server) dispatch(frame link.Frame) {
 }
 
 func (s *server) run(id task.ID, query task.Query) {
-	c := &call{Call: s.engine.NewCall(id, query), id: id, threads: s.threads.NewCall()}
+	c := &call{Call: s.engine.NewCall(id, query), id: id, threads: s.threads.NewCall(query.Yields)}
 	s.calls.Store(id, c)
 	select {
 	case s.work <- c:

@@ -54,7 +54,7 @@ func (b *bench) bystander() []row {
 		close(answered)
 		return taken, restarts
 	}
-	const trial = 100
+	const trial = 10
 	taken, _ := run(trial, "")
 	rounds := max(int(trial*bystanderFor.Seconds()/taken.Seconds()), trial)
 	alone, _ := run(rounds, "")

@@ -39,7 +39,7 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 			}
 		case byAQuery:
 			// Whoever cannot be run again is not known to be the culprit.
-			lost.Reason, lost.Final = task.EngineRecycled, !m.accuse(j)
+			lost.Reason, lost.Final = task.EngineRecycled, !m.accuse(j, !wasKilled && exit.Killed)
 		}
 		if lost.InCommit && byAQuery {
 			lost.Reason = task.EngineCrashed
@@ -56,6 +56,7 @@ func (m *Machine) convict(j *job) string {
 	deaths := 1
 	if record := m.suspects.records[j.ID]; record != nil {
 		deaths += record.strikes
+		m.offences.dropPresumed()
 	}
 	if !m.offend(j, deaths) {
 		return ""
@@ -68,15 +69,23 @@ func (m *Machine) convict(j *job) string {
 // longer than it had run, and one that fails alone is the culprit. A trial is
 // bounded because other calls wait behind it; a suspect that outlasts its own
 // runs on beside the next.
+//
+// A suspect can escape its trial: its deadline passes, or it is not safe to run
+// again. If no culprit is found, the likeliest of those is presumed to be it.
 type suspects struct {
+	escaped  *suspect
 	records  map[task.ID]*suspect
 	onTrial  task.ID
 	trialEnd time.Time
 }
 
 type suspect struct {
-	strikes int
-	ran     time.Duration
+	job *job
+	// blameless says that the last death came from outside, and interrupted that
+	// the query has been told to stop since.
+	blameless, interrupted bool
+	strikes                int
+	ran                    time.Duration
 	// offences counts what was already held against its client.
 	offences int
 	// tried counts the trials that it outlasted, and cleared is set if it has
@@ -96,13 +105,14 @@ func (s *suspect) trialLength() time.Duration {
 }
 
 // accuse notes that a query was present at a death, and reports whether it may run again.
-func (m *Machine) accuse(j *job) bool {
+func (m *Machine) accuse(j *job, fromOutside bool) bool {
 	record := m.suspects.records[j.ID]
 	if record == nil {
 		record = new(suspect)
 		m.suspects.records[j.ID] = record
 	}
 	record.strikes++
+	record.job, record.blameless, record.interrupted = j, fromOutside, false
 	record.ran = m.now.Sub(j.since)
 	record.offences, _ = m.offences.ofClient(j)
 	return record.strikes < maxStrikes
@@ -113,9 +123,35 @@ func (s *suspects) startOver(solved bool) {
 	s.onTrial = ""
 	if solved {
 		clear(s.records)
+		s.escaped = nil
 	}
 	for _, record := range s.records {
 		record.cleared = false
+	}
+}
+
+// leave is forget for a query that has not shown its innocence by running to its end.
+func (s *suspects) leave(id task.ID) {
+	record := s.records[id]
+	if record != nil && !record.cleared && !record.blameless && (s.escaped == nil || record.compare(s.escaped) < 0) {
+		s.escaped = record
+	}
+	s.forget(id)
+}
+
+func (s *suspects) finished(id task.ID) {
+	if record := s.records[id]; record != nil && record.interrupted {
+		s.leave(id)
+	}
+	s.forget(id)
+}
+
+// closeCase blames a suspect that has escaped, once the others have had their trials.
+func (m *Machine) closeCase() {
+	if escaped := m.suspects.escaped; escaped != nil {
+		m.suspects.escaped = nil
+		m.offend(escaped.job, escaped.strikes+1)
+		m.offences[len(m.offences)-1].presumed = true
 	}
 }
 
@@ -149,6 +185,7 @@ func (m *Machine) holdsTrial() bool {
 		}
 	}
 	if next == nil {
+		m.closeCase()
 		return false
 	}
 	s.onTrial, s.trialEnd = next.ID, m.now.Add(s.records[next.ID].trialLength())

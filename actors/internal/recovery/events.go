@@ -20,7 +20,7 @@ type (
 		Joined time.Time
 		IsTask bool
 	}
-	// Withdrawn takes back a query that is not running.
+	// Withdrawn takes back a query, wherever it is.
 	Withdrawn struct{ ID task.ID }
 	// Granted lets a query commit.
 	Granted struct{ ID task.ID }
@@ -89,6 +89,8 @@ type (
 		ID    task.ID
 		Query task.Query
 	}
+	// Interrupt stops a query that is running.
+	Interrupt struct{ ID task.ID }
 	// Grant lets the engine commit a query.
 	Grant struct{ ID task.ID }
 	// Demote takes the CPU from a stuck query.
@@ -127,6 +129,7 @@ type (
 
 func (Launch) action()     {}
 func (Run) action()        {}
+func (Interrupt) action()  {}
 func (Grant) action()      {}
 func (Demote) action()     {}
 func (Measure) action()    {}

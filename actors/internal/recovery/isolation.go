@@ -42,6 +42,8 @@ type offence struct {
 	deaths    int
 	call      task.ID
 	statement statement
+	// presumed says that no trial has shown it.
+	presumed bool
 
 	principal task.Principal
 	// leftAt is when its client left, or zero.
@@ -99,6 +101,11 @@ func (all *offences) excuse(j *job, succeeded bool) {
 	}
 }
 
+// dropPresumed takes back the guesses, now that a suspect has been found guilty.
+func (all *offences) dropPresumed() {
+	*all = slices.DeleteFunc(*all, func(o offence) bool { return o.presumed })
+}
+
 // offend holds deaths against a query, and reports whether its client is now isolated.
 func (m *Machine) offend(j *job, deaths int) bool {
 	m.offences.excuse(j, false) // one that was stuck and then crashed counts once
@@ -113,7 +120,14 @@ func (m *Machine) offend(j *job, deaths int) bool {
 }
 
 func (m *Machine) clientLeft(id string) {
-	for _, j := range slices.Concat(m.running, m.waiting) {
+	jobs := slices.Concat(m.running, m.waiting)
+	for _, record := range m.suspects.records {
+		jobs = append(jobs, record.job)
+	}
+	if escaped := m.suspects.escaped; escaped != nil {
+		jobs = append(jobs, escaped.job)
+	}
+	for _, j := range jobs {
 		if j.Principal.ID == id {
 			j.clientLeftAt = m.now
 		}

@@ -12,6 +12,8 @@ type Config struct {
 	ReadWrite, InitWrites                     bool
 	MemoryCeiling                             int64
 	InterruptGrace, RecycleWait, ReleaseAfter time.Duration
+	// Cores is how many queries of one client get a full share of the CPU. Zero is all.
+	Cores int
 }
 
 // Machine is the account of one engine after another, and of their queries.
@@ -80,9 +82,6 @@ func NewMachine(config Config) *Machine {
 
 // Wake is when the machine next needs a [Tick], or zero if it needs none.
 func (m *Machine) Wake() time.Time { return m.wake }
-
-// IsRunning reports whether the engine has a query.
-func (m *Machine) IsRunning(id task.ID) bool { return find(m.running, id) != nil }
 
 // State is the engine's state in a word, for the tree.
 func (m *Machine) State() string {
@@ -217,10 +216,21 @@ func (m *Machine) dispatch() {
 }
 
 func (m *Machine) start(j *job) {
+	j.Query.Yields = m.config.Cores > 0 && m.runningFor(j) >= m.config.Cores
 	m.waiting, m.running = without(m.waiting, j), append(m.running, j)
 	j.since = m.now
 	m.hold(j, "")
 	m.do(Run{j.ID, j.Query})
+}
+
+// runningFor counts the queries that a job's client is running.
+func (m *Machine) runningFor(j *job) (n int) {
+	for _, other := range m.running {
+		if sameClient(j, other) {
+			n++
+		}
+	}
+	return n
 }
 
 // hold tells a call what its query waits for, or that it waits no more.
@@ -238,11 +248,18 @@ func (m *Machine) holdAll(waitsFor task.Wait) {
 }
 
 func (m *Machine) withdraw(id task.ID) {
+	if find(m.running, id) != nil {
+		if record := m.suspects.records[id]; record != nil {
+			record.interrupted = true
+		}
+		m.do(Interrupt{id})
+		return
+	}
 	if j := find(m.waiting, id); j != nil {
 		m.waiting = without(m.waiting, j)
 		m.do(Tell{id, task.Finished{}})
 	}
-	m.suspects.forget(id)
+	m.suspects.leave(id)
 }
 
 func (m *Machine) hear(report task.EngineReport) {
@@ -270,7 +287,7 @@ func (m *Machine) deliver(j *job, event task.Event) {
 	case task.Finished:
 		m.running = without(m.running, j)
 		m.noteSession(j, e)
-		m.suspects.forget(j.ID)
+		m.suspects.finished(j.ID)
 		m.offences.excuse(j, e.Result != nil)
 	}
 	m.do(Tell{j.ID, event})

@@ -278,3 +278,56 @@ func TestAnyOrderOfEventsEndsEveryQueryAndTheEngine(t *testing.T) {
 		}
 	})
 }
+
+func TestACrasherThatEscapesItsTrialIsStillIsolated(t *testing.T) {
+	for name, escape := range map[string]func(*daemon){
+		"it cannot run again": func(d *daemon) {
+			d.rerun["crash"] = false
+			d.crash()
+		},
+		"its deadline passes": func(d *daemon) {
+			d.crash()
+			d.step(Withdrawn{"crash"})
+			d.say("crash", task.Finished{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDaemon(t, settings)
+			d.submit("ann", "slow")
+			d.pass(time.Second)
+			d.submit("bob", "crash")
+			escape(d)
+			d.orders = nil
+			d.submit("bob", "other words")
+			d.submit("ann", "next")
+			d.after(time.Minute, "run next")
+		})
+	}
+}
+
+func TestNobodyIsPresumedGuiltyOnceTheCulpritIsKnown(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("bob", "late crash")
+	d.pass(time.Minute)
+	d.submit("ann", "file")
+	d.rerun["file"] = false
+	d.crash()
+	d.pass(time.Minute)
+	d.crash()
+	d.orders = nil
+	d.submit("cy", "slow")
+	d.submit("ann", "next")
+	d.after(0, "run slow", "run next")
+}
+
+func TestOnlyAClientsQueriesBeyondTheCoresYield(t *testing.T) {
+	config := settings
+	config.Cores = 2
+	d := newDaemon(t, config)
+	for n, client := range []string{"ann", "ann", "ann", "bob"} {
+		d.submit(client, task.ID(fmt.Sprint(n)))
+		if yields := d.running[n].Query.Yields; yields != (n == 2) {
+			t.Errorf("query %d: %v", n, yields)
+		}
+	}
+}

@@ -6,4 +6,6 @@ func currentThread() int { return 0 }
 
 func demote(int) bool { return false }
 
+func lower(int) bool { return false }
+
 func readThreads() map[int]state { return nil }

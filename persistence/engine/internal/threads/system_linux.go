@@ -16,6 +16,13 @@ func demote(thread int) bool {
 	return unix.SchedSetAttr(thread, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0) == nil
 }
 
+// lower leaves a thread a tenth of its weight, which is still enough to hear an
+// interrupt soon. It reports whether the system allowed it.
+func lower(thread int) bool {
+	attributes, err := unix.SchedGetAttr(thread, 0)
+	return err == nil && unix.Setpriority(unix.PRIO_PROCESS, thread, int(attributes.Nice)+10) == nil
+}
+
 func readThreads() map[int]state {
 	entries, _ := os.ReadDir("/proc/self/task") // without it no worker is demoted
 	states := make(map[int]state, len(entries))

@@ -1,5 +1,6 @@
 // Package threads takes the CPU from a stuck query, so that it can be left
-// running until the others have finished.
+// running until the others have finished, and most of it from a client's slow
+// queries beyond its share.
 //
 // A query runs on the thread of its call, and on any of DuckDB's workers. The
 // first is known. DuckDB does not say what a worker is busy with, so that is
@@ -43,7 +44,8 @@ type Call struct {
 	// These are guarded by the tracker's lock. Its thread is 0 while it has none.
 	thread  int
 	started time.Time
-	demoted bool
+	// yields says that its thread is to be lowered once it has proved slow.
+	yields, lowered, demoted bool
 }
 
 // thread is what the samples have shown of one thread.
@@ -61,7 +63,7 @@ type state struct {
 }
 
 // NewCall returns a call that has yet to run.
-func (t *Tracker) NewCall() *Call { return &Call{tracker: t} }
+func (t *Tracker) NewCall(yields bool) *Call { return &Call{tracker: t, yields: yields} }
 
 // Run does the call's work on one thread. If it reports that thread demoted,
 // which cannot be undone, the goroutine must end, and so take the thread with it.
@@ -98,7 +100,7 @@ func (c *Call) end() (demoted bool) {
 	if delete(t.calls, c); len(t.calls) == 0 {
 		t.restoreWorkers()
 	}
-	return c.demoted
+	return c.lowered || c.demoted
 }
 
 // Close stops the workers that were added, so that DuckDB can be closed.
@@ -125,7 +127,15 @@ func (t *Tracker) watch() {
 	for again := true; again; {
 		time.Sleep(sampleEvery)
 		t.mu.Lock()
-		slow := t.anyCall(func(c *Call) bool { return time.Since(c.started) >= sampleEvery })
+		slow := false
+		for c := range t.calls {
+			if time.Since(c.started) < sampleEvery {
+				continue
+			}
+			if slow = true; c.yields {
+				c.yields, c.lowered = false, lower(c.thread)
+			}
+		}
 		again = len(t.calls) > 0
 		t.sampling = again
 		t.mu.Unlock()
