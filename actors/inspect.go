@@ -129,10 +129,12 @@ func (h *Herd) Tree() task.Node {
 	for _, record := range h.Live() {
 		if live, ok := h.liveCall(record.ID); ok {
 			node := live.node.describe().OwnedBy(record.Principal)
-			node.State = string(record.Phase)
+			if node.State = string(record.Phase); record.Question != nil {
+				node.State = string(task.AwaitingApproval) // also for one that waits at the gate
+			}
 			node.CallNode = &task.CallNode{
 				ID: record.ID, Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, Progress: record.Progress,
-				ElapsedMS: time.Since(record.Created).Milliseconds(), DeadlineMS: record.Timeout.Milliseconds(),
+				ElapsedMS: time.Since(record.Created).Milliseconds(), DeadlineMS: record.Deadline().Milliseconds(),
 			}
 			calls = append(calls, node)
 		}

@@ -25,6 +25,7 @@ var mayImport = map[string][]string{
 	"protocol/control":              {"protocol/wire", "actors/task"},
 	"protocol/serve":                {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"protocol/forward":              {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
+	"persistence/history":           {"actors/task"},
 	"persistence/journal":           {"actors/task"},
 	"persistence/sqltoken":          {},
 	"persistence/internal/duckfile": {},

@@ -23,7 +23,8 @@ func treeCommand() *cobra.Command {
 		Long: `Show the daemon's actors, with each running call and its progress.
 
 With --watch, the arrow keys pick a task, Enter shows its SQL, c cancels it and
-q quits. Piped, or with --json, --watch prints the tree every second.`,
+q quits. On a write that waits for approval, a shows its rows, a again approves
+it, and r rejects it. Piped, or with --json, --watch prints the tree every second.`,
 		Example: `  duckherd tree
   duckherd tree --watch --db-path shop.duckdb
   duckherd tree --json | jq .root`,

@@ -56,6 +56,8 @@ type Status struct {
 	Version  string `json:"version"`
 	Protocol int    `json:"protocol"`
 	Level    int    `json:"level"`
+	// ReadOnly says that it is a serve under which no client may write.
+	ReadOnly bool `json:"read_only,omitempty"`
 	// Goroutines and HeapBytes show a leak. The heap is what the last collection found live.
 	Goroutines int    `json:"goroutines"`
 	HeapBytes  uint64 `json:"heap_bytes"`

@@ -16,7 +16,7 @@ func (s *Session) prepareCall(r *request) (err error) {
 		return errors.Join(&jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}, err) // HTTP tells by its type
 	}
 	r.invocation, r.mistake = r.tool.Invoke(r.params.Arguments)
-	r.timeouts.argument, r.answersStops = r.invocation.Timeout, true
+	r.timeouts.argument, r.answersStops = r.invocation.Timeout, r.invocation.History == nil
 	if r.tool.Timeout > 0 {
 		r.timeouts.tool = &r.tool.Timeout
 	}
@@ -26,13 +26,15 @@ func (s *Session) prepareCall(r *request) (err error) {
 
 // runsQuery reports whether the request gets a task actor.
 func (r *request) runsQuery() bool {
-	return r.tool != nil && !r.recovers && (r.handling == legacyTask || (r.mistake == nil && !r.invocation.AboutTask))
+	return r.tool != nil && !r.recovers && !r.isRetry() &&
+		(r.handling == legacyTask || (r.mistake == nil && !r.invocation.AboutTask && r.invocation.History == nil))
 }
 
 func (s *Session) submit(r *request) {
 	call := task.Call{
 		Query: r.invocation.Query, Text: r.invocation.Text, Mistake: r.mistake,
 		Tool: r.tool.Name, Client: r.principal.Name, Principal: r.principal, Arrived: r.arrived, Timeout: r.timeout(), Margin: r.margin(),
+		Approval: r.approval(),
 	}
 	if delivery := call.Query.Delivery; delivery != nil {
 		delivery.Caller = r.principal
@@ -48,6 +50,9 @@ func (s *Session) submit(r *request) {
 		call.Query.KeyOwner = r.principal.Account()
 	}
 	r.watch = s.client.Submit(r.ctx, call)
+	if !r.modern && r.elicits() {
+		go s.elicitUntilEnd(r)
+	}
 }
 
 func (r *request) keep() task.Keep {
@@ -62,8 +67,12 @@ func (s *Session) callTool(r *request) (json.RawMessage, error) {
 	switch {
 	case r.watch != nil:
 		return s.followCall(r)
+	case r.isRetry():
+		return s.retry(r)
 	case r.mistake != nil:
 		return r.complete(mistakeResult(r.mistake, task.NothingWritten)), nil
+	case r.invocation.History != nil:
+		return s.listHistory(r)
 	}
 	return s.callTaskTool(r)
 }
@@ -80,6 +89,8 @@ func (s *Session) followCall(r *request) (json.RawMessage, error) {
 		select {
 		case <-promote:
 			s.client.Keep(r.watch.Record().ID, r.keep())
+		case <-r.asked():
+			return s.suspend(r)
 		case <-progress.due:
 			progress.report()
 		case <-r.watch.Stored():

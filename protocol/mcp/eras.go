@@ -30,6 +30,8 @@ type handshake struct {
 	timeout *time.Duration
 	// abandonsTasks says that the client must be given no task in this dialect.
 	abandonsTasks bool
+	// elicits says that the client can show its user a form.
+	elicits bool
 }
 
 type implementation struct {
@@ -38,7 +40,8 @@ type implementation struct {
 }
 
 type capabilities struct {
-	Extensions map[string]json.RawMessage `json:"extensions"`
+	Extensions  map[string]json.RawMessage `json:"extensions"`
+	Elicitation *elicitation               `json:"elicitation,omitempty"`
 }
 
 var withTasksExtension = capabilities{Extensions: map[string]json.RawMessage{tasksExtension: []byte("{}")}}
@@ -90,6 +93,7 @@ func (s *Session) shakeHands(r *request) error {
 	if slices.Contains(legacyVersions, r.params.ProtocolVersion) {
 		agreed.version = r.params.ProtocolVersion
 	}
+	agreed.elicits = offersForms(r.params.Capabilities)
 	s.handshake.Store(agreed)
 	// That deadline is for the requests to come.
 	r.handshake.version, r.handshake.abandonsTasks, r.timeouts.meta = agreed.version, agreed.abandonsTasks, nil

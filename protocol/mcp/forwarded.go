@@ -83,6 +83,10 @@ func Unanswered(message wire.Message, reason task.Reason, arrived time.Time, atS
 	if isAboutTask(message) {
 		return stoppedAboutTask(reason, arrived, 0)
 	}
+	var p params
+	if _ = p.read(message.Params); p.RequestState != "" { // its write was an earlier request's, and may have been approved since
+		atStake.Outcome = task.Unknown
+	}
 	return Stopped(reason, arrived, 0, atStake)
 }
 

@@ -53,6 +53,7 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	}
 	for _, id := range granted.TaskIDs {
 		followers.Go(func() {
+			s.announceQuestions(ctx, r, id, func(view json.RawMessage) { notify("notifications/tasks", view) })
 			if record, err := s.client.Await(ctx, id); err == nil && record.End != nil {
 				notify("notifications/tasks", viewExtension(record))
 			}

@@ -61,8 +61,9 @@ type params struct {
 		VSCodeChat json.RawMessage `json:"vscode.conversationId"`
 	} `json:"_meta"`
 
-	ProtocolVersion string         `json:"protocolVersion"`
-	ClientInfo      implementation `json:"clientInfo"`
+	ProtocolVersion string          `json:"protocolVersion"`
+	ClientInfo      implementation  `json:"clientInfo"`
+	Capabilities    json.RawMessage `json:"capabilities"`
 
 	Name string `json:"name"`
 	URI  string `json:"uri"`
@@ -71,6 +72,10 @@ type params struct {
 	// Task is read only in the one version that has it.
 	Task json.RawMessage `json:"task"`
 	Lost *lostCall       `json:"duckherd/lost"`
+
+	// These answer an input_required.
+	RequestState   string                     `json:"requestState"`
+	InputResponses map[string]json.RawMessage `json:"inputResponses"`
 
 	TaskID        task.ID `json:"taskId"`
 	Cursor        string  `json:"cursor"`

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -39,5 +40,8 @@ func (s *Session) recoverOutcome(r *request) (json.RawMessage, error) {
 	r.watch = s.options.Recover(task.Record{
 		ID: lost.Call, Created: lost.Arrived, Gate: lost.Gate, IfLost: lost.Effects, Text: r.invocation.Text,
 	})
+	if r.isRetry() { // its call is a task that the client knows nothing of
+		return s.followKept(r, math.MaxInt, nil)
+	}
 	return s.followCall(r)
 }

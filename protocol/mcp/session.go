@@ -47,6 +47,9 @@ type Options struct {
 	MaxTimeout   time.Duration
 
 	TaskAfter, TaskTTL time.Duration
+	// Writes may be nil. Approval's Limit is set for each call.
+	Writes   Writes
+	Approval task.Approval
 	// Forwarded says that the peer is a forwarder, which wants [AtStake].
 	Forwarded bool
 	// Unordered says that messages may overtake one another on their way.

@@ -16,14 +16,20 @@ func needsExtension(_ *Session, r *request) error {
 	return nil
 }
 
+type extensionView struct {
+	commonView
+	TTL          int64 `json:"ttlMs"`
+	PollInterval int   `json:"pollIntervalMs"`
+}
+
+func newExtensionView(record task.Record) extensionView {
+	return extensionView{viewCommon(record), record.Lifetime().Milliseconds(), pollInterval}
+}
+
 // viewExtension returns a task with its result or error. In this dialect a
 // mistake is a result like any other, and so completes the task.
 func viewExtension(record task.Record) json.RawMessage {
-	view := struct {
-		commonView
-		TTL          int64 `json:"ttlMs"`
-		PollInterval int   `json:"pollIntervalMs"`
-	}{viewCommon(record), record.Lifetime().Milliseconds(), pollInterval}
+	view := newExtensionView(record)
 	if record.End == nil || view.Status == task.StatusCancelled {
 		return wire.Marshal(view)
 	}
@@ -40,12 +46,12 @@ func (s *Session) getDetailedTask(r *request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, lookupError(err)
 	}
-	return r.complete(viewExtension(record)), nil
+	return r.complete(r.viewAsking(record)), nil
 }
 
-// updateTask only acknowledges: a query never asks for input.
 func (s *Session) updateTask(r *request) (json.RawMessage, error) {
-	_, err := s.findTask(r.params.TaskID)
+	record, err := s.findTask(r.params.TaskID)
+	s.answerTask(r, record)
 	return r.complete([]byte("{}")), lookupError(err)
 }
 

@@ -47,7 +47,11 @@ func (s *Session) getTask(r *request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, lookupError(err)
 	}
-	return wire.Marshal(viewLegacy(record)), nil
+	view := viewLegacy(record)
+	if record.Question != nil && r.elicits() {
+		view.Status = inputRequired
+	}
+	return wire.Marshal(view), nil
 }
 
 func (s *Session) taskResult(r *request) (json.RawMessage, error) {

@@ -19,7 +19,7 @@ type Box struct {
 func NewBox(settings Settings, file *File) *Box {
 	b := &Box{settings: settings, file: file, builtIn: taskTools()}
 	if !settings.NoSQL {
-		b.builtIn = slices.Concat([]*Tool{executeQuery(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession()})
+		b.builtIn = slices.Concat([]*Tool{executeQuery(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession(), listHistory()})
 	}
 	return b
 }

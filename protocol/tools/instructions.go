@@ -13,7 +13,7 @@ func (b *Box) Instructions() string {
 		"Find names with list_tables and list_columns, and quote them with \"double quotes\".\n" +
 		"Each call is one transaction on its own connection: TEMP objects, SET, USE and variables end with it. " +
 		"Keep intermediate results in herd_scratch, which is always writable: CREATE TABLE herd_scratch.t AS …\n" +
-		afterStops + " Aggregate in SQL. Decimals, dates and integers beyond 2^53 come as exact strings.\n" +
+		b.aboutWrites() + afterStops + " Aggregate in SQL. Decimals, dates and integers beyond 2^53 come as exact strings.\n" +
 		"Before you trust a CSV or JSON file, DESCRIBE it and look at its first lines with read_text; DuckDB can misread one in silence. " +
 		"Numbers typed VARCHAR have units, thousands marks or a decimal comma " +
 		"(read_csv(f, decimal_separator=',', thousands='.')), and 1.234 may mean 1234. " +

@@ -63,6 +63,8 @@ type Invocation struct {
 	Timeout    *time.Duration
 	Background bool
 
+	// History, if set, asks in the place of a query for part of the history.
+	History *task.HistoryFilter
 	// AboutTask asks in the place of a query to get Task, or to cancel it.
 	AboutTask bool
 	Task      task.ID

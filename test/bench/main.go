@@ -47,6 +47,8 @@ var works = []struct {
 	{"write", (*bench).smallWrite},
 	{"sessions", (*bench).sessions},
 	{"tasks", (*bench).taskCreation},
+	{"history", (*bench).historyCost},
+	{"page", (*bench).historyPage},
 	{"growth", (*bench).growth},
 }
 

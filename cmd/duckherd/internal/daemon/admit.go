@@ -80,6 +80,7 @@ func (d *Daemon) grantAs(role task.Role, client *settings.Settings) (serve.Grant
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,
 		}, file),
 		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,
+		Writes: d.Herd, Approval: task.Approval{Policy: task.Policy(client.Approve), Wait: client.ApproveTimeout},
 		TaskAfter: client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,
 	}}, nil
 }

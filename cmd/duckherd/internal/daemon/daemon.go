@@ -20,6 +20,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/history"
 	"github.com/duckherd/duckherd/persistence/journal"
 	"github.com/duckherd/duckherd/persistence/link"
 	"github.com/duckherd/duckherd/protocol/control"
@@ -55,6 +56,7 @@ type Daemon struct {
 	log      *slog.Logger
 	logFile  string
 	journal  *journal.Journal
+	history  *history.Store
 	launcher *link.Launcher
 	library  *tools.Library
 	claim    *locate.Claim
@@ -110,6 +112,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 
 	d.launcher = d.newLauncher()
 	d.journal.SettleWith(d.launcher.Lookup)
+	d.openHistory()
 	d.Herd = actors.Start(d.herdConfig())
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
@@ -168,7 +171,7 @@ func (d *Daemon) herdConfig() actors.Config {
 		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
 			return d.launcher.Start(readWrite, report)
 		},
-		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, Log: d.log,
+		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, History: d.history, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
 		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle,
@@ -208,6 +211,7 @@ func (d *Daemon) status() control.Status {
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
 		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Level: control.Level,
+		ReadOnly:   d.kind == Served && !d.settings.ReadWrite,
 		Goroutines: runtime.NumGoroutine(), HeapBytes: heap[0].Value.Uint64(),
 	}
 }

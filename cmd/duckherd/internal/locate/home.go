@@ -60,6 +60,9 @@ func (h Home) file(name string) string { return filepath.Join(string(h), name) }
 // Journal is the file of stored tasks.
 func (h Home) Journal() string { return h.file("journal.db") }
 
+// History is the folder of past calls.
+func (h Home) History() string { return h.file("history") }
+
 // Log is the log of a daemon that has no terminal.
 func (h Home) Log() string { return h.file("daemon.log") }
 

@@ -106,13 +106,16 @@ func (d *treeDrawing) summary(n task.Node) string {
 		}
 		return pad(age, 16) + d.Bar(*n.Progress, 10)
 	case n.Name == "tasks" && len(n.Children) > 0:
-		queued := 0
+		in := map[task.Phase]int{}
 		for _, child := range n.Children {
-			if child.State == string(task.Queued) {
-				queued++
-			}
+			in[task.Phase(child.State)]++
 		}
-		return fmt.Sprintf("%d running, %d queued", len(n.Children)-queued, queued)
+		queued, asking := in[task.Queued], in[task.AwaitingApproval]
+		summary := fmt.Sprintf("%d running, %d queued", len(n.Children)-queued-asking, queued)
+		if asking > 0 {
+			summary += d.paint(yellow, fmt.Sprintf(", %d to approve", asking))
+		}
+		return summary
 	}
 	return withUser(n.User, Clean(n.Peer))
 }

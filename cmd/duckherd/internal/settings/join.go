@@ -60,6 +60,8 @@ func (s *Settings) narrow(c *Settings) error {
 	lower(s, c, "max-timeout", s.MaxTimeout, &c.MaxTimeout)
 	lower(s, c, "max-rows", s.MaxRows, &c.MaxRows)
 	lower(s, c, "max-chars", s.MaxChars, &c.MaxChars)
+	lower(s, c, "approve-timeout", s.ApproveTimeout, &c.ApproveTimeout)
+	c.Approve = string(task.Policy(c.Approve).AtLeast(task.Policy(s.Approve)))
 	if s.Gave("task-after") && (!c.Gave("task-after") || c.TaskAfter > s.TaskAfter) {
 		c.TaskAfter = s.TaskAfter
 	}

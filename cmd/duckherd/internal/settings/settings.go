@@ -24,7 +24,8 @@ type Settings struct {
 	ReadWrite, NoSQL                    bool
 	QueryTimeout, MaxTimeout, TaskAfter time.Duration
 	MaxRows, MaxChars                   int
-	Tools                               string
+	Tools, Approve                      string
+	ApproveTimeout                      time.Duration
 
 	// SharesTools says that Tools is the daemon's own file, which may hold
 	// writing tools that this client is not shown.
@@ -56,6 +57,7 @@ type Daemon struct {
 	ResultsLimit                       int64
 	ExportDir                          string
 	SessionIdle, TransactionIdle       time.Duration
+	HistoryTTL                         time.Duration
 	LogLevel, LogFormat                string
 }
 
@@ -64,11 +66,11 @@ func Default() *Settings {
 	return &Settings{
 		Database:     link.InMemory,
 		QueryTimeout: time.Minute, MaxTimeout: time.Hour, TaskAfter: 2 * time.Second,
-		MaxRows: 1024, MaxChars: 50000,
+		MaxRows: 1024, MaxChars: 50000, Approve: "never", ApproveTimeout: 10 * time.Minute,
 		Daemon: Daemon{
 			MaxRunning: 32, MaxQueued: 4096,
 			InterruptGrace: 500 * time.Millisecond, RecycleWait: time.Hour, Drain: time.Second,
-			TaskTTL: 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
+			TaskTTL: 24 * time.Hour, HistoryTTL: 30 * 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
 			ResultsLimit: 2 << 30,
 			SessionIdle:  30 * time.Minute, TransactionIdle: time.Minute,
 			LogLevel: "info", LogFormat: "text",
@@ -89,6 +91,8 @@ func (s *Settings) flags() *pflag.FlagSet {
 
 	toggle(&s.Standalone, "standalone", "use a private daemon that ends with this command")
 	toggle(&s.ReadWrite, "read-write", "allow writes to the database and to files")
+	set.Var(choice(&s.Approve, "never", "destructive", "writes"), "approve", "which writes a person must approve: never, destructive or writes")
+	set.Var(span(&s.ApproveTimeout), "approve-timeout", "how long a write waits for approval before it is rolled back")
 	set.Var(wait(&s.QueryTimeout), "query-timeout", "default deadline of a request; 0 leaves only --max-timeout")
 	set.Var(span(&s.MaxTimeout), "max-timeout", "ceiling on any deadline, and a task's default")
 	set.Var(count(&s.MaxRows, 0), "max-rows", "most rows in a result; 0 for no cap")
@@ -113,6 +117,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 	text(&s.ExportDir, "export-dir", "`folder` that the export tool writes in (default: exports in the state folder)")
 	set.Var(wait(&s.SessionIdle), "session-idle", "idle time after which a session ends; 0 never")
 	set.Var(wait(&s.TransactionIdle), "transaction-idle", "idle time after which a session with an open transaction ends; 0 as --session-idle")
+	set.Var(wait(&s.HistoryTTL), "history-ttl", "how long a call is kept in the history; 0 keeps none")
 	set.Var(wait(&s.ReleaseAfter), "release-after", "idle time after which the file is unlocked; 0 keeps it")
 	set.Var(wait(&s.IdleExit), "idle-exit", "idle time after which a daemon started by mcp or query exits; 0 never")
 	set.Var(choice(&s.LogLevel, "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")

@@ -1,5 +1,5 @@
 // Package watch is `tree --watch`: the live tree, with keys to pick a task,
-// read its SQL and cancel it.
+// read its SQL and cancel it, and to approve or reject a write.
 package watch
 
 import (
@@ -29,8 +29,9 @@ func Run(ctx context.Context, daemon control.Client, screen render.Screen) error
 
 type (
 	refreshed struct {
-		tree control.Tree
-		err  error
+		tree    control.Tree
+		waiting control.Waiting
+		err     error
 	}
 	// news is a line for the foot of the screen.
 	news string
@@ -42,8 +43,9 @@ type model struct {
 	screen render.Screen
 	height int
 
-	tree  control.Tree
-	calls []*task.CallNode
+	tree    control.Tree
+	waiting control.Waiting
+	calls   []*task.CallNode
 	// selected stays on a call that has ended, so that a key meant for it can
 	// never cancel another.
 	selected *task.CallNode
@@ -59,7 +61,11 @@ func (m *model) Init() tea.Cmd { return func() tea.Msg { return m.fetch(time.Tim
 
 func (m *model) fetch(time.Time) tea.Msg {
 	tree, err := m.daemon.Tree(m.ctx)
-	return refreshed{tree, err}
+	var waiting control.Waiting
+	if err == nil && asks(tree.Root) {
+		waiting, err = m.daemon.Waiting(m.ctx)
+	}
+	return refreshed{tree, waiting, err}
 }
 
 func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
@@ -73,6 +79,7 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 			m.err = message.err
 			return m, tea.Quit
 		}
+		m.waiting = message.waiting
 		m.show(message.tree)
 		return m, tea.Tick(refreshEvery, m.fetch)
 	case tea.KeyPressMsg:
@@ -119,6 +126,8 @@ func (m *model) press(key string) tea.Cmd {
 		m.reading, m.top = !m.reading && m.selected != nil, 0
 	case "esc":
 		m.reading, m.top = false, 0
+	case "a", "r":
+		return m.decide(key == "a")
 	case "c", "x":
 		if m.position() < 0 {
 			m.news = "No running task is selected."
@@ -147,7 +156,11 @@ func (m *model) move(by int) {
 
 func (m *model) View() tea.View {
 	head, body, keys := m.treeView()
-	if m.reading {
+	if write, waits := m.question(); waits && m.reading {
+		head, body, keys = m.questionView(write)
+	} else if waits {
+		keys = "↑↓ pick   a see and approve   r reject   q quit"
+	} else if m.reading {
 		head, body, keys = m.sqlView()
 	}
 	room := m.room(len(head))

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+type historyOptions struct {
+	filter task.HistoryFilter
+	since  string
+	rows   int
+	asJSON bool
+}
+
+func historyCommand() *cobra.Command {
+	var o historyOptions
+	cmd := &cobra.Command{
+		Use:   "history [ID]",
+		Short: "List past calls, or show one with the rows that it changed",
+		Long: `List the calls that have ended, newest first, with who made each and what it
+changed. With an id, or the start of one, show that call and its rows before and after.
+
+With --db-path, the history is read even if no daemon is running.`,
+		Example: `  duckherd history --db-path shop.duckdb
+  duckherd history --table orders --since 2h
+  duckherd history 3f2a --rows 100`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.filter.Writes, "writes", false, "list only the calls that changed something")
+	flags.StringVar(&o.filter.Table, "table", "", "list only the calls that changed this table or file")
+	flags.StringVar(&o.filter.Client, "client", "", "list only the calls of the client with this `name`, user or id")
+	flags.StringVar(&o.since, "since", "", "list only the calls since a `time`, such as 2h, 7d, 2026-03-01 or 14:30")
+	flags.StringVar(&o.filter.Before, "before", "", "list only the calls older than this `id`")
+	flags.IntVar(&o.filter.Limit, "limit", 50, "most calls to list; 0 for all")
+	flags.IntVar(&o.rows, "rows", 10, "most rows to show of each change")
+	flags.BoolVar(&o.asJSON, "json", false, "print JSON")
+	return withSettings(cmd, addressSettings, o.run)
+}
+
+func (o *historyOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) (err error) {
+	if o.filter.Since, err = parseSince(o.since, time.Now()); err != nil {
+		return usageError("--since: %w", err)
+	}
+	if o.filter.Limit < 0 || o.rows < 0 || o.rows > control.MaxShownRows {
+		return usageError("--limit must be 0 or more, and --rows from 0 to %d", control.MaxShownRows)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
+	defer cancel()
+	d, done, err := connectForHistory(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if len(args) == 0 {
+		return o.list(ctx, d)
+	}
+	entry, err := d.Entry(ctx, strings.TrimPrefix(args[0], "task/"), o.rows)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w. duckherd history lists those there are", args[0], err)
+	case o.asJSON:
+		return showJSON(struct {
+			control.Entry
+			Calls []control.Entry `json:"calls"`
+		}{entry, []control.Entry{entry}})
+	}
+	return show(stdout().Entry(entry))
+}
+
+// parseSince reads an age, or a time in the local zone.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if age, err := task.ParseDuration(text); err == nil && age >= 0 {
+		return now.Add(-age), nil
+	}
+	for _, spelled := range []string{strings.Replace(text, " ", "T", 1), now.Format(time.DateOnly) + "T" + text} {
+		for _, layout := range []string{time.RFC3339, task.WallClock, "2006-01-02T15:04", time.DateOnly} {
+			if at, err := time.ParseInLocation(layout, spelled, now.Location()); err == nil {
+				return at, nil
+			}
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is neither an age nor a time: write 2h, 7d, 2026-03-01, 14:30 or 2026-03-01T14:30:00Z", text)
+}
+
+// connectForHistory finds the database's daemon, or starts a private one that
+// neither creates the database nor runs anything in it.
+func connectForHistory(ctx context.Context, s *settings.Settings) (control.Client, func(), error) {
+	if !s.IsFile() && !s.IsRemote() {
+		d, err := pick(ctx, s)
+		if errors.Is(err, locate.ErrNoDaemon) && !s.Gave("db-path") && s.Socket == "" {
+			err = fmt.Errorf("%w. Name the database with --db-path", locate.ErrNoDaemon)
+		}
+		return d.Client, func() {}, err
+	}
+	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
+	if _, err := os.Stat(locate.HomeOf(s).History()); err != nil && s.Socket == "" {
+		if err := missingDatabase(s); err != nil {
+			return control.Client{}, nil, err
+		}
+	}
+	d, done, err := pickOrStart(ctx, s)
+	return d.Client, done, err
+}
+
+func (o *historyOptions) list(ctx context.Context, daemon control.Client) error {
+	// One more than is wanted shows whether there are older calls.
+	all, wanted := control.History{Calls: []task.Entry{}}, o.filter.Limit
+	for filter := o.filter; wanted == 0 || len(all.Calls) <= wanted; {
+		if filter.Limit = task.MaxEntries; wanted > 0 {
+			filter.Limit = min(filter.Limit-1, wanted-len(all.Calls)) + 1
+		}
+		page, err := daemon.History(ctx, filter)
+		if err != nil {
+			return err
+		}
+		if all.Calls = append(all.Calls, page.Calls...); len(page.Calls) < filter.Limit {
+			break
+		}
+		filter.Before = string(all.Calls[len(all.Calls)-1].ID)
+	}
+	more := wanted > 0 && len(all.Calls) > wanted
+	if more {
+		all.Calls = all.Calls[:wanted]
+	}
+	switch screen := stdout(); {
+	case o.asJSON:
+		return showJSON(all)
+	case len(all.Calls) == 0:
+		return show("No calls.\n")
+	case more:
+		defer warn("there are older calls: add --before " + screen.ID(all.Calls[wanted-1].ID) + ", or --limit 0")
+	}
+	return show(stdout().History(all.Calls))
+}

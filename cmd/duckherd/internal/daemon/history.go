@@ -1,0 +1,18 @@
+package daemon
+
+import (
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/history"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+const historyCap = 1 << 30
+
+// openHistory finds the database's history, which all its daemons share.
+func (d *Daemon) openHistory() {
+	d.history = history.Open(d.lasting("history"), history.Options{
+		TTL: d.settings.HistoryTTL, MaxBytes: historyCap, Ephemeral: d.settings.Database == link.InMemory,
+		Lookup: d.launcher.Lookup, Undoable: func(task.ID) bool { return true },
+	}, d.log)
+	d.cleanUps = append(d.cleanUps, d.history.Close)
+}

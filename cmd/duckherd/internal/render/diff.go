@@ -1,0 +1,251 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Changes draws each change, with its sample as a diff: - before, + after.
+func (s Screen) Changes(changes []task.Change) string {
+	var out strings.Builder
+	for i, change := range changes {
+		rows := s.sample(change)
+		if i > 0 && (rows != "" || changes[i-1].Sample != nil) {
+			out.WriteString("\n")
+		}
+		out.WriteString(s.paintLines(bold, s.Wrap(Clean(change.String()))) + "\n" + rows)
+	}
+	return out.String()
+}
+
+func (s Screen) sample(change task.Change) string {
+	if change.Sample == nil || len(change.Before)+len(change.After) == 0 {
+		return ""
+	}
+	var (
+		before, after = change.Before, change.After
+		paired        = min(change.Paired, len(before), len(after))
+		shown         = len(before) + len(after) - paired
+		text          string
+	)
+	if change.ColumnsAfter != nil && !slices.Equal(change.Columns, change.ColumnsAfter) {
+		text = s.diff(newDiff(change.Columns, before, nil, 0)) + s.diff(newDiff(change.ColumnsAfter, nil, after, 0))
+	} else {
+		text = s.diff(newDiff(change.Columns, before, after, paired))
+	}
+	if change.Action == task.Replace {
+		shown = len(before)
+	}
+	if more := change.Rows - int64(shown); more > 0 && change.Action != task.Alter {
+		text += s.Fit(s.Faint(fmt.Sprintf("  … and %s more", humanize.Comma(more)))) + "\n"
+	}
+	return text
+}
+
+// diff is rows that were removed, added or changed, in the order in which they are drawn.
+type diff struct {
+	columns []string
+	lines   []diffLine
+	// changed marks the columns in which a pair differs. It is nil without pairs.
+	changed []bool
+}
+
+type diffLine struct {
+	added bool
+	cells []string
+	// same marks, in one of a pair, the cells that its partner has too.
+	same []bool
+}
+
+func (l diffLine) style(column int) lipgloss.Style {
+	switch {
+	case l.same != nil && l.same[column]:
+		return faint
+	case l.added:
+		return green.Bold(l.same != nil)
+	}
+	return red.Bold(l.same != nil)
+}
+
+func newDiff(columns []string, before, after []json.RawMessage, paired int) diff {
+	d := diff{columns: columns}
+	for i, row := range before {
+		old := diffLine{cells: diffCells(row, len(columns))}
+		if i >= paired {
+			d.lines = append(d.lines, old)
+			continue
+		}
+		if d.changed == nil {
+			d.changed = make([]bool, len(columns))
+		}
+		old.same = make([]bool, len(columns))
+		now := diffLine{added: true, cells: diffCells(after[i], len(columns)), same: old.same}
+		for j := range columns {
+			old.same[j] = old.cells[j] == now.cells[j]
+			d.changed[j] = d.changed[j] || !old.same[j]
+		}
+		d.lines = append(d.lines, old, now)
+	}
+	for _, row := range after[paired:] {
+		d.lines = append(d.lines, diffLine{added: true, cells: diffCells(row, len(columns))})
+	}
+	return d
+}
+
+const null = "NULL"
+
+// diffCells spells a row's values. A string that would look like another, or
+// like NULL, is in quotes.
+func diffCells(row json.RawMessage, columns int) []string {
+	var values []json.RawMessage
+	_ = json.Unmarshal(row, &values) // the engine wrote it
+	cells := make([]string, columns)
+	for i, value := range values[:min(len(values), columns)] {
+		switch text, isNull := cellText(value); {
+		case isNull:
+			cells[i] = null
+		case text == "" || text == null || text != strings.TrimSpace(text) || text[0] == '\'':
+			cells[i] = "'" + Clean(text) + "'"
+		default:
+			cells[i] = Clean(text)
+		}
+	}
+	return cells
+}
+
+var number = regexp.MustCompile(`^(-?\d[\d.]*(e[+-]?\d+)?|` + null + `)$`)
+
+func (s Screen) diff(d diff) string {
+	if len(d.lines) == 0 || len(d.columns) == 0 {
+		return ""
+	}
+	const margin = len("- ")
+	inner := s
+	if s.IsTerminal() {
+		inner.Width = max(s.Width-margin, 1)
+	}
+	kept, widths := d.choose(inner)
+	t := table{rows: make([][]string, len(d.lines))}
+	for k, j := range kept {
+		t.header = append(t.header, Clean(d.columns[j]))
+		t.right = append(t.right, !slices.ContainsFunc(d.lines, func(line diffLine) bool { return !number.MatchString(line.cells[j]) }))
+		for i, line := range d.lines {
+			t.rows[i] = append(t.rows[i], s.paint(line.style(j), d.cell(i, j, widths[k])))
+		}
+	}
+	drawn, _ := t.draw(inner)
+	var out strings.Builder
+	for i, text := range slices.Collect(strings.Lines(drawn)) {
+		switch {
+		case i == 0:
+			out.WriteString("  " + text)
+		case d.lines[i-1].added:
+			out.WriteString(s.paint(green, "+") + " " + text)
+		default:
+			out.WriteString(s.paint(red, "-") + " " + text)
+		}
+	}
+	if hidden := len(d.columns) - len(kept); hidden > 0 {
+		out.WriteString(s.Fit(s.Faint(fmt.Sprintf("  (%s not shown%s)", Count(hidden, "column"), d.changedAmong(kept)))) + "\n")
+	}
+	return out.String()
+}
+
+// changedAmong says whether a column that was left out has changed.
+func (d diff) changedAmong(kept []int) string {
+	hidden := 0
+	for j, changed := range d.changed {
+		if changed && !slices.Contains(kept, j) {
+			hidden++
+		}
+	}
+	switch {
+	case d.changed == nil:
+		return ""
+	case hidden == 0:
+		return ", none changed"
+	}
+	return fmt.Sprintf(", %d changed", hidden)
+}
+
+// choose returns the columns that fit, and their widths. The first, which is
+// most often the key, and those that changed come before the others.
+func (d diff) choose(s Screen) (kept, widths []int) {
+	width := make([]int, len(d.columns))
+	var first, rest []int
+	for j, name := range d.columns {
+		width[j] = ansi.StringWidth(Clean(name))
+		for _, line := range d.lines {
+			width[j] = max(width[j], ansi.StringWidth(line.cells[j]))
+		}
+		if j == 0 || (d.changed != nil && d.changed[j]) {
+			first = append(first, j)
+		} else {
+			rest = append(rest, j)
+		}
+	}
+	// A column gets no less than this before another is left out.
+	const readable, readableChange = 20, 32
+	room := s.Width + len(gutter)
+	for _, j := range append(first, rest...) {
+		least := readable
+		if j > 0 && slices.Contains(first, j) {
+			least = readableChange
+		}
+		wanted := min(width[j], least) + len(gutter)
+		if s.IsTerminal() && wanted > room && len(kept) > 0 && (!slices.Contains(first, j) || room < minColumn) {
+			break
+		}
+		kept, room = append(kept, j), room-wanted
+	}
+	slices.Sort(kept)
+	for _, j := range kept {
+		widths = append(widths, width[j])
+	}
+	if s.IsTerminal() {
+		widths, _ = squeeze(widths, s.Width)
+	}
+	return kept[:len(widths)], widths
+}
+
+// cell returns a cell to fit a width. If a pair differs only past the cut, the
+// start that both share is left out instead.
+func (d diff) cell(i, j, width int) string {
+	line := d.lines[i]
+	text := line.cells[j]
+	if line.same == nil || line.same[j] {
+		return text
+	}
+	partner := i + 1
+	if line.added {
+		partner = i - 1
+	}
+	own, other := []rune(text), []rune(d.lines[partner].cells[j])
+	shared := 0
+	for shared < min(len(own), len(other)) && own[shared] == other[shared] {
+		shared++
+	}
+	tooLong := max(ansi.StringWidth(text), ansi.StringWidth(string(other))) > width
+	if start := ansi.StringWidth(string(own[:shared])); tooLong && start > width*2/3 {
+		return ansi.TruncateLeft(text, start-width/3, "…")
+	}
+	return text
+}
+
+// paintLines paints each line by itself, as a block would be padded to its widest.
+func (s Screen) paintLines(style lipgloss.Style, text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = s.paint(style, line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,135 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// blockRows is how many rows are read at once. They fit the processor's cache.
+const blockRows = 4096
+
+// cursor walks the rows from the newest to the oldest.
+type cursor struct {
+	now         time.Time
+	withExpired bool
+	// segments are those yet to be opened, and open those that have been.
+	segments []segment
+	open     []*openSegment
+
+	// unread is how much of the last open index comes before block, and
+	// rows is what is left of block.
+	unread      int64
+	block, rows []byte
+	row         *row
+
+	// err ends the walk. If it is damage, that is in failed.
+	err    error
+	failed segment
+}
+
+type openSegment struct {
+	segment
+	calls, index *os.File
+}
+
+// place is a row that can be read after the cursor has moved on.
+type place struct {
+	in  *openSegment
+	row row
+}
+
+// search calls walk with a new cursor, again if that met damage and it was repaired.
+func (s *Store) search(walk func(*cursor)) error {
+	for repaired := map[string]bool{}; ; {
+		all, err := s.segments()
+		c := &cursor{now: time.Now(), segments: all, err: err, block: make([]byte, blockRows*rowSize)}
+		walk(c)
+		for _, g := range c.open {
+			_, _ = g.calls.Close(), g.index.Close() // they were only read
+		}
+		if !errors.Is(c.err, errDamaged) || repaired[c.failed.path] {
+			return c.err
+		}
+		repaired[c.failed.path] = true
+		if err := s.locked(func() error { return s.rebuild(c.failed, everyEntry) }); err != nil && !isAbsent(err) {
+			return fmt.Errorf("%w, and cannot be repaired: %w", c.err, err)
+		}
+	}
+}
+
+// next returns the next row, which lasts until the one after, or nil at the end.
+func (c *cursor) next() *row {
+	if len(c.rows) == 0 && !c.fill() {
+		return nil
+	}
+	last := len(c.rows) - rowSize
+	c.row, c.rows = (*row)(c.rows[last:]), c.rows[:last]
+	return c.row
+}
+
+func (c *cursor) fill() bool {
+	for c.unread == 0 && c.err == nil && len(c.segments) > 0 {
+		c.openNext()
+	}
+	if c.unread == 0 || c.err != nil {
+		return false
+	}
+	g, rows := c.open[len(c.open)-1], c.block[:min(c.unread, int64(len(c.block)))]
+	c.unread -= int64(len(rows))
+	_, err := g.index.ReadAt(rows, c.unread)
+	intact := !errors.Is(err, io.EOF)
+	for rest := rows; len(rest) >= rowSize && intact; rest = rest[rowSize:] {
+		intact = (*row)(rest).isIntact()
+	}
+	if !intact {
+		err = fmt.Errorf("%w: an index fails its checksum", errDamaged)
+	}
+	if err != nil {
+		c.fail(g.segment, err)
+		return false
+	}
+	c.rows = rows
+	return true
+}
+
+func (c *cursor) openNext() {
+	last := len(c.segments) - 1
+	g := &openSegment{segment: c.segments[last]}
+	c.segments = c.segments[:last]
+	var err error
+	if g.calls, err = os.Open(g.segment.calls()); err != nil {
+		if !isAbsent(err) { // or it has just expired
+			c.fail(g.segment, err)
+		}
+		return
+	}
+	c.open = append(c.open, g)
+	if g.index, err = os.Open(g.segment.index()); err == nil {
+		c.unread, err = g.index.Seek(0, io.SeekEnd)
+		c.unread -= c.unread % rowSize // another daemon may be appending
+	}
+	if err != nil {
+		c.fail(g.segment, fmt.Errorf("%w: %w", errDamaged, err))
+	}
+}
+
+func (c *cursor) fail(g segment, err error) { c.err, c.failed, c.rows = err, g, nil }
+
+func (c *cursor) here() place { return place{c.open[len(c.open)-1], *c.row} }
+
+// read returns a row's entry, unless it has expired or cannot be read.
+func (c *cursor) read(at place) (entry task.Entry, ok bool) {
+	if !c.withExpired && at.row.seconds() < c.now.Add(-at.in.ttl).Unix() {
+		return entry, false
+	}
+	entry, _, err := readLine(at.in.calls, &at.row)
+	if err != nil {
+		c.fail(at.in.segment, err)
+	}
+	return entry, err == nil && (c.withExpired || c.now.Before(entry.Time.Add(at.in.ttl)))
+}

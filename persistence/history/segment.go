@@ -1,0 +1,167 @@
+package history
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	callsExtension, indexExtension = ".calls", ".index"
+	segmentName                    = "%019d-%d"
+	// A segment is full at segmentBytes, or at a part of its ttl, since it is
+	// deleted only when its last entry has expired.
+	segmentBytes, segmentsInTTL = 16 << 20, 30
+)
+
+// segment is a run of entries, and their index.
+type segment struct {
+	// path lacks the extension.
+	path    string
+	created time.Time
+	ttl     time.Duration
+}
+
+func (g segment) calls() string { return g.path + callsExtension }
+func (g segment) index() string { return g.path + indexExtension }
+
+// segments lists the folder's segments, oldest first.
+func (s *Store) segments() (found []segment, err error) {
+	files, err := os.ReadDir(s.dir)
+	for _, file := range files {
+		var created, ttl int64
+		if name, ok := strings.CutSuffix(file.Name(), callsExtension); ok {
+			if _, err := fmt.Sscanf(name, segmentName, &created, &ttl); err == nil {
+				found = append(found, segment{filepath.Join(s.dir, name), time.Unix(0, created), time.Duration(ttl) * time.Millisecond})
+			}
+		}
+	}
+	if isAbsent(err) {
+		err = nil
+	}
+	return found, err
+}
+
+// newest returns the segment to append to, and whether it has yet to be made.
+func (s *Store) newest() (g segment, isNew bool, err error) {
+	all, err := s.segments()
+	now, ttl := time.Now(), max(s.options.TTL.Truncate(time.Millisecond), time.Millisecond)
+	if len(all) > 0 {
+		g = all[len(all)-1]
+		if g.ttl == ttl && now.Sub(g.created) < ttl/segmentsInTTL && sizeOf(g.calls()) < segmentBytes {
+			return g, false, err
+		}
+	}
+	created := max(now.UnixNano(), g.createdAfter())
+	return segment{filepath.Join(s.dir, fmt.Sprintf(segmentName, created, ttl.Milliseconds())), now, ttl}, true, err
+}
+
+// createdAfter keeps the segments in order when the clock is set back.
+func (g segment) createdAfter() int64 {
+	if g.created.IsZero() {
+		return 0
+	}
+	return g.created.UnixNano() + 1
+}
+
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// append adds all the entries or none. The rows come last, so that a search
+// under way never meets one without its line.
+func (g segment) append(entries []task.Entry) error {
+	var (
+		lines, rows        []byte
+		linesSize, rowsEnd = sizeOf(g.calls()), sizeOf(g.index())
+	)
+	for i := range entries {
+		rows = appendRows(rows, &entries[i], linesSize+int64(len(lines)))
+		lines = appendLine(lines, &entries[i])
+	}
+	err := writeAt(g.index(), nil, 0) // a segment is never without one
+	if err == nil {
+		err = writeAt(g.calls(), lines, linesSize)
+	}
+	if err == nil {
+		err = writeAt(g.index(), rows, rowsEnd)
+	}
+	if err != nil {
+		_, _ = os.Truncate(g.index(), rowsEnd), os.Truncate(g.calls(), linesSize) // or else it is repaired when next read
+	}
+	return err
+}
+
+func writeAt(path string, data []byte, offset int64) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(data, offset)
+	return errors.Join(err, file.Close())
+}
+
+// syncFiles makes files and folders durable, unless they have gone.
+func syncFiles(paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		if err != nil && !isAbsent(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLine returns the entry that a row stands for, and the length of its line.
+func readLine(calls *os.File, r *row) (entry task.Entry, length int64, err error) {
+	line, err := bufio.NewReaderSize(io.NewSectionReader(calls, r.offset(), math.MaxInt32), 1<<10).ReadBytes('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return entry, 0, err
+	}
+	entry, err = parseLine(line)
+	id := entry.ID
+	if r.kind() == undoRow {
+		id = entry.Undoes
+	}
+	if start, _ := idBits(string(id)); err == nil && start != r.id() {
+		err = fmt.Errorf("%w: an index names another entry", errDamaged)
+	}
+	return entry, int64(len(line)), err
+}
+
+// endsWell reports whether the last row is that of the last line. A crash in
+// the middle of an append leaves it otherwise.
+func (g segment) endsWell() bool {
+	rowsEnd := sizeOf(g.index())
+	index, indexErr := os.Open(g.index())
+	calls, callsErr := os.Open(g.calls())
+	defer index.Close()
+	defer calls.Close()
+	if indexErr != nil || callsErr != nil || rowsEnd == 0 {
+		return indexErr == nil && sizeOf(g.calls()) == 0
+	}
+	var last row
+	if _, err := index.ReadAt(last[:], rowsEnd-rowSize); err != nil || rowsEnd%rowSize != 0 || !last.isIntact() {
+		return false
+	}
+	_, length, err := readLine(calls, &last)
+	return err == nil && last.offset()+length == sizeOf(g.calls())
+}
+
+func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }

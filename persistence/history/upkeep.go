@@ -1,0 +1,190 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// locked calls change while nobody else, in any daemon, changes the segments.
+func (s *Store) locked(change func() error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	lock := flock.New(filepath.Join(s.dir, "lock"))
+	if err := s.inFolder(func() error { return s.acquire(lock) }); err != nil {
+		return err
+	}
+	defer lock.Close()
+	return change()
+}
+
+// lockWait keeps a frozen daemon from holding up another.
+const lockWait = 2 * time.Second
+
+func (s *Store) acquire(lock *flock.Flock) error {
+	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return err
+		}
+	}
+	return errors.New(s.dir + " is held by another duckherd on this database (see duckherd status)")
+}
+
+// inFolder calls create, which makes a file in the folder, and makes that first if need be.
+func (s *Store) inFolder(create func() error) error {
+	if create() == nil {
+		return nil
+	}
+	if info, err := os.Stat(s.dir); err == nil && !info.IsDir() {
+		s.setAside(s.dir, os.Rename)
+	}
+	if os.Mkdir(s.dir, 0o700) == nil {
+		_ = syncFiles(filepath.Dir(s.dir)) // create reports a disk that fails
+	}
+	return create()
+}
+
+func (s *Store) setAside(path string, move func(from, to string) error) {
+	aside := path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000000000")
+	s.log.Error("part of the history is damaged: it is set aside, and what can still be read is kept", "file", aside, "error", move(path, aside))
+}
+
+// rebuild writes a segment afresh, from the lines that can be read and that keep accepts.
+func (s *Store) rebuild(g segment, keep func(*task.Entry) bool) error {
+	old, err := os.ReadFile(g.calls())
+	info, statErr := os.Stat(g.calls())
+	if err := errors.Join(err, statErr); err != nil {
+		return err
+	}
+	var (
+		lines, rows []byte
+		damaged     bool
+	)
+	for line := range bytes.Lines(old) {
+		if entry, err := parseLine(line); err != nil {
+			damaged = damaged || !isCutShort(line)
+		} else if keep(&entry) {
+			rows, lines = appendRows(rows, &entry, int64(len(lines))), append(lines, line...)
+		}
+	}
+	if damaged {
+		s.setAside(g.calls(), os.Link)
+	}
+	if len(lines) < len(old) {
+		if err := replace(g.calls(), lines); err != nil {
+			return err
+		}
+		_ = os.Chtimes(g.calls(), time.Time{}, info.ModTime()) // or else it only expires later
+	}
+	return replace(g.index(), rows)
+}
+
+// isCutShort reports whether a line is no more than the start of one, as a crash leaves it.
+func isCutShort(line []byte) bool {
+	return !bytes.HasSuffix(line, []byte("\n")) && (len(line) <= checksumWidth || bytes.HasPrefix(line[checksumWidth-1:], []byte(" {")))
+}
+
+func replace(path string, content []byte) error {
+	draft := path + ".new"
+	defer os.Remove(draft)
+	if err := errors.Join(os.WriteFile(draft, content, 0o600), syncFiles(draft)); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func everyEntry(*task.Entry) bool    { return true }
+func isWrite(entry *task.Entry) bool { return entry.ChangeID != "" }
+
+// tidy deletes what has expired, repairs what a crash has left, and keeps to the cap.
+func (s *Store) tidy() {
+	if all, _ := s.segments(); len(all) == 0 {
+		return
+	}
+	err := s.locked(func() error {
+		all, err := s.segments()
+		all = s.expire(all)
+		for _, g := range all {
+			if !g.endsWell() {
+				err = errors.Join(err, s.rebuild(g, everyEntry))
+			}
+		}
+		return errors.Join(err, s.shrink(all))
+	})
+	if err != nil && !isAbsent(err) {
+		s.log.Error("the history cannot be tidied", "error", err)
+	}
+}
+
+// expire deletes the segments whose last entry has expired, and returns the others.
+func (s *Store) expire(all []segment) (kept []segment) {
+	var next time.Time
+	for _, g := range all {
+		info, err := os.Stat(g.calls())
+		if err != nil {
+			continue
+		}
+		if expires := info.ModTime().Add(g.ttl); time.Now().After(expires) {
+			g.remove()
+		} else if kept = append(kept, g); next.IsZero() || expires.Before(next) {
+			next = expires
+		}
+	}
+	if !next.IsZero() {
+		s.expiry.Reset(time.Until(next))
+	}
+	return kept
+}
+
+// remove takes with it the copies that were set aside, which hold the same SQL.
+func (g segment) remove() {
+	_, _ = os.Remove(g.calls()), os.Remove(g.index()) // the next tidy tries again
+	files, _ := os.ReadDir(filepath.Dir(g.path))
+	for _, file := range files {
+		if matches, _ := filepath.Match(filepath.Base(g.calls())+".damaged-*", file.Name()); matches {
+			_ = os.Remove(filepath.Join(filepath.Dir(g.path), file.Name()))
+		}
+	}
+}
+
+// shrink drops the oldest reads of a history that is over its cap, and the
+// oldest writes only if that is not enough.
+func (s *Store) shrink(all []segment) error {
+	var total int64
+	for _, g := range all {
+		total += sizeOf(g.calls())
+	}
+	older := all[:max(len(all)-1, 0)]
+	for _, g := range older {
+		if before := sizeOf(g.calls()); total > s.options.MaxBytes && g.hasReads() {
+			if err := s.rebuild(g, isWrite); err != nil {
+				return err
+			}
+			total -= before - sizeOf(g.calls())
+		}
+	}
+	for _, g := range older {
+		if size := sizeOf(g.calls()); total > s.options.MaxBytes || size == 0 {
+			total -= size
+			g.remove()
+		}
+	}
+	return nil
+}
+
+func (g segment) hasReads() bool {
+	rows, _ := os.ReadFile(g.index()) // tidy has just repaired it
+	for r := range slices.Chunk(rows, rowSize) {
+		if len(r) == rowSize && (*row)(r).kind() == readRow {
+			return true
+		}
+	}
+	return false
+}

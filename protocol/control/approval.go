@@ -1,0 +1,126 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	waitingMethod = Prefix + "waiting"
+	decideMethod  = Prefix + "decide"
+	// maxReason bounds what a rejection tells the model.
+	maxReason = 4 << 10
+)
+
+// Waiting is the writes that wait for approval, oldest first.
+type Waiting struct {
+	Writes []WaitingWrite `json:"waiting"`
+}
+
+// WaitingWrite is a write as a person is shown it.
+type WaitingWrite struct {
+	ID     task.ID        `json:"id"`
+	Client task.Principal `json:"client"`
+	Tool   string         `json:"tool"`
+	SQL    string         `json:"sql"`
+	// Changes each have a sample.
+	Changes  []task.Change `json:"changes"`
+	Undoable bool          `json:"undoable"`
+	Warning  string        `json:"warning,omitempty"`
+	// Question counts the call's questions. A [Decision] that gives it cannot answer a later one.
+	Question int       `json:"question"`
+	Asked    time.Time `json:"asked"`
+	Until    time.Time `json:"until"`
+}
+
+// Decision is a person's answer to a [WaitingWrite].
+type Decision struct {
+	// Prefix is the start of its id. Question may be zero, for the one that is open.
+	Prefix   string `json:"prefix"`
+	Question int    `json:"question,omitempty"`
+	Approve  bool   `json:"approve"`
+	// Reason is why it is rejected. It reaches the model.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Decided is what came of a [Decision].
+type Decided struct {
+	Task
+	// Write is what has committed, if anything has.
+	*task.Write
+	ErrorType string `json:"errorType,omitempty"`
+}
+
+// Waiting returns the writes that wait for approval, among those that the caller may see.
+func (s Service) Waiting() Waiting {
+	waiting := Waiting{Writes: []WaitingWrite{}}
+	for _, record := range s.Backend.Live() {
+		if q := record.Question; q != nil && s.Caller.MayTouch(record.Principal) {
+			waiting.Writes = append(waiting.Writes, WaitingWrite{
+				ID: record.ID, Client: record.Principal, Tool: record.Tool, SQL: record.Shown().SQL, Changes: q.Write.Changes,
+				Undoable: q.Write.Undoable, Warning: q.Write.WhyNot, Question: q.Number, Asked: q.Asked.UTC(), Until: q.Until.UTC(),
+			})
+		}
+	}
+	return waiting
+}
+
+// Find returns the one write whose id starts with prefix.
+func (w Waiting) Find(prefix string) (WaitingWrite, error) {
+	prefix = strings.TrimPrefix(prefix, "task/") // as the tree names it
+	found := slices.DeleteFunc(slices.Clone(w.Writes), func(w WaitingWrite) bool { return !strings.HasPrefix(string(w.ID), prefix) })
+	switch {
+	case len(found) == 0 || prefix == "":
+		return WaitingWrite{}, task.ErrNotWaiting
+	case len(found) > 1:
+		return WaitingWrite{}, fmt.Errorf("%q is ambiguous: more than one write starts with it, among them %s and %s", prefix, found[0].ID, found[1].ID)
+	}
+	return found[0], nil
+}
+
+// Decide approves or rejects a write, and waits a while for its end.
+func (s Service) Decide(ctx context.Context, decision Decision) (Decided, error) {
+	write, err := s.Waiting().Find(decision.Prefix)
+	writes, ok := s.Backend.(Writes)
+	switch {
+	case err != nil:
+		return Decided{}, err
+	case !ok:
+		return Decided{}, errNoHistory
+	case !s.Caller.MayApprove(write.Client):
+		return Decided{}, errors.New("only an admin approves or rejects a write, and never one of their own")
+	case len(decision.Reason) > maxReason:
+		return Decided{}, fmt.Errorf("the reason is over the limit of %d bytes", maxReason)
+	}
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	record, err := writes.Decide(ctx, write.ID, task.Decided{
+		Number: cmp.Or(decision.Question, write.Question), Approved: decision.Approve, Reason: decision.Reason,
+		By: cmp.Or(s.Caller.User, s.Caller.Name, "duckherd approve"),
+	})
+	decided := Decided{Task: describe(record)}
+	if record.Write != nil {
+		decided.Write = &task.Write{ID: record.ID, Changes: task.Totals(record.Write.Changes), Undoable: record.Write.Undoable, WhyNot: record.Write.WhyNot}
+	}
+	if record.End != nil && record.End.Mistake != nil {
+		decided.ErrorType = record.End.Mistake.Type
+	}
+	return decided, err
+}
+
+// Waiting returns the writes that wait for approval.
+func (c Client) Waiting(ctx context.Context) (Waiting, error) {
+	return Call[Waiting](ctx, c, waitingMethod, nil)
+}
+
+// Decide approves or rejects a write.
+func (c Client) Decide(ctx context.Context, decision Decision) (Decided, error) {
+	return Call[Decided](ctx, c, decideMethod, decision)
+}

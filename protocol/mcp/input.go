@@ -1,0 +1,210 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// This file is elicitation in protocol version 2026-07-28. A write that waits is
+// kept as a task, and its request is answered with input_required. The client
+// sends the call again with the user's answer, and that request follows the task.
+
+const (
+	inputRequired = "input_required"
+	// lateRetry is how long after its question has closed a retry still gets the call's answer.
+	lateRetry = time.Hour
+)
+
+// suspended has the calls whose clients are to come back, by their requestState.
+// That is random and serves once. A stateless client may return on any session.
+var suspended sync.Map // string → suspension
+
+type suspension struct {
+	watch    *task.Watch
+	question int
+	call     fingerprint
+	expiry   *time.Timer
+}
+
+// fingerprint binds a requestState to the user, the tool and the query.
+type fingerprint [sha256.Size]byte
+
+func (r *request) fingerprint() fingerprint {
+	query := r.invocation.Query
+	query.Params = slices.SortedFunc(slices.Values(query.Params), func(a, b task.Param) int { return strings.Compare(a.Name, b.Name) })
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %s", r.principal.Account(), r.tool.Name, wire.Marshal(query)))
+}
+
+func inputKey(question int) string { return fmt.Sprint("approve_", question) }
+
+func inputRequests(record task.Record, question *task.Question) json.RawMessage {
+	type request struct {
+		Method string `json:"method"`
+		Params form   `json:"params"`
+	}
+	return wire.Marshal(map[string]request{inputKey(question.Number): {elicitMethod, formOf(record, question)}})
+}
+
+// isRetry reports whether the request takes up a call that was answered with input_required.
+func (r *request) isRetry() bool { return r.modern && r.params.RequestState != "" }
+
+// asked is closed when the request is to be answered with input_required. It is
+// nil for one that never is.
+func (r *request) asked() <-chan struct{} {
+	if !r.modern || !r.elicits() || (r.handling != inline && r.handling != promotable) {
+		return nil
+	}
+	return r.watch.Asked()
+}
+
+// suspend keeps a call that has a question beyond the end of its request.
+func (s *Session) suspend(r *request) (json.RawMessage, error) {
+	keep := r.keep()
+	if r.handling == inline {
+		keep.Timeout = r.timeout()
+	}
+	s.client.Keep(r.watch.Record().ID, keep)
+	return s.followKept(r, 0, nil)
+}
+
+// retry gives a suspended call the answer that the request brings, and follows it.
+func (s *Session) retry(r *request) (json.RawMessage, error) {
+	found, _ := suspended.Load(r.params.RequestState)
+	call, ok := found.(suspension)
+	if !ok || call.call != r.fingerprint() || !suspended.CompareAndDelete(r.params.RequestState, call) {
+		return nil, invalidParams("this requestState was not given for this call, or has been used, or has expired. " +
+			"This request ran nothing. The history says what became of the write that was asked about")
+	}
+	call.expiry.Stop()
+	r.deadline.Stop() // the call's actor keeps its own
+	r.watch = call.watch
+	if !r.stakeOn(r.watch.Record()) {
+		r.stop(task.Cancelled)
+	}
+	answered := call.question - 1
+	if answer, ok := r.decision(call.question, r.params.InputResponses[inputKey(call.question)]); ok && r.ctx.Err() == nil {
+		answered = call.question
+		go s.decide(r.ctx, r.watch.Record().ID, answer)
+	}
+	var promote <-chan time.Time
+	if r.handling == promotable {
+		promote = time.After(s.options.TaskAfter)
+	}
+	return s.followKept(r, answered, promote)
+}
+
+// stakeOn has a forwarder ask the next daemon about a call that an earlier
+// request made, should this one die. It reports whether the forwarder has heard.
+func (r *request) stakeOn(call task.Record) bool {
+	forwarder, ok := r.to.(*connResponder)
+	if !ok || !r.session.options.Forwarded {
+		return true
+	}
+	return forwarder.tellAtStake(AtStake{r.id, task.Effects{Outcome: task.Unknown}, call.ID, cmp.Or(call.Gate, call.Updated)})(r.ctx)
+}
+
+func (s *Session) decide(ctx context.Context, id task.ID, answer task.Decided) {
+	_, _ = s.options.Writes.Decide(ctx, id, answer) // another answer may have come first
+}
+
+// followKept waits for a kept call's end, or for a question after those answered.
+func (s *Session) followKept(r *request, answered int, promote <-chan time.Time) (json.RawMessage, error) {
+	var (
+		id       = r.watch.Record().ID
+		progress = newProgress(r)
+		stored   = r.watch.Stored()
+		stopped  = r.ctx.Done()
+	)
+	for {
+		question, changed := r.watch.Question()
+		if question != nil && question.Number > answered && stored == nil && stopped != nil {
+			return s.requireInput(r, question), nil
+		}
+		select {
+		case <-changed:
+		case <-stored:
+			stored = nil
+		case <-progress.due:
+			progress.report()
+		case <-promote:
+			return s.handOut(r, progress), nil
+		case <-stopped: // which a task does not hear of by itself
+			stopped, promote = nil, nil
+			_, _ = s.client.Cancel(r.ctx, id)
+		case <-r.watch.Ended():
+			return r.finalAnswer(r.watch.Record())
+		}
+	}
+}
+
+func (s *Session) requireInput(r *request, question *task.Question) json.RawMessage {
+	state, record := rand.Text(), r.watch.Record()
+	expiry := time.AfterFunc(time.Until(question.Until)+lateRetry, func() { suspended.Delete(state) })
+	suspended.Store(state, suspension{r.watch, question.Number, r.fingerprint(), expiry})
+	r.afterAnswer = func(sent bool) {
+		if !sent { // nobody will come back
+			_, _ = s.client.Cancel(s.ctx, record.ID)
+		}
+	}
+	return r.typed(inputRequired, wire.Marshal(struct {
+		Requests json.RawMessage `json:"inputRequests"`
+		State    string          `json:"requestState"`
+	}{inputRequests(record, question), state}))
+}
+
+// viewAsking is [viewExtension] for the client of a request, which is shown a
+// task's question if it can answer one.
+func (r *request) viewAsking(record task.Record) json.RawMessage {
+	if record.Question == nil || !r.elicits() {
+		return viewExtension(record)
+	}
+	view := newExtensionView(record)
+	view.Status = inputRequired
+	return withMember(wire.Marshal(view), "inputRequests", inputRequests(record, record.Question))
+}
+
+// answerTask takes the inputResponses of a tasks/update. It ignores those that
+// answer no open question, and returns once the task has heard.
+func (s *Session) answerTask(r *request, record task.Record) {
+	if record.Question == nil || s.options.Writes == nil {
+		return
+	}
+	number := record.Question.Number
+	answer, answers := r.decision(number, r.params.InputResponses[inputKey(number)])
+	watch, live := s.options.Writes.Watch(record.ID)
+	if !answers || !live {
+		return
+	}
+	if question, changed := watch.Question(); question != nil && question.Number == number {
+		go s.decide(r.ctx, record.ID, answer)
+		select {
+		case <-changed:
+		case <-r.ctx.Done():
+		}
+	}
+}
+
+// announceQuestions tells a subscriber of each question of a task.
+func (s *Session) announceQuestions(ctx context.Context, r *request, id task.ID, tell func(view json.RawMessage)) {
+	if !r.elicits() {
+		return
+	}
+	if watch, live := s.options.Writes.Watch(id); live {
+		followQuestions(ctx, watch, func(context.Context, *task.Question) {
+			if record := watch.Record(); record.Question != nil {
+				tell(r.viewAsking(record))
+			}
+		})
+	}
+}

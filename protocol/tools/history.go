@@ -1,0 +1,64 @@
+package tools
+
+import (
+	"cmp"
+	"encoding/json"
+	"math/big"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// ListHistory is the tool that lists past calls, and runs no SQL.
+const ListHistory = "list_history"
+
+func listHistory() *Tool {
+	const usualLimit = 20
+	return &Tool{
+		Name:        ListHistory,
+		Description: "List past calls of all clients, newest first: who ran what, what it changed, and its changeId for undo.",
+		ReadOnly:    true, Task: Never,
+		params: []Param{
+			{Name: "writes_only", Type: task.Boolean, optional: true},
+			{Name: "table", Type: task.String, optional: true, Description: "Only calls that changed this table or file."},
+			{Name: "limit", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true, Description: "Default 20."},
+			{Name: "before", Type: task.String, optional: true, Description: "An id: list the calls older than it."},
+		},
+		invoke: func(args arguments) Invocation {
+			return Invocation{History: &task.HistoryFilter{
+				Writes: args.flag("writes_only"), Table: args.text("table"), Before: args.text("before"),
+				Limit: int(min(cmp.Or(args.integer("limit"), usualLimit), task.MaxEntries)),
+			}}
+		},
+	}
+}
+
+// HistoryPage returns the result object of [ListHistory], within the client's cap.
+func (b *Box) HistoryPage(entries []task.Entry) json.RawMessage {
+	const closing = 200 // for all but the calls
+	page := struct {
+		Success   bool              `json:"success"`
+		Calls     []json.RawMessage `json:"calls"`
+		Truncated bool              `json:"truncated,omitempty"`
+		Warning   string            `json:"warning,omitempty"`
+	}{Success: true, Calls: []json.RawMessage{}}
+	size := closing
+	for i, entry := range entries {
+		call := marshal(entry.Brief())
+		if size += len(call) + 1; i > 0 && b.settings.MaxChars > 0 && size > b.settings.MaxChars {
+			page.Truncated, page.Warning = true, "The page is cut to the cap on a result. For the rest, pass its last id as before."
+			break
+		}
+		page.Calls = append(page.Calls, call)
+	}
+	return marshal(page)
+}
+
+// aboutWrites teaches a client that may write how to do so with care.
+func (b *Box) aboutWrites() string {
+	if !b.settings.ReadWrite && !b.settings.InMemory {
+		return ""
+	}
+	return "A write's result lists its changes, with a changeId: check that the row counts are what you meant. " +
+		"Before a DELETE, UPDATE, DROP or overwrite that you are not sure of, pass dry_run: true to see its rows and commit nothing. " +
+		"After a mistake, tell the user and call undo with the changeId, and never retype lost data.\n"
+}
