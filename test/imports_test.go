@@ -33,7 +33,8 @@ var mayImport = map[string][]string{
 	"persistence/link":              {"persistence/internal/ledger", "actors/task"},
 
 	"persistence/engine":       engine("session", "kept", "threads", "database", "hint", "duck"),
-	inEngine + "session":       engine("changes", "kept", "export", "chart", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
+	inEngine + "session":       engine("changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
+	inEngine + "deliver":       engine("kept", "export", "chart", "encode", "duck"),
 	inEngine + "database":      engine("changes", "undolog", "policy", "files", "sqltext", "duck"),
 	inEngine + "changes":       engine("undolog", "stage", "rowcode", "encode", "files", "sqltext", "duck"),
 	inEngine + "undolog":       engine("files"),

@@ -1,4 +1,4 @@
-package session
+package deliver
 
 import (
 	"encoding/json"
@@ -12,31 +12,30 @@ import (
 // maxLabel is the most bytes of a value that a chart looks at.
 const maxLabel = 1024
 
-func (s *script) draw(request task.Chart, table encode.Table, caster *encode.Caster) error {
+func (c Call) draw(request task.Chart, table encode.Table, caster *encode.Caster) ([]byte, error) {
 	columns := make([]chart.Column, len(table.Columns))
 	for i, column := range table.Columns {
 		columns[i] = chart.Column{Name: column.Name, Scale: scaleOf(column.Layout)}
 	}
 	drawing, err := chart.New(request, columns)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	sink := &chartSink{chart: drawing, values: encode.Reader{Limit: maxLabel}}
 	if err := caster.Pour(table, sink); err != nil {
-		return err
+		return nil, err
 	}
 	picture, err := drawing.Draw()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.reply, err = json.Marshal(struct {
+	return json.Marshal(struct {
 		Success  bool   `json:"success"`
 		Summary  string `json:"summary"`
 		RowCount int    `json:"rowCount"`
 		Warning  string `json:"warning,omitempty"`
 		PNG      []byte `json:"png"`
-	}{true, picture.Summary, sink.rows, s.warningWith(picture.Warnings), picture.PNG})
-	return err
+	}{true, picture.Summary, sink.rows, c.warningWith(picture.Warnings), picture.PNG})
 }
 
 func scaleOf(t *duck.Type) chart.Scale {
