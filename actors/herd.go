@@ -62,6 +62,9 @@ type Config struct {
 	History History
 	Log     *slog.Logger
 
+	// ScratchID names this daemon's herd_scratch, which may have been an earlier one's.
+	ScratchID task.ID
+
 	MaxRunning, MaxQueued int
 	// MemoryCeiling is the resident size, in bytes, at which the engine is killed.
 	MemoryCeiling int64

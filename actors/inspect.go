@@ -25,19 +25,24 @@ func (h *Herd) liveCall(id task.ID) (liveCall, bool) {
 	return live.(liveCall), true
 }
 
+func (h *Herd) stored(id task.ID) (task.Record, error) {
+	record, err := h.config.Journal.Get(id)
+	return record.BesideScratch(h.config.ScratchID), err
+}
+
 // Task returns a live call or a stored task, or [task.ErrNotFound].
 func (h *Herd) Task(id task.ID) (task.Record, error) {
 	if live, ok := h.liveCall(id); ok {
 		return live.watch.Record(), nil
 	}
-	return h.config.Journal.Get(id)
+	return h.stored(id)
 }
 
 // Await returns a task once it has ended, or as it stands when ctx ends.
 func (h *Herd) Await(ctx context.Context, id task.ID) (task.Record, error) {
 	live, ok := h.liveCall(id)
 	if !ok {
-		return h.config.Journal.Get(id)
+		return h.stored(id)
 	}
 	return await(ctx, live.watch), nil
 }
@@ -55,7 +60,7 @@ func await(ctx context.Context, watch *task.Watch) task.Record {
 func (h *Herd) Cancel(ctx context.Context, id task.ID) (task.Record, error) {
 	live, ok := h.liveCall(id)
 	if !ok {
-		return h.config.Journal.Get(id)
+		return h.stored(id)
 	}
 	h.send(h.tasks, route{id, task.Cancel{Reason: task.Cancelled}})
 	return await(ctx, live.watch), nil
@@ -67,6 +72,8 @@ func (h *Herd) List(listing task.Listing) (task.Page, error) {
 	for i, record := range page.Records {
 		if live, ok := h.liveCall(record.ID); ok {
 			page.Records[i] = live.watch.Record().Shown()
+		} else {
+			page.Records[i] = record.BesideScratch(h.config.ScratchID)
 		}
 	}
 	return page, err

@@ -13,7 +13,7 @@ func (h *Herd) Recover(lost task.Record, lookup task.Lookup) *task.Watch {
 		return live.watch
 	}
 	watch := task.NewWatch(lost)
-	if stored, err := h.config.Journal.Get(lost.ID); err == nil {
+	if stored, err := h.stored(lost.ID); err == nil {
 		watch.MarkStored()
 		watch.Publish(stored)
 	} else {

@@ -170,7 +170,7 @@ func (h *Herd) sessionNodes() (nodes []task.Node) {
 	}
 	slices.SortFunc(all, func(a, b openSession) int { return a.opened.Compare(b.opened) })
 	for _, open := range all {
-		node := open.node.describe()
+		node := open.node.describe().OwnedBy(open.owner)
 		node.Peer = open.owner.Name
 		nodes = append(nodes, node)
 	}

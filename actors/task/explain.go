@@ -9,6 +9,13 @@ import (
 // Explain says in words where a call stands, and after a stop what to do next.
 // For a stopped call it starts with the reason.
 func (r Record) Explain() string {
+	if r.Warning != "" {
+		return strings.TrimSuffix(r.explain(), ".") + ". " + r.Warning
+	}
+	return r.explain()
+}
+
+func (r Record) explain() string {
 	switch end := r.End; {
 	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan):
 		return "queued: waiting " + r.Waiting.words()

@@ -60,6 +60,10 @@ type Record struct {
 	Delay   Delay `json:"delay,omitzero"`
 	// Session is set once the call has its session, and at its end says how it left it.
 	Session *SessionState `json:"session,omitempty"`
+	// Scratch is set in the journal, for a task that has written to herd_scratch.
+	// Warning is set by [Record.BesideScratch].
+	Scratch *Scratch `json:"scratch,omitempty"`
+	Warning string   `json:"-"`
 	// IfLost is what the writes would come to if the daemon died now.
 	IfLost Effects `json:"if_lost"`
 	// Gate is when the call first came to the commit gate, if it has.

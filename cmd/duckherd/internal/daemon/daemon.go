@@ -58,6 +58,7 @@ type Daemon struct {
 	journal  *journal.Journal
 	history  *history.Store
 	launcher *link.Launcher
+	scratch  *scratch
 	library  *tools.Library
 	claim    *locate.Claim
 	server   *serve.Server
@@ -113,7 +114,9 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	d.launcher = d.newLauncher()
 	d.journal.SettleWith(d.launcher.Lookup)
 	d.openHistory()
+	d.openScratch()
 	d.Herd = actors.Start(d.herdConfig())
+	d.Observe(d.scratch.observe)
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
 	}
@@ -174,7 +177,7 @@ func (d *Daemon) herdConfig() actors.Config {
 		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, History: d.history, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
-		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle,
+		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle, ScratchID: d.scratch.ID,
 	}
 	if s.IsFile() {
 		config.ReleaseAfter = s.ReleaseAfter

@@ -1,0 +1,101 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+const (
+	// scratchFiles starts the name of every file of herd_scratch in the work folder.
+	scratchFiles = "herd_scratch"
+	// scratchLabel is written last and removed first, so a folder that has it is whole.
+	scratchLabel = "kept.json"
+)
+
+// scratch is the daemon's herd_scratch. It ends with the daemon, unless a stored
+// task has written to it: then it is put by for the next, until that task expires.
+type scratch struct {
+	mu    sync.Mutex
+	ID    task.ID   `json:"id"`
+	Until time.Time `json:"until"`
+}
+
+// openScratch takes up what the last daemon has put by.
+func (d *Daemon) openScratch() {
+	d.scratch = &scratch{ID: task.NewID()}
+	if d.kind == Private || d.settings.Database == link.InMemory {
+		return
+	}
+	shelf, work := d.lasting("scratch"), d.claim.Work()
+	if kept, err := takeScratch(shelf, work); err != nil {
+		d.log.Warn("the herd_scratch of the last daemon is lost", "error", err)
+	} else if kept != nil {
+		d.scratch = kept
+	}
+	d.cleanUps = append(d.cleanUps, func() {
+		if d.displaced.Load() != nil {
+			return
+		}
+		if err := d.scratch.putBy(work, shelf); err != nil {
+			d.log.Warn("herd_scratch cannot be kept for the tasks that wrote to it", "error", err)
+		}
+	})
+}
+
+func (s *scratch) observe(notice task.Notice) {
+	ended, ok := notice.(task.CallEnded)
+	if !ok || !ended.Record.IsTask() || len(ended.Record.ScratchTables()) == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if expires := ended.Record.Expires(); expires.After(s.Until) {
+		s.Until = expires
+	}
+}
+
+// putBy is called once the engine has exited.
+func (s *scratch) putBy(work, shelf string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Now().After(s.Until) {
+		return nil
+	}
+	if err := errors.Join(os.Mkdir(shelf, 0o700), moveScratch(work, shelf)); err != nil {
+		return err
+	}
+	label, _ := json.Marshal(s) // an id and a time
+	return os.WriteFile(filepath.Join(shelf, scratchLabel), label, 0o600)
+}
+
+// takeScratch empties the shelf, and returns nil if nothing on it was still wanted.
+func takeScratch(shelf, work string) (*scratch, error) {
+	defer os.RemoveAll(shelf)
+	kept, path := new(scratch), filepath.Join(shelf, scratchLabel)
+	label, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	if err := errors.Join(err, json.Unmarshal(label, kept), os.Remove(path)); err != nil || time.Now().After(kept.Until) {
+		return nil, err
+	}
+	return kept, moveScratch(shelf, work)
+}
+
+func moveScratch(from, to string) error {
+	entries, err := os.ReadDir(from)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, scratchFiles) {
+			err = errors.Join(err, os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
+		}
+	}
+	return err
+}
