@@ -102,9 +102,9 @@ func (s *sessions) openFor(ctx actor.Context, b borrow) {
 func (s *sessions) pass(b borrow) *task.End {
 	entry, closing := s.known[b.session], b.step == task.CloseSession
 	switch {
-	case !task.IsSessionID(b.session):
+	case !task.IsSessionID(b.session) || (entry != nil && !b.principal.MayTouch(entry.owner)):
 		return mistaken(task.UnknownSession, `The session %.60q is unknown. Pass a sessionId that a result gave, or "new" to open one.`, b.session)
-	case entry == nil || !b.principal.MayTouch(entry.owner):
+	case entry == nil:
 		if closing {
 			return closed(b.session, false)
 		}

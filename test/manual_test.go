@@ -1,6 +1,7 @@
 package test
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,16 +27,27 @@ func TestTheManualsExamplesRun(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			if _, err := exec.LookPath("curl"); err != nil && strings.Contains(string(text), "\n$ curl ") {
+				t.Skip("the page needs curl")
+			}
 			w := newWorld(t)
+			local := strings.NewReplacer("go run ./cmd/duckherd", "duckherd", "127.0.0.1:8080", freeAddress(t))
 			must(t, os.CopyFS(w.path("docs"), os.DirFS("../docs")))
 			for _, block := range blocks {
 				for _, example := range strings.Split("\n"+block[1], "\n$ ")[1:] {
 					command, shown, _ := strings.Cut(strings.ReplaceAll(example, "\\\n", ""), "\n")
-					w.runExample(strings.ReplaceAll(command, "go run ./cmd/duckherd", "duckherd"), shown)
+					w.runExample(local.Replace(command), shown)
 				}
 			}
 		})
 	}
+}
+
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 func (w *world) runExample(command, shown string) {

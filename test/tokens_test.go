@@ -60,7 +60,7 @@ func TestATokenHoldsUntilItIsRevokedOrExpires(t *testing.T) {
 	}
 
 	c := m.join(ana, legacy)
-	kept, open := c.startTask("SELECT 5"), c.sql(asleep)
+	kept, open := c.startTask(asleep+" AS kept"), c.sql(asleep)
 	m.awaitCall(asleep, task.Running)
 	contains(t, w.mustRun("tree"), "ana via tester")
 	w.mustRun("token", "revoke", "ana")
@@ -68,7 +68,7 @@ func TestATokenHoldsUntilItIsRevokedOrExpires(t *testing.T) {
 	c.stopped(open, "cancelled", "rolled_back")
 
 	next := w.token("ana", "reader")
-	equal(t, m.join(next, older).awaitTask(kept).Status, "completed")
+	equal(t, m.join(next, older).awaitTask(kept).Status, "cancelled")
 
 	must(t, os.WriteFile(filepath.Join(w.stateDir(), "tokens.json"), []byte("{"), 0o600))
 	ask(next).is(t, 503, "cannot read its file of tokens")

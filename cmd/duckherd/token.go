@@ -155,7 +155,7 @@ func listTokensCommand() *cobra.Command {
 
 func revokeTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "revoke NAME", Short: "Revoke a token, and stop its open calls", Example: "  duckherd token revoke ana", Args: cobra.ExactArgs(1),
+		Use: "revoke NAME", Short: "Revoke a token, and cancel its calls and tasks", Example: "  duckherd token revoke ana", Args: cobra.ExactArgs(1),
 	}
 	return withTokens(cmd, func(scope tokenScope, args []string) error {
 		switch revoked, err := scope.store.Revoke(args[0], scope.database); {

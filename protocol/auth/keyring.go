@@ -17,12 +17,19 @@ import (
 // lookEvery is how soon a revoked token loses the requests that it has open.
 const lookEvery = 250 * time.Millisecond
 
+// KeyringConfig is what a keyring needs.
+type KeyringConfig struct {
+	Store    Store
+	Database string
+	// Revoked is called for the user of each token that is removed from the store.
+	Revoked func(task.Principal)
+	Log     *slog.Logger
+}
+
 // Keyring is the tokens of a [Store] that hold for one database. It looks at the
 // file for every request, so a change holds from the next one.
 type Keyring struct {
-	store    Store
-	database string
-	log      *slog.Logger
+	KeyringConfig
 
 	mu     sync.Mutex
 	loaded stamp
@@ -44,8 +51,8 @@ type stamp struct {
 }
 
 // NewKeyring follows the store until stop is closed.
-func NewKeyring(store Store, database string, log *slog.Logger, stop <-chan struct{}) *Keyring {
-	k := &Keyring{store: store, database: database, log: log}
+func NewKeyring(config KeyringConfig, stop <-chan struct{}) *Keyring {
+	k := &Keyring{KeyringConfig: config}
 	go func() {
 		for tick := time.Tick(lookEvery); ; {
 			select {
@@ -86,7 +93,7 @@ func (k *Keyring) current() (map[string]key, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var info unix.Stat_t
-	_ = unix.Stat(string(k.store), &info) // a missing file has the zero stamp, and no tokens
+	_ = unix.Stat(string(k.Store), &info) // a missing file has the zero stamp, and no tokens
 	if now := (stamp{info.Ino, info.Size, info.Ctim}); now != k.loaded || k.unreadable != nil {
 		k.loaded = now
 		k.load()
@@ -95,23 +102,24 @@ func (k *Keyring) current() (map[string]key, error) {
 }
 
 func (k *Keyring) load() {
-	tokens, err := k.store.read()
+	tokens, err := k.Store.read()
 	if err != nil && k.unreadable == nil {
-		k.log.Error("no token is accepted until their file can be read", "error", err)
+		k.Log.Error("no token is accepted until their file can be read", "error", err)
 	}
 	if k.unreadable = err; err != nil {
 		return
 	}
 	keys := map[string]key{}
 	for _, token := range tokens {
-		if token.Name != "" && token.Role.IsValid() && token.holdsFor(k.database) {
+		if token.Name != "" && token.Role.IsValid() && token.holdsFor(k.Database) {
 			keys[token.Hash] = k.keyOf(token)
 		}
 	}
 	for hash, old := range k.byHash {
 		if _, kept := keys[hash]; !kept {
-			k.log.Info("token revoked", "user", old.Principal.User)
+			k.Log.Info("token revoked", "user", old.Principal.User)
 			old.revoke()
+			k.Revoked(old.Principal)
 		}
 	}
 	k.byHash = keys

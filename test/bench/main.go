@@ -46,6 +46,8 @@ var works = []struct {
 	{"flood", (*bench).besideFlood},
 	{"write", (*bench).smallWrite},
 	{"sessions", (*bench).sessions},
+	{"http", (*bench).overHTTP},
+	{"connected", (*bench).connectedClients},
 	{"tasks", (*bench).taskCreation},
 	{"history", (*bench).historyCost},
 	{"page", (*bench).historyPage},

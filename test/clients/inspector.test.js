@@ -4,9 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { rowsOf, toolNames } from './queries.js';
-import { binary, Workspace } from './workspace.js';
-
-const inspector = join(import.meta.dirname, 'node_modules', '.bin', 'mcp-inspector');
+import { binary, inspector, Workspace } from './workspace.js';
 
 const everyParameterType = `
 tools:

@@ -1,7 +1,7 @@
 // A throwaway home and state folder for one test, and the ways to reach duckherd in it.
 
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -11,6 +11,8 @@ import { promisify } from 'node:util';
 // Commands run in the workspace, where a relative path would mean something else.
 const named = process.env.DUCKHERD_BIN || 'duckherd';
 export const binary = named.includes('/') ? resolve(named) : named;
+
+export const inspector = join(import.meta.dirname, 'node_modules', '.bin', 'mcp-inspector');
 
 export class Workspace {
   #clients = [];
@@ -41,6 +43,15 @@ export class Workspace {
     this.#clients.push(client);
     await client.connect(new Transport({ command: binary, args, cwd: this.dir, env: this.env }));
     return client;
+  }
+
+  // Starts `duckherd serve --listen`, and returns its URL and the headers of a writer.
+  async listen(...flags) {
+    const { stdout: token } = await this.run(binary, 'token', 'create', 'ana', '--role', 'writer');
+    spawn(binary, ['serve', '--read-write', '--listen', '127.0.0.1:0', ...flags], { cwd: this.dir, env: this.env, stdio: 'ignore' });
+    await eventually('serve to listen', async () => (await this.daemons()).length === 1);
+    const [{ url }] = await this.daemons();
+    return { url, headers: { Authorization: `Bearer ${token.trim()}` } };
   }
 
   async daemons() {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -67,9 +68,9 @@ func (d *Daemon) servePort() error {
 		}
 		config.Options[role], d.cleanUps = grant.Options, append(d.cleanUps, grant.Release)
 	}
-	config.Auth = auth.Authenticator{
-		Open: p.NoAuth, Tokens: auth.NewKeyring(d.settings.Tokens(), task.Redact(d.settings.Database), d.log, d.Stopped()),
-	}
+	config.Auth = auth.Authenticator{Open: p.NoAuth, Tokens: auth.NewKeyring(auth.KeyringConfig{
+		Store: d.settings.Tokens(), Database: task.Redact(d.settings.Database), Revoked: d.cancelWorkOf, Log: d.log,
+	}, d.Stopped())}
 	switch issuer := p.OIDC; {
 	case issuer.URL != "":
 		issuer.Audience = cmp.Or(issuer.Audience, web.Resource(config.URL))
@@ -84,6 +85,15 @@ func (d *Daemon) servePort() error {
 	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
 	go server.Serve(p.listener)
 	return nil
+}
+
+// cancelWorkOf cancels a user's calls, and the tasks that no connection holds.
+func (d *Daemon) cancelWorkOf(user task.Principal) {
+	for _, record := range d.Live() {
+		if record.Principal.Account() == user.Account() {
+			go func() { _, _ = d.Cancel(context.Background(), record.ID) }() // its record says what became of it
+		}
+	}
 }
 
 // settingsFor narrows the settings of serve to what a role may do.

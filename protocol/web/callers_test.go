@@ -1,0 +1,54 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/auth"
+	"github.com/duckherd/duckherd/protocol/serve"
+)
+
+// idleDaemon is a tree in which nothing happens until it stops.
+type idleDaemon struct {
+	serve.Daemon
+	stopped chan struct{}
+}
+
+func (d idleDaemon) Stopped() <-chan struct{} { return d.stopped }
+
+type countedClient struct {
+	serve.Client
+	principal task.Principal
+	connected *int
+}
+
+func (c countedClient) Principal() task.Principal { return c.principal }
+func (c countedClient) SetName(string)            {}
+func (c countedClient) Leave()                    { *c.connected-- }
+
+func TestOnlyASessionWithNothingOpenExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		daemon, connected := idleDaemon{stopped: make(chan struct{})}, 0
+		defer close(daemon.stopped)
+		cs := newCallers(Config{Daemon: daemon, Connect: func(p task.Principal) (serve.Client, bool) {
+			connected++
+			return countedClient{principal: p, connected: &connected}, true
+		}})
+		ana := auth.Identity{Principal: task.Principal{User: "ana", Role: task.Reader}, Unrevoked: context.Background()}
+		listening, _ := cs.start(ana)
+		abandoned, _ := cs.start(ana)
+		cs.release(abandoned, true)
+
+		time.Sleep(idleLimit + 2*time.Minute)
+		synctest.Wait()
+		_, kept := cs.session(ana, listening.key.session)
+		_, expired := cs.session(ana, abandoned.key.session)
+		if kept != nil || expired == nil || statusOf(expired) != http.StatusNotFound || connected != 1 {
+			t.Fatalf("the session in use gave %v, the abandoned one %v, and %d are connected", kept, expired, connected)
+		}
+	})
+}
