@@ -43,7 +43,7 @@ func sign(n float64) float64 { return math.Ceil(min(math.Abs(n), 1)) }
 func (f *figure) namesFitBelow() bool {
 	room := (pictureWidth-220)/float64(len(f.places)) - space
 	return !slices.ContainsFunc(f.places, func(p place) bool {
-		_, whole := f.wrap(labelStyle, p.label.String(), min(room, 300), 2)
+		_, whole := f.wrap(labelStyle, p.label, min(room, 300), 2)
 		return !whole
 	})
 }
@@ -89,7 +89,7 @@ func (f *figure) drawLyingBars(pieces [][]piece, lo, hi float64) {
 
 	names, widest := make([][]string, len(f.places)), 0.0
 	for i, p := range f.places {
-		names[i], _ = f.wrap(labelStyle, p.label.String(), nameRoom, min(max(int(band/labelStyle.lineHeight()), 1), 3))
+		names[i], _ = f.wrap(labelStyle, p.label, nameRoom, min(max(int(band/labelStyle.lineHeight()), 1), 3))
 		widest = max(widest, f.width(labelStyle, names[i]...))
 	}
 	nameEnd := math.Round(margin + nameStyle.lineHeight() + space + widest)

@@ -52,24 +52,24 @@ type Chart struct {
 
 // row holds the text of one row's x and color, and its value for each y.
 type row struct {
-	x, color label
+	x, color value
 	ys       []float64
 }
 
-// label is a value as text. NULL differs from the text "NULL".
-type label struct {
+// value is a cell as text. NULL differs from the text "NULL".
+type value struct {
 	text string
 	null bool
 }
 
-func (l label) String() string {
+func (v value) String() string {
 	switch {
-	case l.null:
+	case v.null:
 		return "NULL"
-	case strings.TrimSpace(l.text) == "":
+	case oneLine(v.text) == "":
 		return "(empty)"
 	}
-	return l.text
+	return v.text
 }
 
 // Picture is a finished chart.
@@ -222,17 +222,8 @@ func (c *Chart) Draw() (Picture, error) {
 	if err != nil {
 		return Picture{}, err
 	}
-	f := &figure{data: d, canvas: canvas{fonts: fonts}}
-	switch d.kind {
-	case task.Pie:
-		f.drawPie()
-	case task.Bar:
-		f.drawBars()
-	default:
-		f.drawPoints()
-	}
 	var out bytes.Buffer
-	if err := png.Encode(&out, f.image); err != nil {
+	if err := png.Encode(&out, d.draw(fonts)); err != nil {
 		return Picture{}, err
 	}
 	if len(fonts.missing) > 0 {

@@ -29,7 +29,8 @@ type data struct {
 }
 
 type place struct {
-	label label
+	value value
+	label string
 	at    float64
 }
 
@@ -103,18 +104,21 @@ func (c *Chart) arrange() (*data, error) {
 
 // place lays the distinct values of x along the axis.
 func (d *data) place(rows []row, scale Scale) {
-	seen := map[label]bool{}
+	seen := map[value]bool{}
 	for _, r := range rows {
 		if !seen[r.x] {
-			seen[r.x], d.places = true, append(d.places, place{label: r.x})
+			seen[r.x], d.places = true, append(d.places, place{value: r.x, label: r.x.String()})
 		}
 	}
-	isNoDate := func(p place) bool { return math.IsNaN(position(Moment, p.label.text)) }
+	isNoDate := func(p place) bool { return math.IsNaN(position(Moment, p.value.text)) }
 	if d.scale = scale; scale == Category && !slices.ContainsFunc(d.places, isNoDate) {
 		d.scale = Moment // as strftime and some files spell dates
 	}
 	for i, p := range d.places {
-		d.places[i].at = position(d.scale, p.label.text)
+		d.places[i].at = position(d.scale, p.value.text)
+	}
+	if d.scale == Moment {
+		d.dropMidnights()
 	}
 	ranking := (d.kind == task.Bar || d.kind == task.Pie) && isRanking(rows)
 	if d.scale != Category && !ranking {
@@ -127,6 +131,16 @@ func (d *data) place(rows []row, scale Scale) {
 		}
 	}
 	d.places = slices.DeleteFunc(d.places, func(p place) bool { return math.IsNaN(p.at) })
+}
+
+// dropMidnights labels timestamps as dates if that is all they are, as after date_trunc.
+func (d *data) dropMidnights() {
+	if slices.ContainsFunc(d.places, func(p place) bool { return math.Abs(math.Mod(p.at, day.Seconds())) > 0 }) {
+		return
+	}
+	for i, p := range d.places {
+		d.places[i].label, _, _ = strings.Cut(p.label, " 00:00:00")
+	}
 }
 
 // isRanking reports whether a few rows were ordered by y and not by x, as the best ten days are.
@@ -162,9 +176,9 @@ func (d *data) gap() float64 {
 
 // split makes a series of each y, or of each color.
 func (d *data) split(rows []row, yNames []string) error {
-	placeOf, seriesOf := map[label]int{}, map[label]int{}
+	placeOf, seriesOf := map[value]int{}, map[value]int{}
 	for i, p := range d.places {
-		placeOf[p.label] = i
+		placeOf[p.value] = i
 	}
 	if d.splitName == "" {
 		for _, name := range yNames {

@@ -2,9 +2,12 @@ package chart
 
 import (
 	"cmp"
+	"image"
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
 // The picture's size, its margin, and the space between things, in pixels.
@@ -20,6 +23,19 @@ type figure struct {
 	canvas
 	// x carries the places, and y the values.
 	x, y axis
+}
+
+func (d *data) draw(fonts *fonts) *image.RGBA {
+	f := &figure{data: d, canvas: canvas{fonts: fonts}}
+	switch d.kind {
+	case task.Pie:
+		f.drawPie()
+	case task.Bar:
+		f.drawBars()
+	default:
+		f.drawPoints()
+	}
+	return f.image
 }
 
 // head begins the picture with its title and legend, and returns the height at which they end.
@@ -68,7 +84,7 @@ func (f *figure) wholeValues() bool {
 // frame draws the axes for values from lo to hi, and for places with pad to either side.
 func (f *figure) frame(lo, hi, pad float64) {
 	top := f.head(pictureHeight) + space
-	f.y = valueAxis(lo, hi, 7, f.wholeValues())
+	f.y = valueAxis(lo, hi, 8, f.wholeValues())
 	widest := 0.0
 	for _, t := range f.y.ticks {
 		widest = max(widest, f.width(labelStyle, t.lines...))
@@ -127,7 +143,7 @@ func (f *figure) placeTicks() []tick {
 	case f.scale == Category:
 		return f.categoryTicks()
 	case len(f.places) == 1:
-		return []tick{{first, []string{f.places[0].label.String()}}}
+		return []tick{{first, []string{f.places[0].label}}}
 	case f.scale == Number:
 		whole := !slices.ContainsFunc(f.places, func(p place) bool { return p.at != math.Trunc(p.at) })
 		years := whole && first >= 1000 && f.places[len(f.places)-1].at < 3000
@@ -175,7 +191,7 @@ func (f *figure) categoryTicks() (ticks []tick) {
 		room, whole := float64(n)*band-space, true
 		ticks = nil
 		for i := 0; i < len(f.places) && (whole || room >= ample); i += n {
-			lines, fits := f.wrap(labelStyle, f.places[i].label.String(), min(room, 2*ample), 3)
+			lines, fits := f.wrap(labelStyle, f.places[i].label, min(room, 2*ample), 3)
 			ticks, whole = append(ticks, tick{float64(i), lines}), whole && fits
 		}
 		if whole || room >= ample {

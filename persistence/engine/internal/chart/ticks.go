@@ -90,7 +90,7 @@ func formatTick(value, step, size float64) string {
 	return withCommas(value, digitsFor(step))
 }
 
-// formatValue writes a number to about four digits, and any whole one below a million in full.
+// formatValue writes a number to about four digits, and any whole one below a billion in full.
 func formatValue(value float64) string {
 	size := math.Abs(value)
 	if size >= 1e15 || (size < 1e-4 && size > 0) {
@@ -98,7 +98,7 @@ func formatValue(value float64) string {
 	}
 	suffix := ""
 	for _, unit := range units {
-		if size >= max(unit.size, 1e6) {
+		if size >= max(unit.size, 1e9) {
 			value, size, suffix = value/unit.size, size/unit.size, unit.suffix
 			break
 		}
