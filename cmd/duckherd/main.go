@@ -66,8 +66,9 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		mcpCommand(), serveCommand(), queryCommand(), treeCommand(), tasksCommand(), cancelCommand(),
-		lendCommand(), statusCommand(), stopCommand(), checkCommand(), tokenCommand(), versionCommand(), daemonCommand(), engineCommand(),
+		mcpCommand(), serveCommand(), queryCommand(), shellCommand(), treeCommand(), tasksCommand(), cancelCommand(),
+		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), tokenCommand(),
+		versionCommand(), daemonCommand(), engineCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -22,6 +22,11 @@ import (
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
+// formats are the ways to print a result.
+var formats = []string{"table", "json", "csv"}
+
+var errSQLTooLong = errors.New("the SQL is over the limit of 16 MiB: put large data in a file, and read that with SQL")
+
 type queryOptions struct {
 	format     string
 	background bool
@@ -54,7 +59,7 @@ Ctrl-C cancels the query and rolls it back.`,
 }
 
 func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
-	if !slices.Contains([]string{"table", "json", "csv"}, o.format) {
+	if !slices.Contains(formats, o.format) {
 		return usageError("--format must be table, json or csv, not %q", o.format)
 	}
 	sql, err := readSQL(args)
@@ -116,16 +121,22 @@ func readSQL(args []string) (string, error) {
 		}
 		sql = strings.TrimPrefix(string(typed), "\uFEFF")
 	}
+	if strings.TrimSpace(sql) == "" {
+		return "", usageError("there is no SQL: give it as an argument, or on standard input")
+	}
+	return sql, fitsARequest(sql)
+}
+
+// fitsARequest refuses what no request could carry.
+func fitsARequest(sql string) error {
 	const envelope = 1 << 10
 	switch {
-	case strings.TrimSpace(sql) == "":
-		return "", usageError("there is no SQL: give it as an argument, or on standard input")
 	case len(wire.Marshal(sql))+envelope > wire.MaxRequest:
-		return "", errors.New("the SQL is over the limit of 16 MiB: put large data in a file, and read that with SQL")
+		return errSQLTooLong
 	case !utf8.ValidString(sql):
-		return "", errors.New("the SQL is not UTF-8: convert it first, with iconv for one")
+		return errors.New("the SQL is not UTF-8: convert it first, with iconv for one")
 	}
-	return sql, nil
+	return nil
 }
 
 func (o *queryOptions) print(object json.RawMessage) error {
@@ -153,7 +164,11 @@ func (o *queryOptions) print(object json.RawMessage) error {
 		text, cut = screen.Table(result.Result)
 	}
 	if screen.IsTerminal() && o.format == "table" && !o.background {
-		text += screen.Faint(fmt.Sprintf("%s in %s", render.Count(len(result.Rows), "row"), render.Span(result.ElapsedMS))) + "\n"
+		outcome := render.Count(len(result.Rows), "row")
+		if result.SaysNothing() {
+			outcome = "done"
+		}
+		text += screen.Faint(fmt.Sprintf("%s in %s", outcome, render.Span(result.ElapsedMS))) + "\n"
 	}
 	if err := show(text); err != nil {
 		return err

@@ -18,9 +18,10 @@ import (
 )
 
 type queryArguments struct {
-	SQL        string `json:"sql"`
-	Background bool   `json:"background"`
-	Key        string `json:"idempotency_key,omitempty"`
+	SQL        string  `json:"sql"`
+	Session    task.ID `json:"session,omitempty"`
+	Background bool    `json:"background"`
+	Key        string  `json:"idempotency_key,omitempty"`
 }
 
 // execute calls execute_query with a line of progress on the terminal, and
@@ -29,6 +30,11 @@ func execute(ctx context.Context, client *forward.Client, arguments queryArgumen
 	line := progressLine{screen: render.ScreenOf(os.Stderr), started: time.Now()}
 	result, err := client.Call(ctx, "execute_query", arguments, line.draw)
 	line.erase()
+	return outcomeOf(ctx, result, err)
+}
+
+// outcomeOf returns the result object of a call, or what went wrong in a person's words.
+func outcomeOf(ctx context.Context, result forward.ToolResult, err error) (json.RawMessage, error) {
 	switch {
 	case err == nil:
 		return resultObject(result)

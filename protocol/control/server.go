@@ -25,7 +25,7 @@ func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
 	service := Service{Backend: s.Backend, Status: s.Status, Caller: s.Caller}
 	s.pending.Go(func() {
 		ctx := context.Background()
-		if message.Method == lendMethod {
+		if message.Method == lendMethod || message.Method == backupMethod {
 			ctx = whileConnected(conn)
 		}
 		result, err := dispatch(ctx, service, message)
@@ -53,6 +53,8 @@ func dispatch(ctx context.Context, s Service, message wire.Message) (any, error)
 		return with(message.Params, func(p byPrefix) (Cancellation, error) { return s.Cancel(ctx, p.Prefix) })
 	case lendMethod:
 		return with(message.Params, func(p lendParams) (struct{}, error) { return struct{}{}, s.Lend(ctx, p.Program) })
+	case backupMethod:
+		return with(message.Params, func(p Backup) (struct{}, error) { return struct{}{}, s.Backup(ctx, p) })
 	case checkMethod:
 		return with(message.Params, func(p checkParams) (*task.Mistake, error) { return s.Check(ctx, p.SQL, p.Dir, p.Writes) })
 	}

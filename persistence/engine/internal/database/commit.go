@@ -63,7 +63,7 @@ func (db *Database) Commit(c duck.Conn, tx Transaction) (landed bool, err error)
 	_ = db.catchUp(written...)
 	db.Remember(tx.Changes...)
 	for _, file := range written {
-		if err == nil && file.End >= checkpointAt && !file.IsClosed() {
+		if err == nil && file.End >= checkpointAt && db.backups.Load() == 0 && !file.IsClosed() {
 			if err = db.checkpoint(c, file); !db.InvalidatedBy(err) {
 				err = nil // another write is under way, whose commit will try again
 			}

@@ -44,7 +44,9 @@ type Database struct {
 	// sessionSteps is the part of --init-sql that each connection must repeat.
 	sessionSteps []link.Change
 	definitions  definitions
-	warned       atomic.Bool
+	// backups counts those under way, which put off checkpoints.
+	backups atomic.Int32
+	warned  atomic.Bool
 }
 
 // Open opens the database and brings it to the state that calls expect. It

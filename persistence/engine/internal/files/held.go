@@ -65,6 +65,9 @@ func (h *Held) Close() {
 	_ = h.file.Close()
 }
 
+// File is for reading at an offset. To open and close the file again would drop DuckDB's lock.
+func (h *Held) File() *os.File { return h.file }
+
 // IsClosed reports whether the file has been detached since it was listed.
 func (h *Held) IsClosed() bool { return h.closed.Load() }
 

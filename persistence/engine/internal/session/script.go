@@ -102,6 +102,9 @@ func (c *Call) Run() {
 }
 
 func (s *script) run() error {
+	if s.query.Backup != "" {
+		return s.backup()
+	}
 	if d := s.query.Delivery; d != nil && (d.Result != "" || d.Download != "") {
 		return s.deliverStored(d)
 	}

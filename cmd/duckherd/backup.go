@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+type backupJSON struct {
+	Database string `json:"database"`
+	Path     string `json:"path"`
+	Bytes    int64  `json:"bytes"`
+}
+
+func backupCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the database while clients go on writing",
+		Long: `Write the database, as of its latest commit, to a new DuckDB file. Clients go on
+reading and writing meanwhile. The file appears only once it is whole.`,
+		Example: `  duckherd backup --db-path shop.duckdb "shop-$(date +%F).duckdb"`,
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return withSettings(cmd, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		ctx, stopListening := host.Interruptible(cmd.Context())
+		defer stopListening()
+		made, err := backUp(ctx, s, args[0])
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return exit{exitInterrupted, errors.New("cancelled. No backup was written")}
+		case err != nil:
+			return err
+		case asJSON:
+			return showJSON(made)
+		}
+		return show(render.Clean(fmt.Sprintf("Copied %s to %s (%s).", made.Database, made.Path, humanize.IBytes(uint64(made.Bytes)))) + "\n")
+	})
+}
+
+func backUp(ctx context.Context, s *settings.Settings, name string) (made backupJSON, err error) {
+	if made.Path, err = filepath.Abs(name); err != nil {
+		return made, err
+	}
+	if err := errors.Join(missingDatabase(s), mustBeNew(made.Path)); err != nil {
+		return made, err
+	}
+	folder, err := os.MkdirTemp(filepath.Dir(made.Path), ".duckherd-backup-")
+	if err != nil {
+		return made, fmt.Errorf("cannot write in %s: %w", filepath.Dir(made.Path), errors.Unwrap(err))
+	}
+	defer os.RemoveAll(folder)
+
+	daemon, done, err := connectForTasks(ctx, s)
+	if err != nil {
+		return made, err
+	}
+	defer done()
+	defer daemon.Close()
+	status, err := daemon.Status(ctx)
+	if err != nil {
+		return made, err
+	}
+	made.Database = status.Database
+	draft := filepath.Join(folder, "backup.duckdb")
+	ctx, cancel := context.WithTimeout(ctx, s.MaxTimeout+answerWait)
+	defer cancel()
+	if err := daemon.Backup(ctx, control.Backup{Draft: draft, Path: made.Path, Timeout: s.MaxTimeout}); err != nil {
+		return made, err
+	}
+	made.Bytes, err = putInPlace(draft, made.Path)
+	return made, err
+}
+
+// mustBeNew also refuses the name of a database that has left its log, which DuckDB would replay on the copy.
+func mustBeNew(path string) error {
+	for _, taken := range []string{path, path + ".wal"} {
+		if _, err := os.Lstat(taken); err == nil {
+			return fmt.Errorf("%s exists, and a backup overwrites nothing. Choose a new file's name", taken)
+		}
+	}
+	if filepath.Ext(path) == ".wal" {
+		return errors.New("DuckDB would take a file whose name ends in .wal for a database's log. Choose another name")
+	}
+	return nil
+}
+
+// putInPlace gives a file its name once it is on disk, and returns its size.
+func putInPlace(draft, path string) (int64, error) {
+	info, err := os.Stat(draft)
+	if err := errors.Join(err, syncPath(draft), mustBeNew(path)); err != nil {
+		return 0, err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return 0, err
+	}
+	return info.Size(), syncPath(filepath.Dir(path))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
