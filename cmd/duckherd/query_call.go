@@ -65,7 +65,7 @@ func resultObject(result forward.ToolResult) (json.RawMessage, error) {
 // shellWords turns advice for a model into advice for a person at a shell.
 var shellWords = strings.NewReplacer(
 	"raise timeout_ms", "raise --query-timeout",
-	tools.KeepTheRest, "Aggregate, filter, or raise --max-rows and --max-chars.",
+	tools.KeepTheRest, "Aggregate, filter or LIMIT, or raise --max-rows and --max-chars.",
 	"background: true", "--background",
 	`Unknown tool "execute_query".`, "The daemon runs no SQL but its declared tools (--no-sql).",
 )

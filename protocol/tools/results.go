@@ -16,7 +16,7 @@ const (
 )
 
 // KeepTheRest is how a client of execute_query gets the rows past a cap.
-const KeepTheRest = "Aggregate, filter, use export, or run it with keep: true and page with fetch_rows."
+const KeepTheRest = "Aggregate, filter or LIMIT; for all of them use export, or keep: true and fetch_rows."
 
 var maxRowsParam = Param{Name: "max_rows", Type: task.Integer, Minimum: big.NewRat(1, 1), optional: true,
 	Description: "Return fewer rows than the server's cap."}
@@ -44,7 +44,7 @@ func (s Settings) chooseRows(query *task.Query, args arguments) {
 	case args.flag("keep"):
 		query.Delivery = &task.Delivery{Keep: true}
 	case s.KeepsNothing:
-		query.Rest = "Aggregate, filter, or use export."
+		query.Rest = "Aggregate, filter or LIMIT; for all of them use export."
 	default:
 		query.Rest = KeepTheRest
 	}
