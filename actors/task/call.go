@@ -50,14 +50,11 @@ type Query struct {
 	Rest string `json:"rest,omitempty"`
 	// Delivery is set if the rows are kept, exported or drawn, or come from a kept result.
 	Delivery *Delivery `json:"delivery,omitempty"`
-<<<<<<< HEAD
 	// Yields gives it a small share of a busy CPU once it has proved slow, as its
 	// client has enough queries running to fill every core.
 	Yields bool `json:"yields,omitempty"`
-=======
 	// Backup, if set, is the file to which the database is copied in the place of running SQL.
 	Backup string `json:"backup,omitempty"`
->>>>>>> 397199f (Add duckherd backup and duckherd shell)
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
 	// Key, if set, has the query commit at most once among all of KeyOwner's with that key.
