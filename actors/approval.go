@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 
+	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -22,7 +23,11 @@ func (c *call) ask() {
 		h.tell(c.ctx.Self(), task.Cancel{Reason: task.Overloaded})
 		return
 	}
-	h.announce(task.ApprovalAsked{Record: c.machine.Record()})
+	record := c.machine.Record()
+	if record.Phase == task.AtGate {
+		h.send(h.engine, recovery.Parked{ID: c.id})
+	}
+	h.announce(task.ApprovalAsked{Record: record})
 }
 
 // Watch returns the window on a call, for as long as it is live.

@@ -13,6 +13,7 @@
 //	CommitAsked          Cancel, unrecorded   stopped, rolled_back; no grant was given yet
 //	the last grant       Cancel               completed; the commit is awaited
 //	a script's grant     Cancel               stopped, partly_committed
+//	a Question           Cancel               stopped, rolled_back; a later answer is ignored
 //	nothing irrevocable  Recalled             whatever its next run brings
 //	a grant              Recalled             as if it had not been recalled
 //	a grant              Lost in the commit   stopped, unknown

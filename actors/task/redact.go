@@ -20,8 +20,9 @@ var (
 	urlCredential = regexp.MustCompile(`(://[^/:@\s']*:)[^/@\s']+@`)
 	// In options and settings: (ENCRYPTION_KEY '…'), SET s3_secret_access_key = '…'.
 	optionCredential = regexp.MustCompile(`(?i)((?:token|password|secret|encryption_key|access_key|key_id)\s*(?:=|to)?\s*)'(?:[^']|'')*'`)
-	createSecret     = regexp.MustCompile(`(?is)\bcreate\s+(?:\w+\s+){0,3}secret\b(?:'[^']*'|[^';])*`)
-	literal          = regexp.MustCompile(`'(?:[^']|'')*'`)
+	createSecret     = regexp.MustCompile(`(?is)\bcreate\s+(?:\w+\s+){0,3}secret\b(?:'[^']*'|"[^"]*"|\$\w*\$.*?\$\w*\$|[^';])*`)
+	// In CREATE SECRET a value may also be in double quotes or dollars.
+	literal = regexp.MustCompile(`(?s)'(?:[^']|'')*'|"(?:[^"]|"")*"|\$\w*\$.*?\$\w*\$`)
 )
 
 // Redact masks the credentials in a database name, a statement or an error.

@@ -24,6 +24,8 @@ type (
 	Withdrawn struct{ ID task.ID }
 	// Granted lets a query commit.
 	Granted struct{ ID task.ID }
+	// Parked says that a query waits at the gate for a person.
+	Parked struct{ ID task.ID }
 	// Stuck says that a query has outlasted the grace of its interrupt.
 	Stuck struct{ ID task.ID }
 	// CommitLate says that a query's call would have ended but for its commit.
@@ -65,6 +67,7 @@ type (
 func (Submitted) event()    {}
 func (Withdrawn) event()    {}
 func (Granted) event()      {}
+func (Parked) event()       {}
 func (Stuck) event()        {}
 func (CommitLate) event()   {}
 func (ClientLeft) event()   {}

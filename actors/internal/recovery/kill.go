@@ -129,10 +129,16 @@ func (m *Machine) kill(plan kill) {
 	m.do(Kill{})
 }
 
+// isAtWork reports whether a kill waits for a query. One that waits for a person
+// is given no longer than an idle session is.
+func (m *Machine) isAtWork(j *job) bool {
+	return j.isHealthy() && (j.parkedAt.IsZero() || !m.reached(j.parkedAt.Add(sessionInUse)))
+}
+
 // pausesForKill reports whether new queries are being held to let the engine run empty.
 func (m *Machine) pausesForKill() bool {
 	h := &m.health
-	if !m.now.Before(h.pauseAt) && !slices.ContainsFunc(m.running, func(j *job) bool { return j.isHealthy() && m.now.Sub(j.since) >= pauseFor }) {
+	if !m.now.Before(h.pauseAt) && !slices.ContainsFunc(m.running, func(j *job) bool { return m.isAtWork(j) && m.now.Sub(j.since) >= pauseFor }) {
 		h.pauseAt, h.pauseEnd = m.now.Add(pauseEvery), m.now.Add(pauseFor)
 	}
 	return !m.reached(h.pauseEnd)

@@ -43,7 +43,7 @@ type job struct {
 	// ask is its latest request to commit.
 	ask task.CommitAsked
 	// Each is zero unless the query is in that state.
-	stuckAt, askedAt, grantedAt, lateAt time.Time
+	stuckAt, askedAt, parkedAt, grantedAt, lateAt time.Time
 
 	recalled     bool
 	clientLeftAt time.Time
@@ -109,8 +109,12 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case Granted:
 		// Otherwise the engine is dead or dying, and the call is about to hear.
 		if j := find(m.running, e.ID); j != nil && m.state == running {
-			j.grantedAt = now
+			j.parkedAt, j.grantedAt = time.Time{}, now
 			m.do(Grant(e))
+		}
+	case Parked:
+		if j := find(m.running, e.ID); j != nil {
+			j.parkedAt = now
 		}
 	case Stuck:
 		m.stuck(e.ID)
@@ -183,7 +187,7 @@ func (m *Machine) serve() {
 	m.health.killPlanned = planned
 	due := planned && m.reached(plan.due)
 	spared := planned && m.sparesSession()
-	if planned && (due || (!spared && !slices.ContainsFunc(m.running, (*job).isHealthy))) && !m.awaitsCommit(plan) {
+	if planned && (due || (!spared && !slices.ContainsFunc(m.running, m.isAtWork))) && !m.awaitsCommit(plan) {
 		m.kill(plan)
 		return
 	}

@@ -43,6 +43,12 @@ func TestThatWaitHasBounds(t *testing.T) {
 		d.after(settings.RecycleWait - time.Millisecond)
 		d.after(time.Millisecond, "kill", "run slow")
 	})
+	t.Run("a wait for approval", func(t *testing.T) {
+		d := besideStuck(t, Config{MemoryCeiling: ceiling, RecycleWait: time.Hour})
+		d.step(Parked{"slow"})
+		d.after(sessionInUse - time.Millisecond)
+		d.after(time.Millisecond, "kill", "run slow")
+	})
 	t.Run("memory", func(t *testing.T) {
 		d := besideStuck(t, settings)
 		d.size.Memory = ceiling + 1
