@@ -55,6 +55,16 @@ func dispatch(ctx context.Context, s Service, message wire.Message) (any, error)
 		return with(message.Params, func(p lendParams) (struct{}, error) { return struct{}{}, s.Lend(ctx, p.Program) })
 	case backupMethod:
 		return with(message.Params, func(p Backup) (struct{}, error) { return struct{}{}, s.Backup(ctx, p) })
+	case historyMethod:
+		return with(message.Params, s.History)
+	case entryMethod:
+		return with(message.Params, func(p entryParams) (Entry, error) { return s.Entry(ctx, p.Prefix, p.Rows) })
+	case undoMethod:
+		return with(message.Params, func(p undoParams) (Undone, error) { return s.Undo(ctx, p.Prefix, p.DryRun) })
+	case waitingMethod:
+		return s.Waiting(), nil
+	case decideMethod:
+		return with(message.Params, func(d Decision) (Decided, error) { return s.Decide(ctx, d) })
 	case checkMethod:
 		return with(message.Params, func(p checkParams) (*task.Mistake, error) { return s.Check(ctx, p.SQL, p.Dir, p.Writes) })
 	}
