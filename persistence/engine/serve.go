@@ -119,6 +119,9 @@ func (s *server) open(config link.Config) {
 		_ = crashes.Close()
 	}
 	db, err := database.Open(config, s.send)
+	if err == nil {
+		s.engine.Changes, err = db.TrackChanges()
+	}
 	if err != nil {
 		failure := link.Frame{Kind: link.OpenFailed, Mistake: hint.Mistake(err)}
 		if db == nil && duck.AsError(err).Cause == duck.Locked {

@@ -19,7 +19,7 @@ type Box struct {
 func NewBox(settings Settings, file *File) *Box {
 	b := &Box{settings: settings, file: file, builtIn: taskTools()}
 	if !settings.NoSQL {
-		b.builtIn = slices.Concat([]*Tool{executeQuery(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession(), listHistory()})
+		b.builtIn = slices.Concat([]*Tool{executeQuery(settings), undoTool(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession(), listHistory()})
 	}
 	return b
 }
@@ -35,7 +35,7 @@ func (b *Box) With(claims Claims) *Box {
 func (b *Box) List() []*Tool {
 	list := b.Declared()
 	for _, t := range b.builtIn {
-		if !b.declares(t.Name) {
+		if !t.unlisted && !b.declares(t.Name) {
 			list = append(list, t)
 		}
 	}

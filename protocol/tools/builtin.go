@@ -49,13 +49,13 @@ func executeQuery(s Settings) *Tool {
 			{Name: "params", Type: values, optional: true, Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`},
 			timeoutParam,
 			maxRowsParam,
-			backgroundParam, keyParam,
+			backgroundParam, dryRunParam, keyParam,
 			sessionParam,
 		}, s.keepParams()...),
 		invoke: func(args arguments) Invocation {
 			query := s.query(args.text("sql"), access)
 			query.Params, query.Key = bindings(args.json("params")), args.text(keyParam.Name)
-			query.Session = task.ID(args.text(sessionParam.Name))
+			query.Session, query.DryRun = task.ID(args.text(sessionParam.Name)), args.flag(dryRunParam.Name)
 			s.chooseRows(&query, args)
 			return Invocation{Query: query}
 		},

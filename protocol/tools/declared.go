@@ -42,6 +42,10 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 	if takesKey {
 		t.params = append(t.params, keyParam)
 	}
+	hasDryRun := writes && !slices.ContainsFunc(d.Params, func(p Param) bool { return p.Name == dryRunParam.Name })
+	if hasDryRun {
+		t.params = append(t.params, dryRunParam)
+	}
 	t.invoke = func(args arguments) Invocation {
 		query := s.query(d.SQL, access)
 		for _, p := range d.Params {
@@ -60,7 +64,8 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 		if d.Text {
 			query.MaxRows = 1
 		}
-		return Invocation{Query: query, Text: d.Text}
+		query.DryRun = hasDryRun && args.flag(dryRunParam.Name)
+		return Invocation{Query: query, Text: d.Text && !query.DryRun}
 	}
 	return t
 }

@@ -46,7 +46,9 @@ type Tool struct {
 	// Timeout is the tool's own deadline, or zero.
 	Timeout time.Duration
 
-	params []Param
+	// unlisted says that it can be called, but is not worth its place in the list.
+	unlisted bool
+	params   []Param
 	// check, if set, has the rules that span arguments.
 	check  func(arguments) error
 	invoke func(arguments) Invocation

@@ -160,6 +160,7 @@ func (d *Daemon) newLauncher() *link.Launcher {
 	limit, _ := s.Memory()
 	return link.NewLauncher(d.engineCommand, link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(), NoWriters: s.Database == link.InMemory && !s.ReadWrite,
+		UndoDir: d.lasting("undo"), UndoLimit: s.UndoLimit,
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.Reachable(), MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 		ResultsDir: d.resultsDir(), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL, ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, "exports")),

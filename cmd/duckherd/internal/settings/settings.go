@@ -58,6 +58,7 @@ type Daemon struct {
 	ExportDir                          string
 	SessionIdle, TransactionIdle       time.Duration
 	HistoryTTL                         time.Duration
+	UndoLimit                          int64
 	LogLevel, LogFormat                string
 }
 
@@ -68,7 +69,7 @@ func Default() *Settings {
 		QueryTimeout: time.Minute, MaxTimeout: time.Hour, TaskAfter: 2 * time.Second,
 		MaxRows: 1024, MaxChars: 50000, Approve: "never", ApproveTimeout: 10 * time.Minute,
 		Daemon: Daemon{
-			MaxRunning: 32, MaxQueued: 4096,
+			MaxRunning: 32, MaxQueued: 4096, UndoLimit: 2 << 30,
 			InterruptGrace: 500 * time.Millisecond, RecycleWait: time.Hour, Drain: time.Second,
 			TaskTTL: 24 * time.Hour, HistoryTTL: 30 * 24 * time.Hour, ReleaseAfter: 3 * time.Second, IdleExit: 10 * time.Minute,
 			ResultsLimit: 2 << 30,
@@ -112,6 +113,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 	set.Var(wait(&s.InterruptGrace), "interrupt-grace", "how long an interrupted query has to stop")
 	set.Var(wait(&s.RecycleWait), "recycle-wait", "how long healthy queries may go on beside a stuck one")
 	set.Var(wait(&s.Drain), "drain", "how long running queries may go on at shutdown")
+	set.Var(size(&s.UndoLimit), "undo-limit", "disk space for what undoes a database's writes, the oldest dropped first; 0 saves nothing")
 	set.Var(span(&s.TaskTTL), "task-ttl", "how long a task is kept after it ends")
 	set.Var(size(&s.ResultsLimit), "results-limit", "disk space for a database's kept results, the oldest dropped first; 0 keeps none")
 	text(&s.ExportDir, "export-dir", "`folder` that the export tool writes in (default: exports in the state folder)")

@@ -283,11 +283,11 @@ func (r *Recorder) HasStagedFiles() bool {
 
 // PlaceFiles puts the transaction's files in place ahead of its commit, for a
 // statement that may read them. A rollback still puts the old ones back.
-func (r *Recorder) PlaceFiles() error { return r.applyStages("", 0) }
+func (r *Recorder) PlaceFiles() error { return r.applyStages(nil) }
 
-func (r *Recorder) applyStages(call task.ID, changes int) error {
+func (r *Recorder) applyStages(commit *stage.Commit) error {
 	for _, s := range r.stages {
-		if err := s.Apply(call, changes); errors.Is(err, stage.ErrOvertaken) {
+		if err := s.Apply(commit); errors.Is(err, stage.ErrOvertaken) {
 			return &task.Mistake{Type: "TransactionException", Message: fmt.Sprintf("Transaction conflict: %v. Send the call again.", err)}
 		} else if err != nil {
 			return &duck.Error{Class: duck.IO, Text: r.Unstage(err.Error())}

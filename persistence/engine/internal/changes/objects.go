@@ -28,6 +28,9 @@ type catalogWatch struct {
 	alters, inPlace bool
 	// replaces is the kind of object that a CREATE OR REPLACE names.
 	replaces kind
+	// foreseen, if set, are the statement's edits, and empty says that it creates a table without rows.
+	foreseen []edit
+	empty    bool
 }
 
 func defines(s sqltext.Statement) bool {
@@ -39,6 +42,9 @@ func (r *Recorder) watchCatalogFor(s sqltext.Statement) (*catalogWatch, error) {
 	w := &catalogWatch{recorder: r, scope: everything}
 	switch {
 	case defines(s):
+		if err := w.foresee(s); err != nil || w.foreseen != nil {
+			return w, err
+		}
 	case loadsDatabase(s) || s.Is(s.Body, "call") || (s.Kind == sqltext.Pragma && s.Writes()):
 		return w, w.start()
 	default:
@@ -66,7 +72,7 @@ func (r *Recorder) watchCatalogFor(s sqltext.Statement) (*catalogWatch, error) {
 		}
 	}
 	if cascades {
-		return w, w.saveDependents(name[len(name)-1])
+		return w, w.saveDependents(name[len(name)-1], what == "schema")
 	}
 	return w, nil
 }
@@ -83,35 +89,37 @@ func losesNothing(s sqltext.Statement) bool {
 }
 
 func (w *catalogWatch) start() (err error) {
-	w.before, err = w.recorder.list(w.scope)
+	r := w.recorder
+	if w.before, err = r.list(w.scope); err == nil {
+		r.known = nil
+		r.define(w.before)
+	}
 	return err
 }
 
-// saveTarget asks DuckDB which table a name means, and saves it.
+// saveTarget saves the table that a name means, if there is one.
 func (w *catalogWatch) saveTarget(name path, creates bool) error {
-	probe := "DROP TABLE " + name.sql()
-	if creates { // which does not search beyond the first schema of the search path
-		probe = "CREATE OR REPLACE TABLE " + name.sql() + " (n INTEGER)"
-	}
-	p, err := w.recorder.plan(probe)
-	if err != nil || p.target() == nil {
+	place, err := w.recorder.locate(name, creates)
+	if err != nil || place == nil {
 		return err
 	}
-	if w.target = w.before.table(p.target()); w.target == nil {
+	if w.target = w.before.table(place); w.target == nil {
 		return nil
 	}
 	return w.save(w.target)
 }
 
 // saveDependents saves each table that a DROP … CASCADE of something of that name may take along.
-func (w *catalogWatch) saveDependents(name string) error {
+func (w *catalogWatch) saveDependents(name string, isSchema bool) error {
 	dependencies, err := w.recorder.texts("SELECT objid::VARCHAR, refobjid::VARCHAR FROM system.main.duckdb_dependencies()")
 	if err != nil {
 		return err
 	}
 	var doomed []string
+	isNamed := func(part string) bool { return strings.EqualFold(part, name) }
 	for _, o := range w.before {
-		if o == w.target || (o.Kind != tableKind && strings.EqualFold(o.Path.last(), name)) {
+		schemas := o.Path[1 : len(o.Path)-1]
+		if o == w.target || (o.Kind != tableKind && isNamed(o.Path.last())) || (isSchema && slices.ContainsFunc(schemas, isNamed)) {
 			doomed = append(doomed, o.oid)
 		}
 	}
@@ -208,11 +216,14 @@ func (r *Recorder) contents(t table, addedColumn bool) (string, error) {
 func (w *catalogWatch) finish() error {
 	r := w.recorder
 	r.touched, r.tables = true, nil
-	after, err := r.list(w.scope)
-	if err != nil {
-		return err
+	edits := w.foreseen
+	if r.noteForeseen(edits); edits == nil {
+		after, err := r.list(w.scope)
+		if err != nil {
+			return err
+		}
+		edits = w.compare(after)
 	}
-	edits := w.compare(after)
 	if len(edits) == 0 {
 		return nil
 	}
@@ -296,6 +307,10 @@ func (w *catalogWatch) complete(e *edit) error {
 	}
 	r.footprint.touch(o.Path, e.Change.Table)
 	if e.After == nil || (e.InPlace && e.Before.Rows == nil) {
+		return nil
+	}
+	if w.empty && !r.samples() {
+		e.After.Contents = sum{}.String()
 		return nil
 	}
 	err := r.readTable(e.After, false, func(row []byte) record { return record{after: row} })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -46,6 +47,10 @@ type Recorder struct {
 	tables map[string]*written
 	// touched says that the transaction may have inserted rows that tables does not know of.
 	touched bool
+	// known is the catalog by key, if it has been listed and only foreseen
+	// statements have changed it since. undefined are their tables that lack their SQL.
+	known     map[string]*object
+	undefined catalog
 
 	// stages hold the transaction's files, and detours has every path that led into one.
 	stages  []*stage.Stage
@@ -61,7 +66,7 @@ func (t *Tracker) NewRecorder(conn duck.Conn, options Options) *Recorder {
 // before the first Watch of any other. It may be repeated.
 func (r *Recorder) Begin() error {
 	if r.footprint == nil {
-		r.tables, r.touched = nil, false
+		r.tables, r.touched, r.known, r.undefined = nil, false, nil, nil
 		r.footprint = r.tracker.races.begin(r.account.undoes != "")
 	}
 	return r.tracker.learn()
@@ -113,13 +118,20 @@ func (r *Recorder) Seal(id task.ID) (*task.Write, error) {
 	if !r.Pending() {
 		return nil, nil
 	}
+	if r.undefined != nil && r.wantsRows() {
+		listed, err := r.list(plainObjects)
+		if err != nil {
+			return nil, err
+		}
+		r.define(listed)
+	}
 	if databases := databasesOf(r.account.steps); len(databases) > 1 {
 		r.cannotUndo("It wrote to both %s and %s, which no one transaction can.", databases[0].Name, databases[1].Name)
 	}
 	changes := changesOf(r.account.steps)
 	if r.explainFailure(r.log.Err()); r.saves() {
 		encoded, _ := json.Marshal(manifest{
-			Format: manifestFormat, ID: id, Undoes: r.account.undoes,
+			Format: manifestFormat, ID: id, Undoes: r.account.undoes, Sealed: time.Now(),
 			Steps: r.account.steps[len(r.committed.steps):], Changes: len(changes),
 		})
 		r.explainFailure(r.log.Seal(encoded))
@@ -144,7 +156,7 @@ func (r *Recorder) Commit(commit func() error) error {
 		return err
 	}
 	if w := r.sealed; w != nil {
-		if err := r.applyStages(w.ID, len(w.Changes)); err != nil {
+		if err := r.applyStages(&stage.Commit{Call: w.ID, Changes: len(w.Changes), Asked: time.Now()}); err != nil {
 			return err
 		}
 	}

@@ -72,6 +72,9 @@ func (w *Watch) Done(count int64) error {
 	if len(w.rows) == 0 || w.catalog != nil { // it may have changed what a name means
 		r.tables = nil
 	}
+	if kind := w.original.Kind; kind == sqltext.Attach || kind == sqltext.Detach {
+		r.known = nil
+	}
 	if w.catalog != nil {
 		return w.catalog.finish()
 	}

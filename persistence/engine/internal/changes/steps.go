@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -18,6 +19,7 @@ type manifest struct {
 	Format int
 	ID     task.ID
 	Undoes task.ID `json:",omitempty"`
+	Sealed time.Time
 	Steps  []step
 	// Changes counts those that the call has reported, up to and with this commit.
 	Changes int

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -40,8 +41,8 @@ type Config struct {
 	// MayWrite refuses a path that no client may write.
 	MayWrite func(path string) error
 	// Landed returns what a dead engine's call had written at its last commit
-	// that landed, or nil. known is false if nobody can tell.
-	Landed func(call task.ID) (w *task.Write, known bool)
+	// that landed, or nil. known is false if nobody can tell. The commit in doubt began after a time.
+	Landed func(call task.ID, after time.Time) (w *task.Write, known bool)
 }
 
 // Tracker is what the recorders of one instance share.
@@ -68,9 +69,9 @@ func NewTracker(db *duck.Database, config Config) (*Tracker, error) {
 	t := &Tracker{config: config, db: db, stages: stage.Area{Notes: config.StageNotes}}
 	t.learn = sync.OnceValue(t.readInstance)
 	config.Store.Sweep(t.settle)
-	t.stages.Sweep(func(call task.ID, changes int) bool {
-		w, _ := config.Landed(call)
-		return w != nil && len(w.Changes) >= changes
+	t.stages.Sweep(func(commit stage.Commit) bool {
+		w, _ := config.Landed(commit.Call, commit.Asked)
+		return w != nil && len(w.Changes) >= commit.Changes
 	})
 	c := db.Connect()
 	defer c.Close()
@@ -86,7 +87,7 @@ func (t *Tracker) settle(manifests [][]byte) (id task.ID, landed int) {
 		return "", 0
 	}
 	store := t.config.Store
-	switch w, known := t.config.Landed(last.ID); {
+	switch w, known := t.config.Landed(last.ID, last.Sealed); {
 	case !known:
 		store.Refuse(last.ID, undolog.Refusal{Reason: "The engine died as it committed, and it is not known whether it did."})
 		if last.Undoes != "" {

@@ -84,7 +84,7 @@ func damaged(id task.ID, cause error) error {
 // conflict says which later work stands in an undo's way.
 func conflict(table, format string, args ...any) error {
 	return &task.Mistake{Type: task.UndoConflict, Table: table,
-		Message: fmt.Sprintf("The undo would lose later work on %s: %s. Nothing was changed. Undo that work first.", table, fmt.Sprintf(format, args...))}
+		Message: fmt.Sprintf("The undo would lose later work on %s: %s. Nothing was changed.", table, fmt.Sprintf(format, args...))}
 }
 
 // blocked turns DuckDB's refusal of something that an undo must do into a conflict.
@@ -118,9 +118,6 @@ type Undo struct {
 // OpenUndo finds a change, and must come before Begin. The caller closes it after the commit.
 func (r *Recorder) OpenUndo(asked task.Undo) (*Undo, error) {
 	t, id := r.tracker, asked.Change
-	if validID.MatchString(string(id)) {
-		id = t.inForce(id)
-	}
 	past, err := t.load(id, asked.Commits)
 	if err != nil {
 		return nil, err
@@ -133,9 +130,9 @@ func (r *Recorder) OpenUndo(asked task.Undo) (*Undo, error) {
 		}
 	}
 	if refusal, refused := t.config.Store.Refusal(id); refused {
-		err = notUndoable(asked.Change, whyRefused(refusal))
+		err = notUndoable(id, whyRefused(refusal))
 	} else if busy {
-		err = notUndoable(asked.Change, "Another call is undoing it.")
+		err = notUndoable(id, "Another call is undoing it.")
 	}
 	if err != nil {
 		u.Close()
@@ -143,21 +140,6 @@ func (r *Recorder) OpenUndo(asked task.Undo) (*Undo, error) {
 	}
 	r.account.undoes = id
 	return u, nil
-}
-
-// inForce returns the change that has made one again after it was undone, or else the change itself.
-func (t *Tracker) inForce(id task.ID) task.ID {
-	for {
-		undone, _ := t.config.Store.Refusal(id)
-		if undone.UndoneBy == "" {
-			return id
-		}
-		redone, _ := t.config.Store.Refusal(undone.UndoneBy)
-		if redone.UndoneBy == "" {
-			return id
-		}
-		id = redone.UndoneBy
-	}
 }
 
 // Close lets another call try.
@@ -176,6 +158,13 @@ func (u *Undo) Writes() (database string, files bool) {
 
 // Apply takes the change back within the open transaction.
 func (u *Undo) Apply() error {
+	later, err := u.laterChanges()
+	if err == nil {
+		err = u.checkIdentity(later)
+	}
+	if err != nil {
+		return err
+	}
 	for _, was := range databasesOf(u.past.steps) {
 		if now, err := u.database(was.Name); err != nil {
 			return err
@@ -198,7 +187,9 @@ func (u *Undo) Apply() error {
 		case s.Files != nil:
 			err = u.undoFiles(s.Files)
 		default:
-			err = blocked(u.tracker.name(s.Objects[0].sides()[0].Path), u.undoObjects(s.Objects))
+			var edits []edit
+			edits, taken = likeEdits(steps)
+			err = blocked(u.tracker.name(edits[0].sides()[0].Path), u.undoObjects(edits))
 		}
 		if err != nil {
 			return err

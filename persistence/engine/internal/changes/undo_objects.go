@@ -10,7 +10,23 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
-// undoObjects takes back what one statement did to the catalog.
+// likeEdits returns the edits of the first of some steps, with those of the
+// steps after it that, like it, only created objects or only dropped some.
+func likeEdits(steps []step) (edits []edit, taken int) {
+	creates, drops := true, true
+	for _, s := range steps {
+		for _, e := range s.Objects {
+			creates, drops = creates && e.Before == nil, drops && e.After == nil
+		}
+		if s.Objects == nil || (taken > 0 && !creates && !drops) {
+			break
+		}
+		edits, taken = append(edits, s.Objects...), taken+1
+	}
+	return edits, taken
+}
+
+// undoObjects takes back edits of the catalog, no two of which are of one object.
 func (u *Undo) undoObjects(edits []edit) error {
 	w := &catalogWatch{recorder: u.Recorder, scope: withComments, inPlace: true}
 	for _, e := range edits {
@@ -35,7 +51,7 @@ func (u *Undo) undoObjects(edits []edit) error {
 		if e.After != nil {
 			now = present[e.After.key()]
 		}
-		if now != nil && e.After.Rows != nil {
+		if now != nil && now.Kind == tableKind && (!e.InPlace || e.Before.Rows != nil) {
 			if e.Before != nil {
 				w.target = now
 			}
@@ -72,10 +88,17 @@ func (b *rebuilding) check(e edit, edits []edit, present map[string]*object) err
 		return conflict(name, "it has been altered or replaced since")
 	}
 	if e.After.Contents != "" {
-		if contents, err := b.contents(e.After.Rows.table, e.InPlace); err != nil {
+		t, err := b.lookUp(now.Path.sql())
+		if err != nil {
+			return err
+		}
+		if e.InPlace { // with its default, which lookUp may have from another time
+			t = e.After.Rows.table
+		}
+		if contents, err := b.contents(t, e.InPlace); err != nil {
 			return err
 		} else if contents != e.After.Contents && e.InPlace {
-			return conflict(name, "the column %s has been written since", e.After.Rows.Columns[len(e.After.Rows.Columns)-1].Name)
+			return conflict(name, "the column %s has been written since", t.Columns[len(t.Columns)-1].Name)
 		} else if contents != e.After.Contents {
 			return conflict(name, "its rows have been written since")
 		}

@@ -92,7 +92,7 @@ func (g *Guard) placeWrite(p *Plan, name string) (string, error) {
 			return "", refuse("Writing to %s is refused, because it could destroy %s. Choose another name, or a folder of its own.", path, owner)
 		}
 	}
-	p.Files, p.Irrevocable = append(p.Files, path), true
+	p.Files = append(p.Files, path)
 	return path, nil
 }
 

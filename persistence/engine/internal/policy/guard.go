@@ -61,7 +61,7 @@ type Plan struct {
 	sqltext.Statement
 	// Files are the files and folders that it writes.
 	Files []string
-	// Irrevocable says that a rollback would not undo it.
+	// Irrevocable says that a rollback would not undo it, its Files aside.
 	Irrevocable bool
 	// Change is set if the next engine must repeat it.
 	Change *link.Change

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/changes"
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/kept"
@@ -24,8 +25,9 @@ var errInterrupted = errors.New("interrupted")
 
 // Engine is the process that calls run in.
 type Engine struct {
-	DB   *database.Database
-	Kept *kept.Store
+	DB      *database.Database
+	Kept    *kept.Store
+	Changes *changes.Tracker
 	// Send returns once the daemon is sure to get the frame.
 	Send func(link.Frame)
 	// Exit sends a last frame, and ends the process.
@@ -49,6 +51,8 @@ type Call struct {
 	granted chan struct{}
 	stopped chan struct{}
 	stop    sync.Once
+	// dryRunWrite goes with the last frame.
+	dryRunWrite *task.Write
 	// inTransaction says that the call leaves its session a transaction open.
 	inTransaction bool
 	// mayCommit ends once the call will commit no more, which frees its idempotency key.
@@ -166,6 +170,6 @@ func (c *Call) finish(result []byte, mistake *task.Mistake) {
 	}
 	c.mu.Unlock()
 	if !wasOver {
-		c.send(link.Frame{Kind: link.Finished, Result: result, Mistake: mistake, InTransaction: c.inTransaction})
+		c.send(link.Frame{Kind: link.Finished, Result: result, Mistake: mistake, Write: c.dryRunWrite, InTransaction: c.inTransaction})
 	}
 }

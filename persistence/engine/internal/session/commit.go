@@ -16,13 +16,11 @@ var errInCommit = errors.New("the commit failed")
 // commit asks the task actor for the commit, and makes it if it is granted.
 // The script's last commit also sends the result.
 func (s *script) commit(last bool) error {
-	if err := s.settleResult(); err != nil {
+	write, err := s.seal()
+	if err != nil {
 		return err
 	}
-	if err := s.warnOfOldFormat(); err != nil {
-		return err
-	}
-	s.send(link.Frame{Kind: link.AskCommit, Statements: s.tx.Through, Changes: s.tx.instanceChanges})
+	s.send(link.Frame{Kind: link.AskCommit, Write: write, Statements: s.tx.Through, Changes: s.tx.instanceChanges})
 	select {
 	case <-s.stopped:
 		return errInterrupted
@@ -35,11 +33,18 @@ func (s *script) commit(last bool) error {
 	if last {
 		tx.Answer = s.answer()
 	}
-	landed, err := s.db.Commit(s.conn.Conn, tx)
-	if !landed {
-		return fmt.Errorf("%w: %w", errInCommit, err)
+	err = s.needRecorder().Commit(func() error {
+		landed, err := s.db.Commit(s.conn.Conn, tx)
+		if !landed {
+			return fmt.Errorf("%w: %w", errInCommit, err)
+		}
+		s.fatal = err
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	s.tx.open, s.hasCommitted, s.detached, s.fatal = false, true, nil, err
+	s.tx.open, s.hasCommitted, s.detached = false, true, nil
 	for _, statement := range s.tx.Statements {
 		s.db.NoteDefinitions(statement)
 	}

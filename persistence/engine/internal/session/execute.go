@@ -19,16 +19,24 @@ func (s *script) execute(statement sqltext.Statement) error {
 	if err := s.reach(statement.Number-1, s.length); err != nil {
 		return err
 	}
+	statement, err := s.showFiles(statement)
+	if err != nil {
+		return err
+	}
 	plan, err := s.guard.Vet(statement)
 	if err != nil {
 		return err
 	}
+	if s.dry {
+		if runs, err := s.rehearse(&plan); !runs || err != nil {
+			return err
+		}
+	}
 	s.stateful = s.stateful || statement.ChangesConnection() || database.MayLeaveState(statement)
 	s.conn.NamedScratch = s.conn.NamedScratch || statement.Mentions(policy.Scratch) || statement.SetsSearchPath()
 	s.db.NoteDefinitions(statement)
-	if plan.Irrevocable && !s.irrevocable {
-		s.irrevocable = true
-		s.send(link.Frame{Kind: link.Irrevocable})
+	if plan.Irrevocable {
+		s.becomeIrrevocable()
 	}
 	return s.runBetweenCommits(plan, func() error { return s.runPlan(plan) })
 }
@@ -45,8 +53,8 @@ func (s *script) runPlan(plan policy.Plan) (err error) {
 	return s.noteInstanceChange(plan)
 }
 
-// stream starts a statement, and gives its rows to read.
-func (s *script) stream(plan policy.Plan, read func(*duck.Rows) error) error {
+// start starts a statement, and gives its rows to read.
+func (s *script) start(plan policy.Plan, read func(*duck.Rows) error) error {
 	prepared, err := s.guard.Prepare(plan)
 	if err != nil {
 		return err
@@ -136,8 +144,8 @@ func (s *script) casterIn(zone kept.Zone) (_ *encode.Caster, done func()) {
 
 // mayBeWriting reports whether a statement may write as it yields rows.
 func (s *script) mayBeWriting(statement sqltext.Statement) bool {
-	return s.tx.mode.writes && (statement.Number == s.tx.refused || statement.Kind != sqltext.Query ||
-		statement.Writes() || statement.Has("execute", "copy"))
+	return statement.CopyTargets() != nil || (s.tx.mode.writes && (statement.Number == s.tx.refused ||
+		statement.Kind != sqltext.Query || statement.Writes() || statement.Has("execute", "copy")))
 }
 
 // noteInstanceChange keeps a statement's change to the instance for the next engine.

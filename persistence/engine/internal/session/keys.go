@@ -32,7 +32,7 @@ func (s *script) request() string {
 }
 
 func (s *script) ledgerEntry(statements int) ledger.Commit {
-	entry := ledger.Commit{Call: s.id, Key: s.key(), Statements: statements}
+	entry := ledger.Commit{Call: s.id, Key: s.key(), Statements: statements, Write: s.write}
 	if entry.Key != (ledger.Key{}) {
 		entry.Request = s.request()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/changes"
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
@@ -31,6 +32,13 @@ type script struct {
 	// result is the last statement's, and warnings wait for it.
 	result   *encode.Result
 	warnings []string
+	// recorder follows the call's writes, and write is their account as of its last commit.
+	recorder *changes.Recorder
+	write    *task.Write
+	// dry says that it is a dry run, as it was asked to be or to show a person all of it.
+	dry bool
+	// trials are the folders of the databases that a dry run has made.
+	trials []string
 	// reply is the answer of a call that has no rows to show, and keptAs the id of those that it kept.
 	reply  []byte
 	keptAs task.ID
@@ -53,7 +61,7 @@ type script struct {
 
 func (c *Call) newScript() *script {
 	db := c.engine.DB
-	return &script{Call: c, db: db, guard: policy.Guard{Instance: &db.Instance, Query: c.query}}
+	return &script{Call: c, db: db, dry: c.query.DryRun, guard: policy.Guard{Instance: &db.Instance, Query: c.query}}
 }
 
 // Run runs the call to its end, and tells the daemon.
@@ -80,6 +88,7 @@ func (c *Call) Run() {
 	if err == nil && !s.abandoned {
 		// Nothing is running, so the answer need not wait for the tidying up.
 		c.expose(nil)
+		s.closeRecorder(nil)
 		s.end(nil)
 		if s.rollback() == nil && !s.stateful && !c.isStopped() {
 			s.conn.Recycle()
@@ -98,12 +107,19 @@ func (c *Call) Run() {
 	_ = s.rollback() // Discard does it if this is interrupted
 	c.expose(nil)
 	s.conn.Discard()
+	s.closeRecorder(err)
 	s.end(err)
 }
 
 func (s *script) run() error {
 	if s.query.Backup != "" {
 		return s.backup()
+	}
+	if undo := s.query.Undo; undo != nil {
+		return s.undo(*undo)
+	}
+	if rows := s.query.ChangedRows; rows != nil {
+		return s.changedRows(*rows)
 	}
 	if d := s.query.Delivery; d != nil && (d.Result != "" || d.Download != "") {
 		return s.deliverStored(d)
@@ -133,8 +149,13 @@ func (s *script) run() error {
 	if err := s.guard.ShareParams(statements); err != nil {
 		return err
 	}
+	if s.query.DryRun || (s.query.Rehearse && actsBeforeItsEnd(transactions)) {
+		return s.dryRun(transactions)
+	}
 	for _, tx := range transactions {
-		if err := s.runTransaction(tx); err != nil && s.detached != nil {
+		if err := s.runTransaction(tx); errors.Is(err, errMustRehearse) {
+			return s.rehearseInstead(transactions)
+		} else if err != nil && s.detached != nil {
 			return fmt.Errorf("%w\n\nDetaching is not rolled back, so this stays detached: %s", s.guard.Reword(err), strings.Join(s.detached, ", "))
 		} else if err != nil {
 			return err
@@ -176,7 +197,7 @@ func (s *script) answer() []byte {
 	if s.result == nil { // the script ends with COMMIT or ROLLBACK
 		s.result = encode.NoRows(s.query, s.warnings)
 	}
-	return s.result.Finish()
+	return s.withWrite()
 }
 
 // end tells the daemon how the call ended, unless its commit has.

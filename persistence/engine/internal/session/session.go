@@ -72,7 +72,11 @@ func (n *session) run(c *Call) {
 		n.close()
 		tidy = nil
 	}
-	c.inTransaction = n.open != nil
+	if c.inTransaction = n.open != nil; c.inTransaction {
+		n.open.recorder = s.recorder
+	} else {
+		s.closeRecorder(err)
+	}
 	if s.end(err); tidy != nil {
 		tidy()
 	}
@@ -90,7 +94,7 @@ func (n *session) connect(s *script) (err error) {
 		}
 	}
 	if open := n.open; open != nil {
-		s.tx, s.guard = open.tx, open.guard
+		s.tx, s.guard, s.recorder = open.tx, open.guard, open.recorder
 		s.guard.Query = s.query
 	}
 	s.conn, s.guard.Conn = n.conn, n.conn.Conn
@@ -138,6 +142,7 @@ func (s *script) giveUpTransaction() {
 func (n *session) abort() {
 	if n.open != nil {
 		n.open.giveUpTransaction()
+		n.open.closeRecorder(nil)
 		n.open, n.aborted = nil, true
 	}
 }

@@ -49,6 +49,10 @@ func (s *script) runTransaction(tx sqltext.Transaction) error {
 	if tx.Resumed {
 		err = s.resume(tx)
 	} else {
+		if tx.LeftOpen { // it will be part of the change of the call that commits it
+			s.closeRecorder(nil)
+			s.recorder = nil
+		}
 		s.tx = transaction{Transaction: tx}
 		err = s.runStatements()
 	}
@@ -65,11 +69,14 @@ func (s *script) runTransaction(tx sqltext.Transaction) error {
 	}
 	switch {
 	case tx.Rollback:
-		if !s.tx.mode.writes && !tx.Resumed {
+		if !s.tx.mode.writes && !tx.Resumed && !s.hasChanged() {
 			s.warn("This ROLLBACK had nothing to take back. " + hint.NothingToRollBack)
 		}
+		if s.recorder != nil {
+			s.recorder.Rollback()
+		}
 		return s.rollback()
-	case s.tx.mode.writes:
+	case s.tx.mode.writes || s.hasChanged():
 		return s.commit(last)
 	case last && s.session != nil:
 		return s.keepTemporary()
@@ -161,6 +168,11 @@ func (s *script) aimsAtScratch() bool {
 }
 
 func (s *script) begin(m mode) error {
+	if m.writes {
+		if err := s.needRecorder().Begin(); err != nil {
+			return err
+		}
+	}
 	s.tx.mode, s.tx.open, s.abandoned = m, true, false
 	if s.tx.LeftOpen {
 		return s.conn.Exec(m.begin + "; " + survivesMistakes)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-
-	"github.com/duckherd/duckherd/actors/task"
 )
 
 // Kind is what a [Move] does.
@@ -62,13 +60,13 @@ func (s *Stage) Add(kind Kind, path, from string) {
 }
 
 // Apply makes the moves, unless it has already. After an error, call [Stage.Revert].
-// With a call, it comes just before the commit that brings the call to so many changes.
-func (s *Stage) Apply(call task.ID, changes int) error {
+// It must be called with the commit just before that is made.
+func (s *Stage) Apply(commit *Commit) error {
 	done := s.Begun
-	if done && call == "" {
+	if done && commit == nil {
 		return nil
 	}
-	s.Begun, s.Call, s.Changes = true, call, changes
+	s.Begun, s.Commit = true, commit
 	if err := s.save(); err != nil || done {
 		return err
 	}

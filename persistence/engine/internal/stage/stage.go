@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
@@ -42,12 +43,18 @@ type Stage struct {
 type plan struct {
 	Dir   string
 	Moves []Move `json:",omitempty"`
-	// Call is set once the moves may have begun at its commit, and Changes is
-	// how many changes the call has made when that commit lands.
-	Call    task.ID `json:",omitempty"`
-	Changes int     `json:",omitempty"`
+	// Commit is set once that may have begun.
+	Commit *Commit `json:",omitempty"`
 	// Begun says that the moves may have been made.
 	Begun bool `json:",omitempty"`
+}
+
+// Commit is the commit that a stage's files stand or fall with.
+type Commit struct {
+	Call task.ID
+	// Changes is how many the call has made once it lands.
+	Changes int
+	Asked   time.Time
 }
 
 // New makes a stage in a folder, which must be on the file system of the files that it is for.
@@ -86,8 +93,8 @@ func (s *Stage) Close() {
 }
 
 // Sweep finishes the stages of a dead engine: their files end up in place if
-// the commit landed that brought the call to so many changes, and else as they were.
-func (a *Area) Sweep(landed func(call task.ID, changes int) bool) {
+// their commit landed, and else as they were.
+func (a *Area) Sweep(landed func(Commit) bool) {
 	var stages []*Stage
 	for note := range files.Abandoned(a.Notes) {
 		s := &Stage{area: a, note: note}
@@ -98,7 +105,7 @@ func (a *Area) Sweep(landed func(call task.ID, changes int) bool) {
 	// Two stages may have moved one file, and each does nothing to a file that is not as it expects.
 	for range stages {
 		for _, s := range stages {
-			if s.Call != "" && landed(s.Call, s.Changes) {
+			if s.Commit != nil && landed(*s.Commit) {
 				s.complete()
 			} else {
 				s.Revert()

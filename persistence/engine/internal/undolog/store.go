@@ -24,6 +24,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
@@ -44,6 +45,7 @@ type Store struct {
 	// durable is false for a database that does not outlast a power cut itself.
 	durable bool
 	survey  sync.Once
+	written atomic.Bool
 
 	mu sync.Mutex
 	// order has the oldest change first. Until surveyed it has only our own.
@@ -88,6 +90,17 @@ func (s *Store) Refusal(id task.ID) (refusal Refusal, refused bool) {
 	return refusal, err == nil
 }
 
+// After returns the changes that committed after one, in order.
+func (s *Store) After(id task.ID) []task.ID {
+	s.survey.Do(s.takeStock)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at := slices.Index(s.order, id); at >= 0 {
+		return slices.Clone(s.order[at+1:])
+	}
+	return nil
+}
+
 // keep counts a committed change, and drops the oldest that no longer fit.
 func (s *Store) keep(id task.ID, size int64) {
 	s.mu.Lock()
@@ -101,7 +114,7 @@ func (s *Store) keep(id task.ID, size int64) {
 }
 
 func (s *Store) trim() {
-	for s.surveyed && len(s.order) > 1 && (s.total > s.limit || len(s.order) > MaxChanges) {
+	for s.surveyed && s.limit > 0 && len(s.order) > 1 && (s.total > s.limit || len(s.order) > MaxChanges) {
 		oldest := s.order[0]
 		_ = os.Remove(s.path(oldest))
 		_ = os.Remove(s.path(oldest) + refusalSuffix)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
@@ -45,8 +46,8 @@ type Writer struct {
 
 // NewWriter starts a change. A trial writes nothing.
 func (s *Store) NewWriter(trial bool) *Writer {
-	if s.limit > 0 && !trial {
-		s.survey.Do(func() { go s.takeStock() })
+	if s.limit > 0 && !trial && !s.written.Swap(true) {
+		go s.survey.Do(s.takeStock)
 	}
 	w := &Writer{store: s, trial: trial}
 	if s.limit == 0 {
@@ -154,7 +155,8 @@ func (w *Writer) Commit(id task.ID) {
 		<-w.synced
 	}
 	w.id, w.committed = id, w.size
-	_ = w.move(w.store.path(id)) // or else the next engine's sweep does it
+	_ = os.Chtimes(w.path, time.Time{}, time.Now()) // the order of changes; the file system's own clock is coarse
+	_ = w.move(w.store.path(id))                    // or else the next engine's sweep does it
 	w.store.keep(id, w.committed)
 }
 

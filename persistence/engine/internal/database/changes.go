@@ -1,0 +1,45 @@
+package database
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/changes"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/undolog"
+	"github.com/duckherd/duckherd/persistence/link"
+)
+
+// TrackChanges sets up the recording of writes.
+func (db *Database) TrackChanges() (*changes.Tracker, error) {
+	config := db.Config
+	c, err := db.Borrow(files.PlaceOf(task.Query{Dir: config.Dir}))
+	if err != nil {
+		return nil, err
+	}
+	defer c.GiveBack()
+	home, err := c.Texts("SELECT system.main.current_database(), system.main.current_schema()")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(files.AttachedRoot(config), 0o700); err != nil {
+		return nil, err
+	}
+	fixed := []string{policy.Scratch}
+	if !db.DataFile && (config.Database == link.InMemory || filepath.IsAbs(config.Database)) {
+		fixed = append(fixed, db.Name)
+	}
+	return changes.NewTracker(db.Database, changes.Config{
+		Store: undolog.Open(config.UndoDir, config.UndoLimit, config.Database != link.InMemory),
+		Fixed: fixed, Home: home[0],
+		StageNotes: filepath.Join(config.UndoDir, "staged"), TrialDir: files.AttachedRoot(config),
+		MayWrite: db.MayWrite,
+		Landed: func(call task.ID, after time.Time) (*task.Write, bool) {
+			landing := config.Ledger().Landing(call, after)
+			return landing.Write, landing.Outcome != task.Unknown
+		},
+	})
+}

@@ -1,0 +1,118 @@
+package session
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// errMustRehearse stops the one statement of a script before it writes what nobody could take back.
+var errMustRehearse = errors.New("the write must be rehearsed")
+
+// actsBeforeItsEnd reports whether a script may commit a write, or put a file in place, before it has run whole.
+func actsBeforeItsEnd(transactions []sqltext.Transaction) bool {
+	writing, statements, writesFile := 0, 0, false
+	for _, tx := range transactions {
+		if statements += len(tx.Statements); !tx.Rollback && slices.ContainsFunc(tx.Statements, mayChangeData) {
+			writing++
+		}
+		writesFile = writesFile || slices.ContainsFunc(tx.Statements, isFileWrite)
+	}
+	return writing > 1 || (writesFile && statements > 1)
+}
+
+func isFileWrite(s sqltext.Statement) bool { return s.Kind == sqltext.Export || s.CopyTargets() != nil }
+
+func mayChangeData(s sqltext.Statement) bool {
+	return (s.Writes() && s.Kind != sqltext.Attach && s.Kind != sqltext.Secret) || s.Is(0, "execute", "call")
+}
+
+func (s *script) rehearseInstead(transactions []sqltext.Transaction) error {
+	s.closeRecorder(nil)
+	s.recorder = nil
+	if err := s.rollback(); err != nil {
+		return err
+	}
+	return s.dryRun(transactions)
+}
+
+// dryRun runs a script's transactions as one, so that each sees what those
+// before it wrote, and ends without a commit.
+func (s *script) dryRun(transactions []sqltext.Transaction) error {
+	s.dry = true
+	whole, commits := sqltext.Transaction{ReadOnly: true, Through: s.length}, 0
+	for _, tx := range transactions {
+		switch {
+		case !tx.Rollback:
+			whole.Statements, whole.ReadOnly = append(whole.Statements, tx.Statements...), whole.ReadOnly && tx.ReadOnly
+			commits++
+		case whole.Statements == nil:
+			if err := s.runTransaction(tx); err != nil {
+				return err
+			}
+		case tx.Statements != nil:
+			s.warn(fmt.Sprintf("The dry run left out statements %d to %d, which the script rolls back.", tx.Statements[0].Number, tx.Through))
+		}
+	}
+	s.tx = transaction{Transaction: whole}
+	err := s.runStatements()
+	switch duck.AsError(err).Cause {
+	case duck.SecondDatabase, duck.NeedsCommit, duck.StillReferenced:
+		if commits > 1 {
+			return &task.Mistake{Type: duck.AsError(err).TypeName(), Message: err.Error() + "\n\nA dry run, as is also made to ask for approval, " +
+				"passes over each COMMIT, and DuckDB cannot do all this in one transaction. Send each part in a call of its own."}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.current = sqltext.Statement{}
+	return s.endDryRun()
+}
+
+func (s *script) endDryRun() error {
+	s.stateful = s.stateful || s.tx.mode.writes
+	s.write = &task.Write{Changes: []task.Change{}, Undoable: true}
+	if _, err := s.seal(); err != nil {
+		return err
+	}
+	s.write.ID, s.dryRunWrite = "", s.write
+	return s.rollback()
+}
+
+// rehearse changes the plan of a dry run's statement so that it leaves no trace, or reports that it must not run.
+func (s *script) rehearse(plan *policy.Plan) (runs bool, err error) {
+	what := task.Redact(fmt.Sprintf("%.200s", strings.Join(strings.Fields(s.current.Text(0, s.current.Len())), " ")))
+	if plan.Irrevocable || plan.Kind == sqltext.Maintenance || plan.Verb() == "install" {
+		s.warn("Not done in a dry run, as it cannot be rolled back: " + what + ".")
+		return false, nil
+	}
+	if plan.Kind != sqltext.Attach {
+		return true, nil
+	}
+	// DuckDB does take back an ATTACH, but not the making of its file.
+	file := plan.Change.File
+	if _, err := os.Stat(file); file == "" || err == nil || s.query.Access != task.ReadWrite {
+		s.warn("Only for the length of the dry run: " + what + ".")
+		return true, nil
+	}
+	if err := s.db.MayWrite(file); err != nil && !files.Within(files.AttachedRoot(s.db.Config), file) {
+		return false, err
+	} else if err == nil {
+		s.warn("This would create the database " + file + ": " + what + ".")
+	}
+	trial := filepath.Join(files.AttachedRoot(s.db.Config), rand.Text())
+	s.trials = append(s.trials, trial)
+	plan.Retarget(file, filepath.Join(trial, filepath.Base(file)))
+	return true, os.MkdirAll(trial, 0o700)
+}

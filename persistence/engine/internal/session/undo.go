@@ -1,0 +1,44 @@
+package session
+
+import (
+	"encoding/json"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// undo takes a change back, in one transaction that passes the gate like any other.
+func (s *script) undo(asked task.Undo) error {
+	undo, err := s.needRecorder().OpenUndo(asked)
+	if err != nil {
+		return err
+	}
+	defer undo.Close()
+	database, writesFiles := undo.Writes()
+	if err := s.guard.MayUndo(database, writesFiles); err != nil {
+		return err
+	}
+	m := writing
+	if s.query.Access != task.ReadWrite {
+		m = confinedTo(database)
+	}
+	s.stateful = true
+	if err := s.begin(m); err != nil {
+		return err
+	}
+	if err := undo.Apply(); err != nil {
+		return err
+	}
+	if s.dry {
+		return s.endDryRun()
+	}
+	return s.commit(true)
+}
+
+// changedRows answers with a past change and some of its rows.
+func (s *script) changedRows(asked task.ChangedRows) error {
+	write, err := s.needRecorder().ChangedRows(asked.Change, asked.Limit)
+	if err == nil {
+		s.reply, err = json.Marshal(write)
+	}
+	return err
+}
