@@ -36,13 +36,15 @@ func TestAnErrorOnAnOrdinaryFileGivesTheCallThatWorks(t *testing.T) {
 	}
 	c := w.mcp()
 	for cause, content := range map[string]string{
-		"UTF-16": string(excel), "Latin-1": "city,n\nZ\xfcrich,1\nOslo,2\n", "line ends": "city,n\r\nZürich,1\nOslo,2\r\n",
+		"UTF-16": string(excel), "Latin-1": "city,n\nZ\xfcrich,1\nOslo,2\n",
 	} {
 		w.write("saved.csv", content)
 		message := c.mistake(c.sql("FROM 'saved.csv'")).Error
 		contains(t, message, cause)
 		c.expect("FROM "+regexp.MustCompile(`read_csv\(.*\)`).FindString(message), `[["Zürich",1],["Oslo",2]]`)
 	}
+	w.write("saved.csv", "city,n\r\nZürich,1\nOslo,2\r\n")
+	c.expect("FROM 'saved.csv'", `[["Zürich",1],["Oslo",2]]`)
 }
 
 func TestNewFilesOpenInOlderDuckDBAndNewerOnesKeepTheirFormat(t *testing.T) {

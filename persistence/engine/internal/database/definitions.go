@@ -31,6 +31,7 @@ func MayLeaveState(s sqltext.Statement) bool {
 
 // NoteDefinitions is told of each statement before it runs, and again once it has committed.
 func (db *Database) NoteDefinitions(s sqltext.Statement) {
+	db.Formats.NoteDefinitions(s)
 	imports := s.Kind == sqltext.Attach || s.Kind == sqltext.Import || s.Kind == sqltext.Extension ||
 		(s.Kind == sqltext.Pragma && s.Writes()) || (s.Kind == sqltext.Copy && s.Has("database"))
 	defines := s.Is(s.Body, "create") && !s.Is(s.Object(), "table") && MayLeaveState(s)

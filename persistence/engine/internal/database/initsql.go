@@ -6,6 +6,8 @@ import (
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
@@ -46,6 +48,15 @@ func (db *Database) initialize(c duck.Conn, query task.Query) error {
 }
 
 func (in *initializer) run(s sqltext.Statement) error {
+	reader := in.db.Formats.NewReader(formats.Call{Guard: &in.Guard, Private: true, Aside: func(use func(duck.Conn) error) error {
+		return in.db.aside(files.PlaceOf(in.Query), use)
+	}})
+	defer reader.Close()
+	in.db.Formats.NoteDefinitions(s)
+	s, err := reader.Rewrite(s, true)
+	if err != nil {
+		return err
+	}
 	p, err := in.VetTrusted(s)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/internal/ledger"
@@ -32,6 +33,8 @@ type Database struct {
 	// NotRestored says what the last engine had that this one lacks.
 	NotRestored string
 
+	// Formats knows how its files are to be read.
+	Formats *formats.Library
 	// Ledger notes each commit.
 	Ledger *ledger.Writer
 
@@ -55,17 +58,30 @@ func Open(config link.Config, send func(link.Frame)) (*Database, error) {
 	if err := files.EnterWorkingDir(config); err != nil {
 		return nil, err
 	}
-	raw, err := openDuckDB(config)
+	library := &formats.Library{}
+	raw, err := openOrStandIn(config, library)
 	if duck.AsError(err).Cause == duck.Locked {
 		return nil, fmt.Errorf("another program has the database open; try again once it has finished. %w", err)
 	} else if err != nil {
 		return nil, err
 	}
-	db := &Database{send: send, workDir: link.RealPath(config.WorkDir), Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
+	db := &Database{Formats: library, send: send, workDir: link.RealPath(config.WorkDir), Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
 	db.Aside, db.Ledger = db.aside, config.Ledger().NewWriter(config.Database != link.InMemory)
 	c := db.Connect()
 	defer c.Close()
 	return db, db.start(c)
+}
+
+// openOrStandIn opens a SQLite file or a workbook as views, for reading.
+func openOrStandIn(config link.Config, library *formats.Library) (*duck.Database, error) {
+	standIn, err := library.StandInFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if standIn != "" {
+		config.Database, config.ReadWrite = standIn, false
+	}
+	return openDuckDB(config)
 }
 
 func openDuckDB(config link.Config) (*duck.Database, error) {
@@ -124,7 +140,7 @@ func (db *Database) start(c duck.Conn) error {
 	if config.Database == link.InMemory {
 		setUp += "; SET storage_compatibility_version = " + sqltext.Literal(portableFormat)
 	}
-	if err := c.Exec(setUp); err != nil {
+	if err := errors.Join(c.Exec(setUp), db.Formats.Install(db.Database, c)); err != nil {
 		return err
 	}
 	opened, err := c.Texts(`SELECT lower(database_name), (type = 'duckdb' AND path IS NULL)::VARCHAR

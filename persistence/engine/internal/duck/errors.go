@@ -13,6 +13,7 @@ type Class string
 
 // The classes that duckherd tells apart.
 const (
+	Autoload     Class = "Extension Autoloading"
 	Binder       Class = "Binder"
 	Catalog      Class = "Catalog"
 	Constraint   Class = "Constraint"

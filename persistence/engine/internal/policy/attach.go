@@ -90,6 +90,9 @@ func (g *Guard) planAttach(p *Plan, a attachment) error {
 	if err != nil {
 		return err
 	}
+	if done, err := g.attachStandIn(p, a); done || err != nil {
+		return err
+	}
 	p.Replace(a.path.From, a.path.To, sqltext.Literal(name))
 	if g.Query.Access != task.ReadWrite {
 		if err := g.attachReadOnly(p, a.options); err != nil {

@@ -44,6 +44,8 @@ type Guard struct {
 	Instance *Instance
 	Conn     duck.Conn
 	Query    task.Query
+	// StandIns, if set, lets SQLite files and workbooks be attached.
+	StandIns StandIns
 
 	releases []func()
 }

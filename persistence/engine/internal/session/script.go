@@ -143,8 +143,7 @@ func (s *script) run() error {
 		return err
 	}
 	if s.query.PrepareOnly {
-		s.current, err = s.guard.Check(statements)
-		return err
+		return s.check(statements)
 	}
 	if err := s.guard.ShareParams(statements); err != nil {
 		return err
@@ -227,9 +226,6 @@ func (s *script) explain(err error) *task.Mistake {
 	}
 	if s.detached == nil {
 		err = s.guard.Reword(err)
-	}
-	if remedy := s.readingRemedy(err); remedy != "" {
-		err = fmt.Errorf("%s\n\n%w", remedy, err)
 	}
 	return hint.Explain(err, hint.Situation{
 		Statement: s.current, Dir: s.query.Dir, AllowDirs: s.db.Config.AllowDirs, NotRestored: s.db.NotRestored,

@@ -240,7 +240,7 @@ func (s *script) resume(tx sqltext.Transaction) error {
 	})
 	s.tx.Statements = append(s.tx.Statements, tx.Statements...)
 	for _, statement := range tx.Statements {
-		if err := s.execute(statement); err != nil {
+		if err := s.executeOnFiles(statement); err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,7 @@ func (s *script) runStatements() error {
 		return err
 	}
 	for i := 0; i < len(statements); {
-		err := s.execute(statements[i])
+		err := s.executeOnFiles(statements[i])
 		if err == nil {
 			i++
 			continue

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -72,40 +71,4 @@ func (s *script) warnOfColumns(table []string, format string) error {
 		}
 	}
 	return err
-}
-
-// remedies are the options with which DuckDB reads a CSV file that it fails on, in the order to try them.
-var remedies = []struct{ fault, option string }{
-	{"saved with both Windows and Unix line ends", "strict_mode = false"},
-	{"UTF-16, as Excel saves Unicode text", "encoding = 'utf-16'"},
-	{"not UTF-8. It may be Latin-1, as Western Windows programs save text; check the accented letters afterwards", "encoding = 'latin-1'"},
-}
-
-// readingRemedy names a CSV file of the failed statement that DuckDB cannot
-// read as it stands, and the call with which it can.
-func (s *script) readingRemedy(err error) (remedy string) {
-	sources := s.current.FileSources()
-	if duck.AsError(err).Class != duck.InvalidInput || len(sources) != 1 || len(sources[0].Names) != 1 {
-		return ""
-	}
-	name := sources[0].Names[0]
-	_ = s.db.Aside(s.conn.Place, func(c duck.Conn) error { // without a connection there is no remedy
-		s.expose(&c)
-		defer s.expose(nil)
-		reads := func(call string) bool {
-			rows, err := c.Text("SELECT count(*)::VARCHAR FROM (FROM " + call + " LIMIT 20000)")
-			return err == nil && rows != "0"
-		}
-		if reads("read_csv(" + sqltext.Literal(name) + ")") {
-			return nil
-		}
-		for _, r := range remedies {
-			if call := fmt.Sprintf("read_csv(%s, %s)", sqltext.Literal(name), r.option); reads(call) {
-				remedy = fmt.Sprintf("%s is %s. Read it with: %s", name, r.fault, call)
-				break
-			}
-		}
-		return nil
-	})
-	return remedy
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // FileSource is a place in a FROM clause where a statement reads files.
@@ -15,39 +17,101 @@ type FileSource struct {
 	Alias string
 	// Names are its files or patterns, or nil if they are not plain strings.
 	Names []string
+	// Argument is the tokens that name them.
+	Argument Span
 	// Options maps the lower-case name of each option to the first token of its value.
 	Options map[string]int
 }
 
 var (
 	readerPrefixes = []string{"read_", "parquet_"}
-	fileEndings    = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
+	fileEndings    = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".sqlite", ".sqlite3", ".db", ".db3"}
 )
 
 func isReader(function string) bool {
-	return function == "glob" || slices.ContainsFunc(readerPrefixes, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
+	return function == "glob" || function == "sqlite_scan" || slices.ContainsFunc(readerPrefixes, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
 // FileSources returns the calls of file readers, and the files that stand as tables.
 func (s Statement) FileSources() []FileSource {
 	var sources []FileSource
 	for call := range s.CallsOf(isReader) {
-		if s.Is(call.From-1, "from", "join", "lateral", ",") {
+		if s.Is(call.From-1, "from", "join", "lateral", ",", "using", "pivot", "unpivot", "(", ":") {
 			sources = append(sources, s.readerCall(call))
 		}
 	}
-	for i := range s.tokens {
-		if !s.Is(i-1, "from", "join") || s.Is(i-2, "distinct") || (s.Kind == Copy && s.Find(s.Body, "from") == i-1) {
+	for i, t := range s.tokens {
+		if !strings.Contains(t.text, ".") && !s.Is(i+1, ".") {
 			continue
 		}
-		name, _ := s.String(i)
-		ending := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))
-		if slices.Contains(fileEndings, ending) {
+		parts, next := s.QualifiedName(i)
+		name := strings.Join(parts, ".")
+		if slices.Contains(fileEndings, Ending(name)) && s.StandsAsTable(i) && !s.Is(next, "(") {
 			alias, _, _ := strings.Cut(path.Base(name), ".")
-			sources = append(sources, FileSource{Span: Span{i, i + 1}, Alias: alias, Names: []string{name}})
+			sources = append(sources, FileSource{Span: Span{i, next}, Argument: Span{i, next}, Alias: alias, Names: []string{name}})
 		}
 	}
 	return sources
+}
+
+// Ending returns the ending that tells a file's format, in lower case and apart from compression.
+func Ending(name string) string {
+	return path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))
+}
+
+// StandsAsTable reports whether a token is where a table is named to be read.
+func (s Statement) StandsAsTable(i int) bool {
+	switch {
+	case s.Is(i-1, "from"):
+		return !s.Is(i-2, "distinct", "delete") && (s.Kind != Copy || s.Find(s.Body, "from") != i-1)
+	case s.Is(i-1, ":"): // an alias before it
+		return s.StandsAsTable(i - 2)
+	case !s.Is(i-1, ",", "using"):
+		return s.Is(i-1, "join", "describe", "desc", "summarize", "pivot", "unpivot")
+	}
+	for depth, at := 0, i-2; at >= 0 && depth >= 0; at-- {
+		switch {
+		case s.Is(at, ")", "]", "}"):
+			depth++
+		case s.Is(at, "(", "[", "{"):
+			depth--
+		case depth == 0 && s.Is(at, "from", "into", "select", "where", "by", "having", "set", "values", "returning", "qualify", "window"):
+			return s.Is(at, "from") || (s.Is(at, "into") && s.Is(i-1, "using"))
+		}
+	}
+	return false
+}
+
+// IsAliased reports whether the table that some tokens stand for is given a name.
+func (s Statement) IsAliased(table Span) bool {
+	first, _ := utf8.DecodeRuneInString(s.Token(table.To))
+	isName := unicode.IsLetter(first) || strings.ContainsRune(`_"'`, first)
+	return s.Is(table.From-1, ":") || (isName && !s.Is(table.To, afterTable...))
+}
+
+// afterTable are the keywords that may follow a table in a FROM clause.
+var afterTable = []string{
+	"anti", "asof", "at", "cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "into", "join", "left", "limit",
+	"natural", "offset", "on", "order", "pivot", "positional", "qualify", "returning", "right", "select", "semi", "tablesample", "union",
+	"unpivot", "using", "when", "where", "window", "with",
+}
+
+// Offset returns where a token starts in [Statement.SQL].
+func (s Statement) Offset(i int) int { return len(s.SQL()) - len(s.Text(i, s.Len())) }
+
+// EndOfValue returns the comma or the bracket that ends the argument or element at i.
+func (s Statement) EndOfValue(i int) int {
+	for depth := 0; i < s.Len(); i++ {
+		switch {
+		case s.Is(i, "(", "[", "{"):
+			depth++
+		case depth == 0 && s.Is(i, ",", ")", "]", "}"):
+			return i
+		case s.Is(i, ")", "]", "}"):
+			depth--
+		}
+	}
+	return i
 }
 
 func (s Statement) readerCall(call Call) FileSource {
@@ -63,9 +127,10 @@ func (s Statement) readerCall(call Call) FileSource {
 	if !s.Is(s.Skip(i, "]"), ",", ")") {
 		source.Names = nil
 	}
-	for ; i < call.To; i = s.After(i) {
-		if s.Is(i, ",") && s.Is(i+2, "=", ":=", "=>") {
-			source.Options[s.Name(i+1)] = i + 3
+	source.Argument = Span{call.Open + 1, s.EndOfValue(call.Open + 1)}
+	for i = source.Argument.To; s.Is(i, ","); i = s.EndOfValue(i + 1) {
+		if name := s.Skip(i+1, "("); s.Is(name+1, "=", ":=", "=>") { // a stored view has (name = value)
+			source.Options[s.Name(name)] = name + 2
 		}
 	}
 	return source

@@ -1,0 +1,416 @@
+package formats
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats/grid"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+const (
+	// probeRows is how many rows are read to compare separators.
+	probeRows = 200
+	// spareColumns are read beyond the widest row that is known, so that a wider one shows.
+	spareColumns = 8
+	// never is a separator, and a word for NULL, that no text file has.
+	never = "chr(1)"
+)
+
+// dialectOptions say how a file is cut into cells.
+var dialectOptions = []string{"delim", "quote", "escape", "comment", "encoding", "compression", "new_line", "max_line_size", "strict_mode", "buffer_size"}
+
+var (
+	errOpenQuote = errors.New("a quote is opened and never closed")
+	errTooWide   = errors.New("a row has many more cells than those above it")
+	errWideText  = errors.New("it has a NUL character between its letters, as UTF-16 has")
+)
+
+// csvFile is what a survey of a CSV file found.
+type csvFile struct {
+	// dialect has the options with which DuckDB cuts it into cells, and delimiter the separator as text.
+	dialect   options
+	delimiter string
+	// width counts the cells of the widest row of data, and skip the lines above the first.
+	width, skip int
+	// short counts the rows that have fewer cells. multiline says that a cell has a line end.
+	short     int
+	multiline bool
+	// keepSpaces says that there are spaces within the quotes of a cell.
+	keepSpaces bool
+	firstLine  string
+	table      *grid.Table
+	whole      bool
+	// sniffed is DuckDB's own reading, or nil if it has none.
+	sniffed *sniff
+	// err says why it could not be surveyed.
+	err error
+}
+
+// sniff is the result of DuckDB's sniffer.
+type sniff struct {
+	delimiter, quote, escape, comment string
+	// skip counts the lines above the data, with the header.
+	skip    int
+	columns []column
+	formats []string
+}
+
+// csvSurveyor surveys one file.
+type csvSurveyor struct {
+	duck.Conn
+	file  file
+	given options
+}
+
+// surveyCSV surveys a file, or its head. A file that starts as the one before it is taken to have its dialect.
+func surveyCSV(c duck.Conn, f file, given options, before *csvFile, whole bool) (*csvFile, error) {
+	s := csvSurveyor{c, f, given}
+	found, err := s.survey(before, whole)
+	if err != nil && duck.AsError(err).Class != duck.InvalidInput && duck.AsError(err).Class != "" {
+		return nil, err // an interrupt, or something else that says nothing of the file
+	} else if err != nil {
+		return &csvFile{err: err, whole: true}, nil
+	}
+	return found, nil
+}
+
+func (s csvSurveyor) survey(before *csvFile, whole bool) (*csvFile, error) {
+	lines, err := s.lines()
+	if err != nil {
+		return nil, err
+	}
+	f := &csvFile{firstLine: strings.Join(lines[:min(1, len(lines))], "")}
+	if strings.Count(f.firstLine, "\x00") > len(f.firstLine)/3 {
+		return nil, errWideText
+	}
+	var dialects []options
+	width := 0
+	if before != nil && before.err == nil && before.firstLine == f.firstLine && before.skip == 1 {
+		dialects, width, f.delimiter, f.sniffed = []options{before.dialect}, before.width, before.delimiter, before.sniffed
+	} else {
+		if f.sniffed, err = s.sniff(); duck.AsError(err).Class == duck.Interrupt {
+			return nil, err
+		}
+		if f.delimiter, width, err = s.chooseDelimiter(lines, f.sniffed); err != nil {
+			return nil, err
+		}
+		dialects = s.dialects(f, lines)
+	}
+	separator := regexp.QuoteMeta(f.delimiter)
+	padded := regexp.MustCompile(`(?:^|` + separator + `)" +[^ "` + separator + `]|[^ "` + separator + `] +"(?:$|` + separator + `)`)
+	f.keepSpaces = slices.ContainsFunc(lines, padded.MatchString)
+
+	var failure error
+	for _, dialect := range dialects {
+		attempt := *f
+		attempt.dialect = dialect
+		if err = s.read(&attempt, lines, width, whole); err == nil || duck.AsError(err).Class == duck.Interrupt {
+			return &attempt, err
+		} else if failure == nil {
+			failure = err
+		}
+	}
+	if len(dialects) == 1 && before != nil {
+		return s.survey(nil, whole)
+	}
+	return nil, failure
+}
+
+// call spells a reading of the file's cells as text. A cell that a row lacks is NULL.
+func (s csvSurveyor) call(dialect options, width int) string {
+	columns := make([]column, width)
+	for i := range columns {
+		columns[i] = column{"c" + strconv.Itoa(i), grid.Varchar}
+	}
+	fixed := options{
+		"auto_detect": "false", "header": "false", "null_padding": "true", "parallel": "false", "hive_partitioning": "false",
+		"nullstr": "chr(2)", "columns": columnsOption(columns), "skip": s.given["skip"],
+	}
+	if !s.given.has("max_line_size") {
+		fixed["buffer_size"] = strconv.Itoa(4 << 20) // DuckDB would read 32 MB to give a row
+	}
+	return "FROM system.main." + dialect.over(fixed).call("read_csv", s.file.literal())
+}
+
+func (s csvSurveyor) lines() ([]string, error) {
+	dialect := s.given.only("encoding", "compression", "max_line_size", "buffer_size").over(options{"delim": never, "quote": "''", "escape": "''", "strict_mode": "false"})
+	rows, err := s.Texts(s.call(dialect, 1) + " LIMIT " + strconv.Itoa(probeRows))
+	return slices.Concat(rows...), err
+}
+
+func (s csvSurveyor) sniff() (*sniff, error) {
+	given := s.given.only(slices.Concat(dialectOptions, valueOptions, []string{"skip", "header", "null_padding", "sample_size"})...)
+	rows, err := s.Texts(`SELECT Delimiter, Quote, Escape, Comment, (SkipRows + HasHeader::INT)::VARCHAR, DateFormat, TimestampFormat, c.name, c.type
+		FROM (SELECT *, unnest(Columns) AS c FROM system.main.` + given.over(options{"force_match": "false"}).call("sniff_csv", s.file.literal()) + ")")
+	if len(rows) == 0 {
+		return nil, err
+	}
+	first := rows[0]
+	for i, text := range first[:4] {
+		first[i] = strings.TrimPrefix(text, "(empty)")
+	}
+	found := &sniff{delimiter: strings.ReplaceAll(first[0], `\t`, "\t"), quote: first[1], escape: first[2], comment: first[3], formats: first[5:7]}
+	found.skip, err = strconv.Atoi(first[4])
+	for _, row := range rows {
+		found.columns = append(found.columns, column{row[7], grid.Type(row[8])})
+	}
+	return found, err
+}
+
+// chooseDelimiter returns the separator, or "" for a file of one column, and
+// how many cells a row has. The sniffer's is taken unless some row is short,
+// which makes it fall back on one column, or it passed over the first lines.
+func (s csvSurveyor) chooseDelimiter(lines []string, sniffed *sniff) (delimiter string, width int, err error) {
+	candidates := []string{";", "\t", "|", ","} // a comma may be a decimal mark, so it loses a tie
+	if s.given.has("delim") {
+		given, err := s.Text("SELECT replace(" + s.given["delim"] + `, '\t', chr(9))`)
+		if err != nil {
+			return "", 0, err
+		}
+		candidates = []string{given}
+	}
+	most := func(delimiter string) (n int) {
+		for _, line := range lines {
+			n = max(n, strings.Count(line, delimiter))
+		}
+		return n
+	}
+	candidates = slices.DeleteFunc(candidates, func(delimiter string) bool { return delimiter == "" || most(delimiter) == 0 })
+	if sniffed != nil && len(sniffed.columns) > 1 && sniffed.skip == 1 && slices.Contains(candidates, sniffed.delimiter) && (sniffed.delimiter != "," || len(candidates) == 1) {
+		return sniffed.delimiter, len(sniffed.columns), nil
+	}
+	best := 0
+	for _, candidate := range candidates {
+		dialect := s.given.only(dialectOptions...).over(options{"delim": sqltext.Literal(candidate), "quote": `'"'`, "escape": `'"'`, "strict_mode": "false"})
+		var widths []int
+		if _, err := s.each(s.call(dialect, most(candidate)+spareColumns), probeRows, func(cells []grid.Cell) {
+			if len(cells) > 1 || !cells[0].IsBlank() {
+				widths = append(widths, len(cells))
+			}
+		}); duck.AsError(err).Class == duck.Interrupt {
+			return "", 0, err
+		}
+		score := evenness(widths)
+		isSniffed := sniffed != nil && sniffed.delimiter == candidate && sniffed.skip == 1 && len(sniffed.columns) > width
+		if score > best || (score > 0 && score == best && isSniffed) || (s.given.has("delim") && widths != nil) {
+			best, delimiter, width = score, candidate, slices.Max(widths)
+		}
+	}
+	if delimiter == "," && width == 2 && !s.given.has("delim") && isColumnOfDecimals(lines) {
+		return "", 1, nil
+	}
+	return delimiter, max(width, 1), nil
+}
+
+// evenness scores a separator by the widths of the rows that it gives. It is 0 unless it cuts most rows, or most below a long title.
+func evenness(widths []int) int {
+	cut, cutLate, counts := 0, 0, map[int]int{}
+	for i, width := range widths {
+		if width > 1 {
+			cut++
+			counts[width]++
+			cutLate += min(i/max(len(widths)/2, 1), 1)
+		}
+	}
+	if 2*cut <= len(widths) && (cut < 2 || cutLate < min(len(widths)-len(widths)/2, max(cut, 2)) || widths[len(widths)-1] == 1) {
+		return 0
+	}
+	commonest := 0
+	for _, count := range counts {
+		commonest = max(commonest, count)
+	}
+	return 2*cut + commonest
+}
+
+// isColumnOfDecimals reports whether one name stands over numbers with decimal commas.
+func isColumnOfDecimals(lines []string) bool {
+	decimal := regexp.MustCompile(`^(-?[\d.]+(,\d+)?)?$`)
+	return !strings.Contains(lines[0], ",") && !decimal.MatchString(lines[0]) &&
+		!slices.ContainsFunc(lines[1:], func(line string) bool { return !decimal.MatchString(line) })
+}
+
+// dialects returns the ways to cut the file, to be tried in order.
+func (s csvSurveyor) dialects(f *csvFile, lines []string) (all []options) {
+	standard := options{"delim": sqltext.Literal(strings.ReplaceAll(f.delimiter, "\t", `\t`)), "quote": `'"'`, "escape": `'"'`}
+	if f.delimiter == "" {
+		standard["delim"] = never
+	}
+	other := options{"escape": `'\'`}
+	if sniffed := f.sniffed; sniffed != nil && (sniffed.delimiter == f.delimiter || f.delimiter == "") {
+		if sniffed.quote == "" {
+			other = options{"quote": "''", "escape": "''"}
+		} else if standard["quote"] = sqltext.Literal(sniffed.quote); sniffed.escape != "" {
+			standard["escape"] = sqltext.Literal(sniffed.escape)
+		} else {
+			standard["escape"] = standard["quote"]
+		}
+		// A comment may start anywhere in a line, so one that stands only above the table is better taken for a title.
+		isComment := func(line string) bool { return strings.HasPrefix(line, "#") }
+		body := slices.IndexFunc(lines, func(line string) bool { return line != "" && !isComment(line) })
+		if sniffed.comment != "" && (body < 0 || slices.ContainsFunc(lines[body:], isComment)) {
+			standard["comment"] = sqltext.Literal(sniffed.comment)
+		}
+	}
+	for _, variant := range []options{{}, other, {"strict_mode": "false"}} {
+		all = append(all, s.given.only(dialectOptions...).over(variant.over(standard)))
+	}
+	return all
+}
+
+// each gives the rows of a query to take, without the cells that they lack, and says whether limit rows were all. 0 is no limit.
+func (s csvSurveyor) each(query string, limit int, take func([]grid.Cell)) (ended bool, err error) {
+	if limit > 0 {
+		query += " LIMIT " + strconv.Itoa(limit)
+	}
+	return eachRow(s.Conn, query, limit, func(cells []grid.Cell, valid int) { take(cells[:max(valid, 1)]) })
+}
+
+// eachRow gives the rows of a query of texts to take, with the number of cells up to the last that is not NULL.
+func eachRow(c duck.Conn, query string, limit int, take func(cells []grid.Cell, valid int)) (ended bool, err error) {
+	prepared, err := c.Prepare(query)
+	if err != nil {
+		return false, err
+	}
+	defer prepared.Close()
+	rows, err := prepared.Stream()
+	if err != nil {
+		return false, err
+	}
+	defer rows.Close()
+	cells, vectors, count := make([]grid.Cell, rows.Width()), make([]duck.Vector, rows.Width()), 0
+	for rows.Next() {
+		for i := range vectors {
+			vectors[i] = rows.Column(i)
+		}
+		for row := range rows.Size() {
+			valid := 0
+			for i, vector := range vectors {
+				if cells[i].Text = ""; vector.Valid(row) {
+					text := vector.Bytes(row)
+					cells[i].Text, valid = unsafe.String(unsafe.SliceData(text), len(text)), i+1
+				}
+			}
+			take(cells, valid)
+		}
+		count += rows.Size()
+	}
+	return limit == 0 || count < limit, rows.Err()
+}
+
+// read surveys the file in its dialect.
+func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) error {
+	survey := grid.Survey{Header: s.header(), KeepRows: s.given.isOff("header")}
+	if f.delimiter != "" {
+		width += spareColumns
+	}
+	limit := headRows
+	if whole {
+		limit = 0
+	}
+	var (
+		// top has the first rows, and widths counts the later ones by their width.
+		top    [][]string
+		widths = make([]int, width+1)
+		last   int
+		nulls  = s.given.texts("nullstr")
+		err    error
+	)
+	f.whole, err = s.each(s.call(f.dialect, width), limit, func(cells []grid.Cell) {
+		if last = len(cells); len(top) < 2*probeRows {
+			top = append(top, textsOf(cells))
+		} else {
+			widths[last]++
+		}
+		for i, cell := range cells {
+			f.multiline = f.multiline || strings.IndexByte(cell.Text, '\n') >= 0 || strings.IndexByte(cell.Text, '\r') >= 0
+			if nulls != nil && slices.Contains(nulls, cell.Text) {
+				cells[i].Text = ""
+			}
+		}
+		survey.Add(cells)
+	})
+	if err != nil {
+		return err
+	}
+	f.table = survey.Finish(f.whole)
+	for _, row := range top[min(f.table.First, len(top)):] {
+		widths[len(row)]++
+	}
+	f.width = max(len(f.table.Columns), 1)
+	for width, rows := range widths {
+		if rows > 0 {
+			f.width = max(f.width, width)
+		}
+	}
+	for _, rows := range widths[:f.width] {
+		f.short += rows
+	}
+	switch {
+	case f.width == width && f.delimiter != "":
+		return errTooWide
+	case f.whole && last < f.width && last > 0 && !f.dialect.isOff("strict_mode"):
+		if err := s.checkEnd(f.dialect, width, last); err != nil {
+			return err
+		}
+	}
+	return s.findSkip(f, top, lines, width)
+}
+
+func textsOf(cells []grid.Cell) []string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = strings.Clone(cell.Text)
+	}
+	return texts
+}
+
+func (s csvSurveyor) header() grid.Header {
+	switch {
+	case s.given.isOff("header"):
+		return grid.NoHeader
+	case s.given.has("skip") && s.given.has("header"):
+		return grid.AlwaysFirstRow
+	case s.given.has("header"):
+		return grid.AlwaysHeader
+	case s.given.has("skip"):
+		return grid.FirstRow
+	}
+	return grid.FindHeader
+}
+
+// checkEnd looks again at a last row that is short. When DuckDB pads rows, it drops a cell whose quote is open, and all after it.
+func (s csvSurveyor) checkEnd(dialect options, width, last int) error {
+	lenient := last
+	_, err := s.each(s.call(options{"strict_mode": "false"}.over(dialect), width), 0, func(cells []grid.Cell) { lenient = len(cells) })
+	if err == nil && lenient != last {
+		return errOpenQuote
+	}
+	return err
+}
+
+// findSkip finds the lines above the data. DuckDB counts empty lines among them, but gives no row for those.
+func (s csvSurveyor) findSkip(f *csvFile, top [][]string, lines []string, width int) error {
+	given, _ := strconv.Atoi(s.given["skip"])
+	first := f.table.First
+	if f.skip = given + first; first == 0 || (!slices.Contains(lines[:min(first, len(lines))], "") && !f.dialect.has("comment") && (first == 1 || !f.multiline)) {
+		return nil
+	}
+	for ; f.skip < given+first+probeRows; f.skip++ {
+		var next []string
+		dialect := options{"skip": strconv.Itoa(f.skip)}.over(f.dialect)
+		if _, err := s.each(s.call(dialect, width), 1, func(cells []grid.Cell) { next = textsOf(cells) }); err != nil {
+			return err
+		}
+		if next == nil || (first < len(top) && slices.Equal(next, top[first])) {
+			return nil
+		}
+	}
+	return fmt.Errorf("its table starts below line %d", probeRows)
+}

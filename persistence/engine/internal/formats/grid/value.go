@@ -1,0 +1,134 @@
+// Package grid finds the table in rows of cells as people save them: where its
+// header is, which rows are not data, and what each column holds. It is pure,
+// and serves CSV files and workbooks alike. Cutting a file into cells is not its job.
+package grid
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Cell is what a file has in one place.
+type Cell struct {
+	Text string
+	// Typed says that the file stores a number, a date or a truth value, which
+	// Text spells as SQL does. Other cells are text that may spell one.
+	Typed bool
+}
+
+// Kind is what a cell or a column holds.
+type Kind uint8
+
+// The kinds. Those from Boolean on are values, which a header seldom has.
+const (
+	Blank Kind = iota
+	// Missing is a word that stands for no value, such as n/a.
+	Missing
+	Text
+	Boolean
+	Number
+	Date
+	Clock
+	kinds
+)
+
+func (k Kind) isValue() bool { return k >= Boolean }
+
+// value is a cell that has been read in every way that fits it.
+type value struct {
+	Cell
+	kind Kind
+	// padded says that Text had spaces around it.
+	padded bool
+	number number
+	date   date
+}
+
+// Spaces are the characters that are trimmed from a cell.
+const Spaces = " \t\u00a0"
+
+func trim(text string) string {
+	if text != "" && text[0] > ' ' && text[0] < 0x80 && text[len(text)-1] > ' ' && text[len(text)-1] < 0x80 {
+		return text
+	}
+	return strings.Trim(text, Spaces)
+}
+
+func (v *value) read(cell Cell) {
+	text := trim(cell.Text)
+	v.Cell, v.padded = Cell{text, cell.Typed}, len(text) != len(cell.Text)
+	switch {
+	case text == "":
+		v.kind = Blank
+	case len(text) > 80:
+		v.kind = Text
+	case v.number.read(text, cell.Typed):
+		v.kind = Number
+	case v.date.read(text):
+		v.kind = Date
+	case isClock(text):
+		v.kind = Clock
+	default:
+		v.kind = kindOfWord(text)
+	}
+}
+
+func kindOfWord(text string) Kind {
+	switch text {
+	case "NA", "N/A", "n/a", "N/a", "na", "n.a.", "N.A.", "k.A.", "NULL", "null", "Null", "None", "none", "NaT", "<NA>", `\N`,
+		"-", "--", "–", "—", "?", ".", "..",
+		"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#NV", "#WERT!":
+		return Missing
+	}
+	if truthOf(text) != 0 {
+		return Boolean
+	}
+	return Text
+}
+
+// truths is a set of the ways to spell a truth value that DuckDB knows.
+type truths uint8
+
+const (
+	trueOrFalse truths = 1 << iota
+	yes
+	no
+	letterT
+	letterF
+)
+
+func truthOf(text string) truths {
+	switch {
+	case len(text) > len("false"):
+	case strings.EqualFold(text, "true") || strings.EqualFold(text, "false"):
+		return trueOrFalse
+	case strings.EqualFold(text, "yes"):
+		return yes
+	case strings.EqualFold(text, "no"):
+		return no
+	case text == "T" || text == "t":
+		return letterT
+	case text == "F" || text == "f":
+		return letterF
+	}
+	return 0
+}
+
+// areTruths is false for F alone, which may be female, and for NO, which may be Norway.
+func (t truths) areTruths() bool { return t != letterF && t != letterT && t != no }
+
+// words cuts a column's name at punctuation and capitals, and gives the parts in lower case.
+func words(name string) []string {
+	var spaced strings.Builder
+	last := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(last) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }

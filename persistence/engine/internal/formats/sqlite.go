@@ -1,0 +1,148 @@
+package formats
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats/grid"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats/sqlite"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// tableHead is how many rows of a table are surveyed at first. Its declared types are seldom wrong.
+const tableHead = 2048
+
+var errChanged = errors.New("another program wrote to it meanwhile: run the statement again")
+
+// tableSurvey is what a survey of a SQLite table found.
+type tableSurvey struct {
+	name    string
+	columns []sqlite.Column
+	whole   bool
+}
+
+// OpenSQLite opens a SQLite file that the call may read.
+func (r *Reader) OpenSQLite(name string) (*sqlite.File, error) {
+	path, _, err := r.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := sqlite.Open(r.context(), path)
+	return file, unreadable(name, err)
+}
+
+// ScanOf spells the reading of a table of a SQLite file.
+func ScanOf(file, table string) string {
+	return fmt.Sprintf("%s(%s, %s)", sqliteScan, sqltext.Literal(file), sqltext.Literal(table))
+}
+
+// SheetOf spells the reading of a sheet of a workbook.
+func SheetOf(file, sheet string) string {
+	return fmt.Sprintf("%s(%s, sheet := %s)", readXLSX, sqltext.Literal(file), sqltext.Literal(sheet))
+}
+
+// surveyTable surveys the table that was named, or else the only one.
+func surveyTable(file *sqlite.File, arguments []string, whole bool) (*tableSurvey, error) {
+	tables, err := file.Tables()
+	if err != nil {
+		return nil, err
+	}
+	var names, quoted []string
+	for _, table := range tables {
+		names, quoted = append(names, table.Name), append(quoted, sqltext.Literal(table.Name))
+	}
+	listed := english.WordSeries(quoted[:min(len(quoted), 50)], "and")
+	s, limit := &tableSurvey{}, tableHead
+	switch {
+	case len(arguments) > 1:
+		s.name = arguments[1]
+	case len(names) == 0:
+		return nil, errors.New("it has no table")
+	case len(names) > 1:
+		return nil, fmt.Errorf("it has the tables %s. ATTACH it, or read one with: %s", listed, ScanOf(arguments[0], names[0]))
+	default:
+		s.name = names[0]
+	}
+	if whole {
+		limit = 0
+	}
+	if s.columns, s.whole, err = file.Survey(s.name, limit); err == nil && s.columns == nil {
+		err = fmt.Errorf("it has no table %s, but %s", sqltext.Literal(s.name), listed)
+	}
+	return s, err
+}
+
+func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
+	name, ctx, whole := b.Arguments[0], r.context(), r.wantsWhole()
+	path, v, err := r.locate(name)
+	if err != nil {
+		return duck.Table{}, err
+	}
+	if log, err := os.Stat(path + "-wal"); err == nil {
+		v.log, v.modified = fmt.Sprint(v.modified, log.Size()), max(v.modified, log.ModTime().UnixNano())
+	}
+	key := strings.Join(slices.Concat([]string{sqliteScan, path}, b.Arguments[1:]), "\x00")
+	s, err := recall(r.library, key, v, func(known *tableSurvey) bool { return known.whole || !whole }, func() (*tableSurvey, error) {
+		file, err := sqlite.Open(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return surveyTable(file, b.Arguments, whole)
+	})
+	if err != nil {
+		return duck.Table{}, unreadable(name, err)
+	}
+	r.partial = true // even a table that was surveyed whole may be written before it is read
+
+	var table duck.Table
+	var notes []grid.Note
+	for _, c := range s.columns {
+		if table.Names, table.Types = append(table.Names, c.Name), append(table.Types, typeIDs[c.Type]); c.Note != "" {
+			notes = append(notes, grid.Note{Column: c.Name, Text: c.Note})
+		}
+	}
+	r.tell(s.name, notes, nil)
+	table.Start = func(wanted []int) (duck.Scan, error) {
+		scan := &scan{name: name, types: pick(table.Types, wanted)}
+		before, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		file, err := sqlite.Open(ctx, path)
+		if err != nil {
+			return nil, unreadable(name, err)
+		}
+		columns := pick(s.columns, wanted)
+		rows, err := file.Read(s.name, columns)
+		if err != nil {
+			file.Close()
+			return nil, unreadable(name, err)
+		}
+		scan.close = func() { rows.Close(); file.Close() }
+		scan.next = func(values []grid.Value) error {
+			err := rows.Next()
+			if errors.Is(err, io.EOF) && !file.HasLog {
+				if after, err := os.Stat(path); err != nil || versionOf(after) != versionOf(before) {
+					return errChanged
+				}
+			}
+			for i := 0; i < len(columns) && err == nil; i++ {
+				var fits bool
+				if values[i], fits = columns[i].Convert(rows.Values[i]); !fits {
+					return errUnlikeHead
+				}
+			}
+			return err
+		}
+		return scan, nil
+	}
+	return table, nil
+}

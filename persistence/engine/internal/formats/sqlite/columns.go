@@ -1,0 +1,221 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats/grid"
+)
+
+// Blob is the type of a column that holds bytes which are no text.
+const Blob grid.Type = "BLOB"
+
+// Column is a column with the type that holds all its values. In SQLite any column may hold anything.
+type Column struct {
+	Name string
+	Type grid.Type
+	// Note says why the type is not the declared one, or what was read as NULL.
+	Note string
+
+	declared grid.Type
+	seen     contents
+	// stray is the first value that is not of the declared type.
+	stray string
+}
+
+// contents is a set of the sorts of values.
+type contents uint16
+
+const (
+	integers contents = 1 << iota
+	// wideIntegers do not all fit a DOUBLE.
+	wideIntegers
+	reals
+	emptyTexts
+	dates
+	timestamps
+	zonedTimestamps
+	texts
+	blobs
+)
+
+// holds has for each type the values that it takes, from the narrowest type to the widest.
+var holds = []struct {
+	grid.Type
+	contents
+}{
+	{grid.BigInt, emptyTexts | integers | wideIntegers},
+	{grid.Double, emptyTexts | integers | reals},
+	{grid.Day, emptyTexts | dates},
+	{grid.Timestamp, emptyTexts | dates | timestamps},
+	{grid.TimestampTZ, emptyTexts | dates | timestamps | zonedTimestamps},
+	{grid.Varchar, blobs - 1},
+	{Blob, blobs<<1 - 1},
+}
+
+func takes(t grid.Type) contents {
+	for _, each := range holds {
+		if each.Type == t {
+			return each.contents
+		}
+	}
+	return 0
+}
+
+// typeOf follows SQLite's rules of affinity, and the common names for dates. A column without a type has none.
+func typeOf(declared string) grid.Type {
+	has := func(parts ...string) bool {
+		for _, part := range parts {
+			if strings.Contains(strings.ToUpper(declared), part) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case has("INT", "BOOL"):
+		return grid.BigInt
+	case has("CHAR", "CLOB", "TEXT"):
+		return grid.Varchar
+	case has("BLOB"):
+		return Blob
+	case has("REAL", "FLOA", "DOUB", "DEC", "NUM", "MONEY"):
+		return grid.Double
+	case has("DATETIME", "TIMESTAMP"):
+		return grid.Timestamp
+	case has("DATE"):
+		return grid.Day
+	}
+	return ""
+}
+
+func (c *Column) isTemporal() bool { return c.declared == grid.Day || c.declared == grid.Timestamp }
+
+func (c *Column) sort(value any) contents {
+	switch v := value.(type) {
+	case nil:
+		return 0
+	case int64:
+		if v > 1<<53 || v < -1<<53 {
+			return wideIntegers
+		}
+		return integers
+	case float64:
+		return reals
+	case string:
+		if v == "" {
+			return emptyTexts
+		}
+		if c.isTemporal() {
+			if _, kind, ok := grid.Instant(v); ok {
+				return map[grid.Type]contents{grid.Day: dates, grid.Timestamp: timestamps, grid.TimestampTZ: zonedTimestamps}[kind]
+			}
+		}
+		if utf8.ValidString(v) {
+			return texts
+		}
+	}
+	return blobs
+}
+
+// Survey decides the types of a table's columns from up to limit rows, or from
+// all if that is 0, and says whether those were all.
+func (f *File) Survey(table string, limit int) (columns []Column, whole bool, err error) {
+	declared, err := f.texts("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1", table)
+	if err != nil || declared == nil {
+		return nil, false, err
+	}
+	for _, row := range declared {
+		columns = append(columns, Column{Name: row[0], declared: typeOf(row[1])})
+	}
+	rows, err := f.Read(table, columns)
+	if err != nil {
+		return nil, false, err
+	}
+	defer rows.Close()
+	for n := 0; limit == 0 || n < limit; n++ {
+		if err = rows.Next(); errors.Is(err, io.EOF) {
+			whole = true
+			break
+		} else if err != nil {
+			return nil, false, err
+		}
+		for i, value := range rows.Values {
+			c := &columns[i]
+			if sort := c.sort(value); sort&^c.seen != 0 {
+				if c.seen |= sort; c.stray == "" && sort&(texts|blobs) != 0 {
+					c.stray = spell(value)
+				}
+			}
+		}
+	}
+	for i := range columns {
+		columns[i].decide()
+	}
+	return columns, whole, nil
+}
+
+func (c *Column) decide() {
+	if c.Type = c.declared; c.declared == "" && c.seen&^emptyTexts == 0 {
+		c.Type = grid.Varchar
+	}
+	for i := 0; c.Type == "" || c.seen&^takes(c.Type) != 0; i++ {
+		c.Type = holds[i].Type
+	}
+	isText := c.Type == grid.Varchar || c.Type == Blob
+	switch hasValues := c.seen&^(emptyTexts|texts|blobs) != 0; {
+	case isText && c.declared != c.Type && hasValues && c.stray != "":
+		c.Note = fmt.Sprintf("%s holds %s among values of another type, so it is %s, and sorts and compares as that.", grid.Quote(c.Name), grid.Quote(c.stray), c.Type)
+	case isText && c.declared != c.Type && hasValues:
+		c.Note = fmt.Sprintf("%s holds values that no one type keeps exactly, so it is text, and sorts and compares as text.", grid.Quote(c.Name))
+	case !isText && c.seen&emptyTexts != 0:
+		c.Note = grid.Quote(c.Name) + " has empty texts in the place of values, which were read as NULL."
+	}
+}
+
+// spell writes a value as SQLite casts it to text.
+func spell(value any) string {
+	switch v := value.(type) {
+	case int64:
+		return strconv.FormatInt(v, 10)
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
+			return strconv.FormatFloat(v, 'f', 1, 64)
+		}
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	case []byte:
+		return string(v)
+	}
+	return value.(string)
+}
+
+// Convert reads a value. It does not fit if the survey did not see its like.
+func (c *Column) Convert(value any) (_ grid.Value, fits bool) {
+	sort := c.sort(value)
+	switch {
+	case sort&^takes(c.Type) != 0:
+		return grid.Value{}, false
+	case value == nil:
+		return grid.Value{Null: true}, true
+	case c.Type == grid.Varchar || c.Type == Blob:
+		return grid.Value{Text: spell(value)}, c.seen != 0 || c.declared != "" || sort&(texts|emptyTexts) != 0
+	case sort == emptyTexts:
+		return grid.Value{Null: true}, c.seen&emptyTexts != 0
+	}
+	switch v := value.(type) {
+	case int64:
+		return grid.Value{Int: v, Float: float64(v)}, true
+	case float64:
+		return grid.Value{Float: v}, true
+	}
+	at, _, _ := grid.Instant(value.(string))
+	if c.Type == grid.Day {
+		return grid.Value{Int: at.Unix() / (24 * 60 * 60)}, true
+	}
+	return grid.Value{Int: at.UnixMicro()}, true
+}
