@@ -79,6 +79,8 @@ func (p *patient) act(at stage) {
 		if answer := p.await(p.sql(fmt.Sprint("SELECT ", n), ample)); answer.Error == nil && !bytes.Contains(answer.Result, fmt.Appendf(nil, `"rows":[[%d]]`, n)) {
 			h.fault("SELECT %d gave %.300s", n, answer.Line)
 		}
+	case dice < 540:
+		p.deleteAndUndo()
 	case dice < 700:
 		row := h.newRow()
 		p.settle(p.await(p.sql(p.insert(row), []int{ample, 1 + p.random.IntN(15)}[dice%2])), row)
@@ -124,6 +126,31 @@ func (p *patient) settle(answer drive.Message, rows ...int) {
 			p.history.promise(row, absent)
 		}
 	}
+}
+
+// deleteAndUndo sends two undos of one DELETE, of which at most one may bring its row back.
+func (p *patient) deleteAndUndo() {
+	h, row := p.history, p.history.newRow()
+	var deleted struct{ StructuredContent written }
+	for _, sql := range []string{p.insert(row), fmt.Sprint("DELETE FROM written WHERE n = ", row)} {
+		if answer := p.await(p.sql(sql, 30000)); answer.Error != nil || json.Unmarshal(answer.Result, &deleted) != nil {
+			return
+		}
+	}
+	back := false
+	for _, timeoutMS := range []int{1 + p.random.IntN(60), 30000} {
+		answer, err := drive.Parse(<-p.Tool("undo", object{"change_id": deleted.StructuredContent.ChangeID, "timeout_ms": timeoutMS}).Line)
+		switch refused := bytes.Contains(answer.Line, []byte(`"isError":true`)); {
+		case answer.Error != nil && answer.Error.Data.Outcome == "rolled_back":
+		case refused && bytes.Contains(answer.Line, []byte("Another call is undoing it")): // the first, which has yet to stop
+		case err != nil || answer.Error != nil || refused != back:
+			h.fault("an undo of row %d, which is back: %t, gave %.500s", row, back, answer.Line)
+		default:
+			back = true
+		}
+	}
+	h.count(fmt.Sprint("undone ", back))
+	h.promise(row, map[bool]fate{true: present, false: absent}[back])
 }
 
 func (p *patient) mustStop(sql string, timeoutMS int) {

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
@@ -28,9 +30,9 @@ var formats = []string{"table", "json", "csv"}
 var errSQLTooLong = errors.New("the SQL is over the limit of 16 MiB: put large data in a file, and read that with SQL")
 
 type queryOptions struct {
-	format     string
-	background bool
-	key        string
+	format             string
+	background, dryRun bool
+	key                string
 }
 
 func queryCommand() *cobra.Command {
@@ -50,6 +52,8 @@ Ctrl-C cancels the query and rolls it back.`,
 	}
 	cmd.Flags().StringVar(&o.format, "format", "table", "table, json or csv")
 	cmd.Flags().BoolVar(&o.background, "background", false, "start a task, print its id and return")
+	dryRun, _ := strconv.ParseBool(os.Getenv("DUCKHERD_DRY_RUN"))
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", dryRun, "run it, show what it would change, and commit nothing")
 	cmd.Flags().StringVar(&o.key, "idempotency-key", os.Getenv("DUCKHERD_IDEMPOTENCY_KEY"), "commit at most once for this key, however often it is sent")
 	withSettings(cmd, allSettings, o.run)
 	for _, limit := range []string{"max-rows", "max-chars"} {
@@ -104,7 +108,7 @@ func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql strin
 		return nil, err
 	}
 	defer client.Close()
-	return execute(ctx, client, queryArguments{SQL: sql, Background: o.background, Key: o.key})
+	return execute(ctx, client, queryArguments{SQL: sql, Background: o.background, DryRun: o.dryRun, Key: o.key})
 }
 
 func readSQL(args []string) (string, error) {
@@ -144,6 +148,7 @@ func (o *queryOptions) print(object json.RawMessage) error {
 		render.Result
 		TaskID   string `json:"taskId"`
 		Replayed bool
+		render.Written
 	}
 	if err := json.Unmarshal(object, &result); err != nil {
 		return err
@@ -160,18 +165,23 @@ func (o *queryOptions) print(object json.RawMessage) error {
 		text = result.TaskID + "\n"
 	case o.format == "csv":
 		text = screen.CSV(result.Result)
-	case !result.SaysNothing():
+	case !result.SaysNothing() && (!result.DryRun || !result.OnlyCounts()):
 		text, cut = screen.Table(result.Result)
 	}
-	if screen.IsTerminal() && o.format == "table" && !o.background {
+	if result.DryRun && o.format == "table" {
+		text += screen.DryRun(result.Written, text != "")
+	} else if screen.IsTerminal() && o.format == "table" && !o.background {
 		outcome := render.Count(len(result.Rows), "row")
 		if result.SaysNothing() {
 			outcome = "done"
 		}
-		text += screen.Faint(fmt.Sprintf("%s in %s", outcome, render.Span(result.ElapsedMS))) + "\n"
+		text += screen.Faint(fmt.Sprintf("%s in %s", outcome, render.Span(result.ElapsedMS))) + "\n" + screen.Wrote(result.Written)
 	}
 	if err := show(text); err != nil {
 		return err
+	}
+	if result.DryRun && o.format == "csv" {
+		warn("dry run: nothing was committed. It would " + task.Summary(result.Changes))
 	}
 	if result.Replayed {
 		warn("this key has been used: that is the first call's answer, and nothing was run again")

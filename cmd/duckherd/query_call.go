@@ -21,6 +21,7 @@ type queryArguments struct {
 	SQL        string  `json:"sql"`
 	Session    task.ID `json:"session,omitempty"`
 	Background bool    `json:"background"`
+	DryRun     bool    `json:"dry_run,omitempty"`
 	Key        string  `json:"idempotency_key,omitempty"`
 }
 

@@ -19,7 +19,7 @@ func resultOf(record task.Record, takesLinks bool) (json.RawMessage, error) {
 	case end.Mistake != nil:
 		return failureResult(failure{Error: end.Mistake.Message, Type: end.Mistake.Type, Effects: end.Effects, SessionState: record.Session}), nil
 	case record.Text:
-		return textResult(firstCell(end.Result)), nil
+		return withWriteNote(textResult(firstCell(end.Result)), end.Result), nil
 	}
 	if result := withAttachment(record, takesLinks); result != nil {
 		return result, nil
@@ -71,6 +71,23 @@ func objectResult(object ...[]byte) json.RawMessage {
 
 func textResult(text string) json.RawMessage {
 	return slices.Concat([]byte(`{"content":[{"type":"text","text":`), wire.Marshal(text), []byte("}]}"))
+}
+
+// withWriteNote gives a tool's plain text a second item that says what the call wrote, if it did.
+func withWriteNote(result, object json.RawMessage) json.RawMessage {
+	var note struct {
+		ChangeID task.ID       `json:"changeId"`
+		Changes  []task.Change `json:"changes"`
+		Undoable bool          `json:"undoable"`
+		Warning  string        `json:"warning,omitempty"`
+	}
+	if json.Unmarshal(object, &note) != nil || note.ChangeID == "" {
+		return result
+	}
+	if note.Undoable { // any warning is about rows, which are not shown
+		note.Warning = ""
+	}
+	return slices.Concat(bytes.TrimSuffix(result, []byte("]}")), []byte(`,{"type":"text","text":`), wire.Marshal(string(wire.Marshal(note))), []byte("}]}"))
 }
 
 // failure is the text of a mistake's result.

@@ -45,6 +45,7 @@ var works = []struct {
 	{"bystander", (*bench).bystander},
 	{"flood", (*bench).besideFlood},
 	{"write", (*bench).smallWrite},
+	{"undo", (*bench).undoCost},
 	{"sessions", (*bench).sessions},
 	{"http", (*bench).overHTTP},
 	{"connected", (*bench).connectedClients},
