@@ -174,9 +174,10 @@ func TestAnEntryForMotherDucksServerWorksOrSaysWhatToChange(t *testing.T) {
 	c.refuses("DROP TABLE t", "read-only")
 
 	for flags, advice := range map[string]string{
-		"--transport http --port 9000": "serve --listen 127.0.0.1:9000", "--saas-mode": "saas_mode=true", "--read-only --read-write": "give one",
+		"mcp --transport http --port 9000": "serve --listen 127.0.0.1:9000", "mcp --saas-mode": "saas_mode=true",
+		"mcp --read-only --read-write": "give one", "--db-path shop.duckdb": "duckherd mcp --db-path",
 	} {
-		output, code := w.run(append([]string{"mcp"}, strings.Fields(flags)...)...)
+		output, code := w.run(strings.Fields(flags)...)
 		equal(t, code, 2)
 		contains(t, output, advice)
 	}

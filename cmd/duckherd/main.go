@@ -71,6 +71,12 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), tokenCommand(),
 		versionCommand(), daemonCommand(), engineCommand(),
 	)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd == root { // as in a host's entry that was written for another server
+			return fmt.Errorf("%w. Flags follow a command, which for an MCP host is mcp: duckherd mcp --db-path FILE", err)
+		}
+		return err
+	})
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		// Without a function to run, cobra would take an unknown shell for a wish for help.

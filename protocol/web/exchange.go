@@ -54,7 +54,7 @@ func (e *exchange) settle(answer ...message) {
 func (e *exchange) push(line []byte) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.streams || e.open == 0 || len(e.waiting) >= maxBacklog || isClosed(e.gone) {
+	if !e.streams || e.open <= 0 || len(e.waiting) >= maxBacklog || isClosed(e.gone) {
 		return false
 	}
 	e.waiting = append(e.waiting, message{parts: [][]byte{line}})

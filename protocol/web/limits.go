@@ -89,6 +89,8 @@ func (r *Request) ReadBody(w http.ResponseWriter) ([]byte, error) {
 	if r.ContentLength > wire.MaxRequest {
 		return nil, tooLarge
 	}
+	// The time for the answer must not run while the body is still on its way.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestWait + writeWait))
 	body, err := io.ReadAll(counted{http.MaxBytesReader(w, r.Body, wire.MaxRequest), r})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge

@@ -51,7 +51,7 @@ func (b *bench) caller(s served, session string, meta drive.Object) func() {
 	conn := check(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://")))
 	b.cleanUps = append(b.cleanUps, func() { must(conn.Close()) })
 	answers := bufio.NewReader(conn)
-	return func() {
+	call := func() {
 		check(conn.Write(request.Bytes()))
 		response := check(http.ReadResponse(answers, nil))
 		defer response.Body.Close()
@@ -59,6 +59,8 @@ func (b *bench) caller(s served, session string, meta drive.Object) func() {
 			panic(fmt.Sprintf("the call failed: %.400s", body))
 		}
 	}
+	call() // a connection that says nothing is soon closed
+	return call
 }
 
 // connect opens an MCP session that listens for news, as a host's does.
@@ -93,7 +95,7 @@ func (b *bench) overHTTP() []row {
 func (b *bench) connectedClients() []row {
 	const n = 1000
 	s := b.serve(b.database("SELECT 1"))
-	b.connect(s)()
+	b.connect(s)
 	before := memory("Anonymous", s.PID)
 	calls := make([]func(), n)
 	for i := range calls {
