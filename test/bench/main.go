@@ -24,7 +24,7 @@ var (
 	only     = flag.String("only", "", "run only the work whose name matches this `regexp`")
 	binary   = flag.String("binary", "", "the duckherd to measure (default: build this checkout)")
 	peerTool = flag.String("peer-tool", "query_duckdb", "the peer's tool, which takes the arguments sql and limit")
-	scale    = flag.Float64("scale", 1, "the scale of TPC-H")
+	scale    = flag.Float64("scale", 1, "the scale of TPC-H, and of the kept result")
 )
 
 // row is one line of the report.
@@ -47,6 +47,7 @@ var works = []struct {
 	{"write", (*bench).smallWrite},
 	{"undo", (*bench).undoCost},
 	{"sessions", (*bench).sessions},
+	{"results", (*bench).keptResults},
 	{"http", (*bench).overHTTP},
 	{"connected", (*bench).connectedClients},
 	{"tasks", (*bench).taskCreation},

@@ -99,7 +99,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 	set.Var(count(&s.MaxRows, 0), "max-rows", "most rows in a result; 0 for no cap")
 	set.Var(count(&s.MaxChars, 0), "max-chars", "most characters in a result; 0 for no cap")
 	text(&s.Tools, "tools", "YAML `file` of declared tools")
-	toggle(&s.NoSQL, "no-sql", "hide execute_query and the list_ tools")
+	toggle(&s.NoSQL, "no-sql", "hide every tool that takes SQL or shows the catalog")
 	set.Var(wait(&s.TaskAfter), "task-after", "when a call becomes a task, for clients with the tasks extension")
 
 	text(&s.InitSQL, "init-sql", "`SQL`, or a file of it, to run once when the daemon starts")
