@@ -272,3 +272,42 @@ func TestTheOfficialGoSDKIsServedOverTLS(t *testing.T) {
 		must(t, session.Close())
 	}
 }
+
+func TestAWriteIsApprovedByElicitationInBothErasAndOnlyByItsUser(t *testing.T) {
+	w := newWorld(t)
+	m := w.listen("--read-write", "--approve", "destructive", "--init-sql", "CREATE TABLE t AS FROM range(3) r(n)")
+	ana, boss := w.token("ana", "writer"), w.token("boss", "admin")
+	canAsk := object{"elicitation": object{}}
+
+	old, bridge := m.bridge(ana)
+	hello := drive.Initialize(string(legacy), "tester")
+	hello["capabilities"] = canAsk
+	old.result("initialize", hello)
+	call := old.sql("DELETE FROM t WHERE n = 0")
+	question := decode[drive.Message](t, <-old.Other)
+	equal(t, question.Method, "elicitation/create")
+	accept := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"action":"accept","content":{}}}`, question.ID)
+	m.http("POST /mcp", boss, accept, "Mcp-Session-Id", bridge.Session()).is(t, 404)
+	equal(t, len(call.Line), 0)
+	old.Write(accept + "\n")
+	old.object(call)
+
+	meta := drive.Modern(false)
+	meta["io.modelcontextprotocol/clientCapabilities"] = canAsk
+	params := object{"name": "execute_query", "arguments": object{"sql": "DELETE FROM t WHERE n = 1"}, "_meta": meta}
+	post := func(token string) reply {
+		return m.http("POST /mcp", token, rpc(1, "tools/call", params), "Accept", "application/json").is(t, 200)
+	}
+	asked := decode[struct {
+		Result struct {
+			RequestState  string
+			InputRequests object
+		}
+	}](t, []byte(post(ana).body)).Result
+	for key := range asked.InputRequests {
+		params["requestState"], params["inputResponses"] = asked.RequestState, object{key: object{"action": "accept", "content": object{}}}
+	}
+	contains(t, post(boss).body, "was not given for this call")
+	contains(t, post(ana).body, `"action":"delete"`)
+	old.expect("FROM t", "[[2]]")
+}

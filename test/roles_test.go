@@ -89,6 +89,7 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 		"list_databases": {withSQL, given(nil)},
 		"list_tables":    {withSQL, given(nil)},
 		"list_columns":   {withSQL, given(object{"table": "notes"})},
+		"undo":           {writers, own("change_id", "changeId", "add_note", nil)},
 		"list_history":   {withSQL, given(nil)},
 		"export":         {withSQL, given(object{"sql": "FROM notes"})},
 		"chart":          {withSQL, given(object{"sql": "SELECT 'a', 1"})},
@@ -101,6 +102,9 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 			may, arguments := slices.Contains(strings.Fields(row.roles), role), func() object { return nil }
 			if may {
 				offered, arguments = append(offered, tool), func() object { return row.arguments(c) }
+			}
+			if tool == "undo" && role == "reader" { // not offered, but it may take back what it wrote in herd_scratch
+				continue
 			}
 			answer, ok := c.attempt(tool, arguments())
 			body, _ := json.Marshal(arguments())
@@ -185,6 +189,7 @@ func tryEveryHandle(t *testing.T, clients map[string]*client) {
 			owner.wait(owner.Send("tasks/result", object{"taskId": id}))
 			return "", strings.Contains(string(c.wait(c.Tool("list_history", nil)).Line), id)
 		}},
+		"undo":          {made("changeId", "INSERT INTO notes VALUES ('owner', uuid())", object{}), tool("undo", "change_id", nil)},
 		"fetch_rows":    {result, tool("fetch_rows", "result_id", nil)},
 		"export":        {result, tool("export", "result_id", nil)},
 		"chart":         {result, tool("chart", "result_id", nil)},
