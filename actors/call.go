@@ -44,6 +44,7 @@ type call struct {
 
 func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
 	enterSession(&request.Query)
+	request.Remote = h.config.Remote
 	c := &call{herd: h, id: request.ID, request: request, requestCtx: requestCtx}
 	if c.id == "" {
 		c.id = task.NewID()

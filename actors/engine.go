@@ -53,7 +53,7 @@ type engineStatus struct {
 func newEngine(h *Herd) *engine {
 	c := h.config
 	return &engine{herd: h, machine: recovery.NewMachine(recovery.Config{
-		ReadWrite: c.ReadWrite, InitWrites: c.InitWrites, MemoryCeiling: c.MemoryCeiling,
+		Remote: c.Remote, ReadWrite: c.ReadWrite, InitWrites: c.InitWrites, MemoryCeiling: c.MemoryCeiling,
 		InterruptGrace: c.InterruptGrace, RecycleWait: c.RecycleWait, ReleaseAfter: c.ReleaseAfter, Cores: runtime.GOMAXPROCS(0),
 	})}
 }

@@ -51,6 +51,9 @@ type Config struct {
 	// StartEngine starts an engine that sends its reports to report, in order.
 	// It may block.
 	StartEngine func(readWrite bool, report func(task.EngineReport)) (Engine, error)
+	// Remote says that the engine's queries run on a cluster, which commits by
+	// itself and outlives a kill. Package task says what follows from that.
+	Remote bool
 	// ReadWrite opens the database for writing from the start. Otherwise it is
 	// opened again when the first call that may write comes.
 	ReadWrite bool

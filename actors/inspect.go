@@ -140,7 +140,7 @@ func (h *Herd) Tree() task.Node {
 				node.State = string(task.AwaitingApproval) // also for one that waits at the gate
 			}
 			node.CallNode = &task.CallNode{
-				ID: record.ID, Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, Progress: record.Progress,
+				ID: record.ID, Client: record.Client, Tool: record.Tool, SQL: record.Shown().SQL, Progress: record.Progress, RemoteID: record.RemoteID,
 				ElapsedMS: time.Since(record.Created).Milliseconds(), DeadlineMS: record.Deadline().Milliseconds(),
 			}
 			calls = append(calls, node)

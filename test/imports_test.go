@@ -27,13 +27,15 @@ var mayImport = map[string][]string{
 	"protocol/forward":              {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"persistence/history":           {"actors/task"},
 	"persistence/journal":           {"actors/task"},
+	"persistence/trino":             {"actors/task"},
 	"persistence/sqltoken":          {},
 	"persistence/internal/duckfile": {},
 	"persistence/internal/ledger":   {"persistence/internal/duckfile", "actors/task"},
 	"persistence/link":              {"persistence/internal/ledger", "actors/task"},
 
-	"persistence/engine":        engine("session", "kept", "threads", "database", "hint", "duck"),
+	"persistence/engine":        engine("session", "remote", "kept", "threads", "database", "hint", "duck"),
 	inEngine + "session":        engine("formats", "changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
+	inEngine + "remote":         engine("deliver", "kept", "encode", "hint", "duck"),
 	inEngine + "deliver":        engine("kept", "export", "chart", "encode", "duck"),
 	inEngine + "database":       engine("formats", "changes", "undolog", "policy", "files", "sqltext", "duck"),
 	inEngine + "changes":        engine("undolog", "stage", "rowcode", "encode", "files", "sqltext", "duck"),
@@ -61,7 +63,7 @@ const inEngine = "persistence/engine/internal/"
 
 // engine returns some of the engine's packages, and those outside it that any of them may import.
 func engine(packages ...string) []string {
-	imports := []string{"persistence/link", "persistence/internal/ledger", "persistence/internal/duckfile", "actors/task"}
+	imports := []string{"persistence/link", "persistence/trino", "persistence/internal/ledger", "persistence/internal/duckfile", "actors/task"}
 	for _, name := range packages {
 		imports = append(imports, inEngine+name)
 	}

@@ -35,6 +35,9 @@ func (p Policy) Asks() bool { return p == ApproveDestructive || p == ApproveWrit
 // Requires reports whether a write needs approval. One that cannot be undone
 // does under either policy, and one that keeps to herd_scratch under neither.
 func (p Policy) Requires(w *Write) bool {
+	if w != nil && w.Remote { // or else the two policies would be one
+		return p == ApproveWrites || (p.Asks() && w.Destructive)
+	}
 	return p.Asks() && w != nil && !InScratch(w.Changes) && (p == ApproveWrites || w.Destructive || !w.Undoable)
 }
 

@@ -55,6 +55,8 @@ type Query struct {
 	Yields bool `json:"yields,omitempty"`
 	// Backup, if set, is the file to which the database is copied in the place of running SQL.
 	Backup string `json:"backup,omitempty"`
+	// Longest is how long the call may run at most, even as a task, or zero if that is not known.
+	Longest time.Duration `json:"longest,omitempty"`
 	// PrepareOnly has DuckDB bind each statement and run none.
 	PrepareOnly bool `json:"prepare_only,omitempty"`
 	// Key, if set, has the query commit at most once among all of KeyOwner's with that key.
@@ -110,6 +112,8 @@ type Call struct {
 	// Client, if set, is the caller's name in place of the principal's.
 	Client    string
 	Principal Principal
+	// Remote says that the back end is a cluster. The herd sets it.
+	Remote bool
 	// Text asks that the result be shown as the text of its first cell.
 	Text bool
 	// Arrived is when the request was read. Timeout counts from then.

@@ -15,6 +15,8 @@ func (c Change) String() string {
 	rows := humanize.Comma(c.Rows) + " rows"
 	if c.Rows == 1 {
 		rows = "1 row"
+	} else if c.Uncounted {
+		rows = "an unknown number of rows"
 	}
 	object := cmp.Or(c.Object, "table") + " " + c.Table
 	switch {

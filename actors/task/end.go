@@ -63,6 +63,8 @@ type Effects struct {
 	// Statements counts a script's statements up to and including the last
 	// COMMIT of its own that it passed.
 	Statements int `json:"statements_committed,omitempty"`
+	// RemoteID is the cluster's id of a write whose outcome is unknown.
+	RemoteID string `json:"remote_id,omitempty"`
 }
 
 // NothingWritten is the effects of a call that has committed nothing.

@@ -25,6 +25,8 @@ func (r Record) explain() string {
 		return "queued: waiting for a free slot"
 	case end == nil && r.Phase == Running && r.Progress != nil:
 		return fmt.Sprintf("running: %.1f%% after %s", *r.Progress, r.Elapsed().Round(time.Second))
+	case end == nil && r.Phase == Running && r.RemoteID != "":
+		return fmt.Sprintf("running for %s as %s; the cluster has no estimate", r.Elapsed().Round(time.Second), r.RemoteID)
 	case end == nil && r.Phase == Running:
 		return fmt.Sprintf("running for %s; DuckDB has no estimate", r.Elapsed().Round(time.Second))
 	case end == nil && (r.Phase == AtGate || r.Phase == Committing):
@@ -102,6 +104,9 @@ func (e Effects) String() string {
 	case Uncommitted:
 		return "Its session has yet to commit."
 	case Unknown:
+		if e.RemoteID != "" {
+			return e.doubt()
+		}
 		return "Its commit was under way, so look at the table to see whether it took effect."
 	}
 	return "No table was changed."

@@ -30,7 +30,10 @@ func (r Record) Settle(now time.Time, lookup Lookup) Record {
 		r.close(now, End{Effects: landing.Effects, Result: landing.Result})
 		return r
 	}
-	r.IfLost = Effects{Outcome: landing.Outcome, Statements: max(landing.Statements, r.IfLost.Statements)}
+	r.IfLost = Effects{Outcome: landing.Outcome, Statements: max(landing.Statements, r.IfLost.Statements), RemoteID: r.IfLost.RemoteID}
+	if landing.Outcome != Unknown || landing.RemoteID != "" {
+		r.IfLost.RemoteID = landing.RemoteID
+	}
 	if r.IfLost.Outcome == RolledBack && r.IfLost.Statements > 0 {
 		r.IfLost.Outcome = PartlyCommitted
 	}

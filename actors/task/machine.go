@@ -29,6 +29,8 @@ type Machine struct {
 	lateStop    Reason // a stop that came during a commit, and waits for it
 
 	opensSession bool
+	remote       bool // the back end is a cluster
+	inDoubt      bool // a write that has ended there may have committed
 
 	approval approval
 	// asked is the write of the commit that was last let to the gate.
@@ -57,6 +59,7 @@ func NewMachine(id ID, call Call) *Machine {
 		witnessed:  call.Witness != nil,
 		background: call.Background != nil,
 		approval:   newApproval(call),
+		remote:     call.Remote,
 		stopwatch:  stopwatch{since: call.Arrived},
 		record: Record{
 			ID: id, Tool: call.Tool, Client: principal.Name, Principal: principal, SQL: call.Query.SQL, Text: call.Text,
@@ -78,6 +81,9 @@ func (m *Machine) Visible() Record {
 	record := m.record
 	if !m.answered {
 		record.End = nil
+	}
+	if m.remote && record.Phase == Committing { // which can still be stopped, and may last hours
+		record.Phase = Running
 	}
 	return record
 }
@@ -114,7 +120,7 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 			m.abort(now, *e.End)
 		}
 	case GraceExpired:
-		if m.record.Phase == Interrupting {
+		if m.record.Phase == Interrupting && !m.remote {
 			m.enter(Stuck, ReportStuck)
 			m.release() // its kill may be long in coming
 		}
@@ -130,7 +136,7 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 	case Witnessed:
 		m.telling = max(m.telling-1, 0)
 	case Progressed:
-		if m.record.Phase == Running {
+		if m.Visible().Phase == Running {
 			m.record.Progress = &e.Percent
 		}
 	case Irrevocable:
@@ -143,6 +149,10 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 		m.decided(now, e)
 	case CommitDone:
 		m.commitDone(now, e.Statements)
+	case RemoteStarted:
+		m.remoteStarted(now, e.ID)
+	case RemoteEnded:
+		m.remoteEnded(now, e)
 	case Finished:
 		m.finished(now, e)
 	case Lost:
@@ -234,6 +244,9 @@ func (m *Machine) risk(effects Effects) {
 
 // effects is the account of the writes while no commit is under way.
 func (m *Machine) effects() Effects {
+	if m.inDoubt {
+		return m.record.IfLost
+	}
 	if m.committed > 0 {
 		return Effects{Outcome: PartlyCommitted, Statements: m.committed}
 	}
@@ -267,7 +280,11 @@ func (m *Machine) stop(now time.Time, reason Reason) {
 	} else if m.lateStop == "" {
 		m.lateStop = reason
 		m.record.note(now, string(reason)+" waits for the commit")
-		m.actions = append(m.actions, ReportLateCommit)
+		if m.remote {
+			m.actions = append(m.actions, Interrupt)
+		} else {
+			m.actions = append(m.actions, ReportLateCommit)
+		}
 	}
 }
 

@@ -53,4 +53,5 @@ type CallNode struct {
 	// DeadlineMS is counted from the call's arrival, as ElapsedMS is.
 	DeadlineMS int64    `json:"deadline_ms"`
 	Progress   *float64 `json:"progress"`
+	RemoteID   string   `json:"remote_id,omitempty"`
 }

@@ -55,6 +55,8 @@ type Record struct {
 	Phase           Phase `json:"phase"`
 	// Progress is DuckDB's estimate in percent, or nil if it has none.
 	Progress *float64 `json:"progress,omitempty"`
+	// RemoteID is the cluster's id of the call's latest query, if it has one.
+	RemoteID string `json:"remote_id,omitempty"`
 	// Waiting is what the call waits for now, if anything.
 	Waiting Wait  `json:"waiting,omitempty"`
 	Delay   Delay `json:"delay,omitzero"`

@@ -32,6 +32,8 @@ type Change struct {
 	Action Verb   `json:"action"`
 	// Rows is the rows affected; for Drop and Replace, the rows lost.
 	Rows int64 `json:"rows"`
+	// Uncounted says that Rows is not known, as on a cluster before a write has run.
+	Uncounted bool `json:"uncounted,omitempty"`
 	// Overwrites says that File existed before.
 	Overwrites bool `json:"overwrites,omitempty"`
 	// Sample is set only in a dry run, and for [Query.ChangedRows].
@@ -63,6 +65,8 @@ type Write struct {
 	WhyNot string `json:"whyNot,omitempty"`
 	// Destructive says that it removes or overwrites rows, objects or files.
 	Destructive bool `json:"destructive,omitempty"`
+	// Remote says that it is a cluster's, where no write is Undoable.
+	Remote bool `json:"remote,omitempty"`
 	// Undoes is the change that this one takes back, if it is an undo.
 	Undoes ID `json:"undoes,omitempty"`
 

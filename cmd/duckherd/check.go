@@ -55,7 +55,7 @@ func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declar
 		return nil, err
 	}
 	connect := pickOrStart
-	if s.Socket == "" && (!s.IsFile() || s.Standalone) {
+	if s.Socket == "" && (!s.IsShared() || s.Standalone) {
 		connect = startAndPick
 	}
 	d, done, err := connect(ctx, s)

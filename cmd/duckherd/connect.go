@@ -31,7 +31,7 @@ func wantsPrivate(ctx context.Context, s *settings.Settings) bool {
 	switch {
 	case s.Standalone:
 		return true
-	case s.IsFile():
+	case s.IsShared():
 		return false
 	case s.Socket == "":
 		return true

@@ -15,9 +15,11 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
 	"github.com/duckherd/duckherd/persistence/engine/internal/kept"
+	"github.com/duckherd/duckherd/persistence/engine/internal/remote"
 	"github.com/duckherd/duckherd/persistence/engine/internal/session"
 	"github.com/duckherd/duckherd/persistence/engine/internal/threads"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/trino"
 )
 
 // Version returns the version of the DuckDB that is linked in.
@@ -57,12 +59,16 @@ func Serve() error {
 
 	s := &server{link: conn, work: make(chan *call)}
 	s.engine.Send, s.engine.Exit = s.send, s.exit
+	dispatch := s.dispatch
 	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
 		frame, err := link.ReadFrame(reader)
 		if err != nil {
 			os.Exit(0) // the daemon is gone: free the lock, whatever is running
 		}
-		s.dispatch(frame)
+		if frame.Kind == link.Open && trino.IsName(frame.Config.Database) {
+			dispatch = (&remote.Engine{Send: s.send, Exit: s.exit}).Receive
+		}
+		dispatch(frame)
 	}
 }
 

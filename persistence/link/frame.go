@@ -30,18 +30,20 @@ const (
 
 // From the engine to the daemon.
 const (
-	Initializing Kind = "initializing" // --init-sql is about to run
-	Ready        Kind = "ready"        // Text names what could not be restored
-	OpenFailed   Kind = "open_failed"  // carries Mistake
-	Locked       Kind = "locked"       // as OpenFailed, but another program holds the file
-	Invalidated  Kind = "invalidated"  // Text is DuckDB's fatal error; the engine exits
-	Pong         Kind = "pong"
-	Remember     Kind = "remember" // carries Change
-	Progress     Kind = "progress" // carries Percent
-	Irrevocable  Kind = "irrevocable"
-	AskCommit    Kind = "ask_commit"  // carries Write, and the Statements and Changes that it would commit
-	CommitDone   Kind = "commit_done" // carries Statements
-	Finished     Kind = "finished"    // carries Result, Mistake or neither, and a dry run's Write
+	Initializing  Kind = "initializing" // --init-sql is about to run
+	Ready         Kind = "ready"        // Text names what could not be restored
+	OpenFailed    Kind = "open_failed"  // carries Mistake
+	Locked        Kind = "locked"       // as OpenFailed, but another program holds the file
+	Invalidated   Kind = "invalidated"  // Text is DuckDB's fatal error; the engine exits
+	Pong          Kind = "pong"
+	Remember      Kind = "remember" // carries Change
+	Progress      Kind = "progress" // carries Percent
+	Irrevocable   Kind = "irrevocable"
+	AskCommit     Kind = "ask_commit"     // carries Write, and the Statements and Changes that it would commit
+	CommitDone    Kind = "commit_done"    // carries Statements
+	RemoteStarted Kind = "remote_started" // Text is the cluster's id of a query
+	RemoteEnded   Kind = "remote_ended"   // carries Outcome and Write
+	Finished      Kind = "finished"       // carries Result, Mistake or neither, and a dry run's Write
 )
 
 // Frame is one message. On the wire it is two big-endian uint32 lengths, a
@@ -55,6 +57,7 @@ type Frame struct {
 	Changes       []*Change     `json:"changes,omitempty"`
 	Write         *task.Write   `json:"write,omitempty"`
 	Mistake       *task.Mistake `json:"mistake,omitempty"`
+	Outcome       task.Outcome  `json:"outcome,omitempty"`
 	Percent       float64       `json:"percent,omitempty"`
 	Statements    int           `json:"statements,omitempty"`
 	InTransaction bool          `json:"in_transaction,omitempty"`

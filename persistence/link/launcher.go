@@ -24,6 +24,8 @@ type Launcher struct {
 	log     *slog.Logger
 	config  Config
 	ledger  ledger.Ledger
+	// remote, if set, answers in the place of the ledger.
+	remote task.Lookup
 
 	initializing bool
 	// initFailure is final: to try again would repeat what --init-sql had done.

@@ -70,6 +70,10 @@ func (f *Frame) event() task.Event {
 		return task.Irrevocable{}
 	case AskCommit:
 		return task.CommitAsked{Write: f.Write}
+	case RemoteStarted:
+		return task.RemoteStarted{ID: f.Text}
+	case RemoteEnded:
+		return task.RemoteEnded{Outcome: f.Outcome, Write: f.Write}
 	case CommitDone:
 		return task.CommitDone{Statements: f.Statements}
 	default:

@@ -43,7 +43,8 @@ func (l *Launcher) settle(atGate gate, report func(task.EngineReport)) *task.Set
 	settlement := new(task.Settlement)
 	for id, asked := range atGate {
 		var event task.Event
-		switch landing := l.ledger.Landing(id, asked.at); {
+		landing := l.Lookup(id, asked.at)
+		switch {
 		case landing.Outcome == task.Committed:
 			event = task.Finished{Result: landing.Result}
 		case landing.Outcome == task.PartlyCommitted && landing.Statements >= asked.statements: // and not an earlier commit of its script
@@ -53,6 +54,9 @@ func (l *Launcher) settle(atGate gate, report func(task.EngineReport)) *task.Set
 		}
 		if event == nil {
 			continue
+		}
+		if l.remote != nil {
+			report(task.EngineEvent{ID: id, Event: task.RemoteEnded{Outcome: task.Committed, Write: landing.Write}})
 		}
 		for _, change := range asked.changes {
 			l.config.Changes = with(l.config.Changes, *change)
@@ -64,6 +68,9 @@ func (l *Launcher) settle(atGate gate, report func(task.EngineReport)) *task.Set
 
 // tidyUp deals with what dead engines have left, while this daemon has none.
 func (l *Launcher) tidyUp() {
+	if l.remote != nil {
+		return
+	}
 	err := l.ledger.Settle()
 	l.settled.Do(func() {})
 	renamed, failure := l.ledger.SetAsideStrayLogs()
@@ -77,9 +84,15 @@ func (l *Launcher) tidyUp() {
 
 // Lookup is a [task.Lookup], for the calls of earlier daemons too. It is safe for concurrent use.
 func (l *Launcher) Lookup(call task.ID, gate time.Time) task.Landing {
+	if l.remote != nil {
+		return l.remote(call, gate)
+	}
 	l.settled.Do(func() { _ = l.ledger.Settle() }) // what cannot be settled is unknown
 	return l.ledger.Landing(call, gate)
 }
+
+// LookUpWith has a remote back end's lookup answer in the place of the ledger. It must come before any other use.
+func (l *Launcher) LookUpWith(remote task.Lookup) { l.remote = remote }
 
 // AllowCreation lets the next engine create the database, if it has been
 // removed. It is safe for concurrent use.

@@ -83,6 +83,7 @@ type Task struct {
 	ElapsedMS     int64       `json:"elapsed_ms"`
 	DeadlineMS    int64       `json:"deadline_ms"`
 	Progress      *float64    `json:"progress"`
+	RemoteID      string      `json:"remote_id,omitempty"`
 
 	// Caller tells two clients of one name apart. A task of the first release has none.
 	Caller task.Principal `json:"caller,omitzero"`

@@ -125,7 +125,7 @@ func describe(record task.Record) Task {
 	t := Task{
 		ID: record.ID, Status: record.Status(), StatusMessage: record.Explain(),
 		Client: record.Client, Caller: record.Principal, Tool: record.Tool, SQL: record.Shown().SQL, CreatedAt: record.Created,
-		ElapsedMS: record.Elapsed().Milliseconds(), DeadlineMS: record.Deadline().Milliseconds(), Progress: record.Progress,
+		ElapsedMS: record.Elapsed().Milliseconds(), DeadlineMS: record.Deadline().Milliseconds(), Progress: record.Progress, RemoteID: record.RemoteID,
 	}
 	if end := record.End; end != nil {
 		t.Reason, t.Outcome, t.StatementsCommitted = end.Reason, end.Outcome, end.Statements

@@ -39,6 +39,9 @@ func (s *Session) submit(r *request) {
 	if delivery := call.Query.Delivery; delivery != nil {
 		delivery.Caller = r.principal
 	}
+	if call.Query.Longest = call.Timeout; r.handling != inline {
+		call.Query.Longest = max(call.Timeout, r.taskTimeout())
+	}
 	if r.handling != inline && r.handling != promotable {
 		call.Background = new(r.keep())
 	}

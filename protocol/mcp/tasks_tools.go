@@ -57,7 +57,8 @@ func viewFollowed(record task.Record) json.RawMessage {
 		StatusMessage string   `json:"statusMessage"`
 		ElapsedMS     int64    `json:"elapsedMs"`
 		Progress      *float64 `json:"progress"`
-	}{toolView{true, record.ID, record.Status()}, record.Explain(), record.Elapsed().Milliseconds(), progress})
+		RemoteID      string   `json:"remote_id,omitempty"`
+	}{toolView{true, record.ID, record.Status()}, record.Explain(), record.Elapsed().Milliseconds(), progress, record.RemoteID})
 
 	switch end := record.End; {
 	case end == nil:

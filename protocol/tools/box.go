@@ -21,6 +21,7 @@ func NewBox(settings Settings, file *File) *Box {
 	if !settings.NoSQL {
 		b.builtIn = slices.Concat([]*Tool{executeQuery(settings), undoTool(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession(), listHistory()})
 	}
+	b.adaptBuiltIn()
 	return b
 }
 
@@ -35,7 +36,7 @@ func (b *Box) With(claims Claims) *Box {
 func (b *Box) List() []*Tool {
 	list := b.Declared()
 	for _, t := range b.builtIn {
-		if !t.unlisted && !b.declares(t.Name) {
+		if !t.unlisted && !b.declares(t.Name) && !b.settings.withholds(t) {
 			list = append(list, t)
 		}
 	}

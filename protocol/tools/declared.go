@@ -67,5 +67,5 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 		query.DryRun = hasDryRun && args.flag(dryRunParam.Name)
 		return Invocation{Query: query, Text: d.Text && !query.DryRun}
 	}
-	return t
+	return s.adapt(t, d.Params)
 }

@@ -2,6 +2,9 @@ package tools
 
 // Instructions tells a model how to use this client's tools well.
 func (b *Box) Instructions() string {
+	if b.settings.Cluster {
+		return b.settings.clusterInstructions()
+	}
 	const afterStops = "A stopped call's error has an outcome: rolled_back means that nothing was written, so it is safe to try again. " +
 		"After a timeout, narrow the query, or pass background: true and follow it with get_task. " +
 		"A result with truncated: true is incomplete, so draw no totals from it."

@@ -41,6 +41,8 @@ type Param struct {
 
 	// optional lets a built-in argument be left out although it has no default.
 	optional bool
+	// withheld keeps it out of the schema, although it is still read.
+	withheld bool
 }
 
 func (p *Param) required() bool { return p.Default == nil && !p.optional }

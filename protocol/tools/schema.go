@@ -25,6 +25,9 @@ func (t *Tool) InputSchema() *jsonschema.Schema {
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 	}
 	for _, p := range t.params {
+		if p.withheld {
+			continue
+		}
 		schema.Properties[p.Name], schema.PropertyOrder = p.schema(), append(schema.PropertyOrder, p.Name)
 		if p.required() {
 			schema.Required = append(schema.Required, p.Name)

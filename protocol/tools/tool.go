@@ -16,6 +16,8 @@ type Settings struct {
 	// InMemory says that the database is :memory:, which is always writable.
 	InMemory bool
 	NoSQL    bool
+	// Cluster says that the back end is a Trino cluster.
+	Cluster bool
 	// KeepsNothing says that there is no room for kept results.
 	KeepsNothing bool
 	// MaxRows and MaxChars cap a result. Zero is no cap.

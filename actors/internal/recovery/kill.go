@@ -168,7 +168,9 @@ func (m *Machine) abort(e Abort) {
 	if !e.AwaitCommits {
 		plan.commitsDue = m.now
 	}
-	m.scheduleKill(plan)
+	if m.scheduleKill(plan); m.config.Remote && e.AwaitCommits { // only a live engine stops a remote query
+		m.health.kill.due = m.now.Add(m.config.InterruptGrace)
+	}
 }
 
 // watchSize measures the engine for as long as it has work. DuckDB's own limit
@@ -215,7 +217,7 @@ func (m *Machine) watchCommits() {
 			oldest = j
 		}
 	}
-	if oldest == nil || m.draining {
+	if oldest == nil || m.draining || m.config.Remote { // a remote write is one long commit
 		return
 	}
 	if slices.ContainsFunc(m.running, func(j *job) bool { return m.hasWaitedTooLong(j, oldest) }) {

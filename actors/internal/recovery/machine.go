@@ -9,7 +9,7 @@ import (
 
 // Config is a machine's settings, as actors.Config describes them.
 type Config struct {
-	ReadWrite, InitWrites                     bool
+	Remote, ReadWrite, InitWrites             bool
 	MemoryCeiling                             int64
 	InterruptGrace, RecycleWait, ReleaseAfter time.Duration
 	// Cores is how many queries of one client get a full share of the CPU. Zero is all.
@@ -309,7 +309,7 @@ func (m *Machine) passAsks() {
 		if j.askedAt.IsZero() {
 			continue
 		}
-		if slices.ContainsFunc(m.running, func(other *job) bool {
+		if !m.config.Remote && slices.ContainsFunc(m.running, func(other *job) bool {
 			return other.isCommitting() && other.mayWrite() == j.mayWrite() && m.now.Sub(other.grantedAt) >= slowCommit
 		}) {
 			m.hold(j, task.ForCommit)

@@ -76,7 +76,7 @@ func (d *Daemon) grantAs(role task.Role, client *settings.Settings) (serve.Grant
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
 		Recover: func(lost task.Record) *task.Watch { return d.Recover(lost, d.launcher.Lookup) },
 		Tools: tools.NewBox(tools.Settings{
-			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL, Role: role,
+			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL, Role: role, Cluster: d.settings.IsCluster(),
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,
 		}, file),
 		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,

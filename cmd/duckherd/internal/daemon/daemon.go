@@ -112,6 +112,9 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	}
 
 	d.launcher = d.newLauncher()
+	if err := d.askClusterAboutWrites(); err != nil {
+		return nil, err
+	}
 	d.journal.SettleWith(d.launcher.Lookup)
 	d.openHistory()
 	d.openScratch()
@@ -175,7 +178,8 @@ func (d *Daemon) herdConfig() actors.Config {
 		StartEngine: func(readWrite bool, report func(task.EngineReport)) (actors.Engine, error) {
 			return d.launcher.Start(readWrite, report)
 		},
-		ReadWrite: s.ReadWrite || s.Database == link.InMemory, InitWrites: s.InitSQL != "", Journal: d.journal, History: d.history, Log: d.log,
+		Remote:    s.IsCluster(), // whose engine never needs reopening to write
+		ReadWrite: s.ReadWrite || s.Database == link.InMemory || s.IsCluster(), InitWrites: s.InitSQL != "", Journal: d.journal, History: d.history, Log: d.log,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
 		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle, ScratchID: d.scratch.ID,

@@ -24,7 +24,7 @@ const DaemonCommand = "daemon"
 
 func reach(ctx context.Context, s *settings.Settings) (*net.UnixConn, error) {
 	if s.Socket != "" {
-		if conn, err := dial(s.Socket); !errors.Is(err, ErrNoDaemon) || !s.IsFile() {
+		if conn, err := dial(s.Socket); !errors.Is(err, ErrNoDaemon) || !s.IsShared() {
 			return conn, err
 		}
 	}

@@ -20,7 +20,7 @@ func (m *Member) checkVersion(ctx context.Context, conn *net.UnixConn) error {
 	pid, _ := serve.Peer(conn)
 	socket := conn.RemoteAddr().String()
 	older := fmt.Sprintf("the running daemon (pid %d) is of an older version", pid)
-	if !m.replaced && !m.welcome.Served && m.Granted().IsFile() && stopIfIdle(ctx, socket, pid) {
+	if !m.replaced && !m.welcome.Served && m.Granted().IsShared() && stopIfIdle(ctx, socket, pid) {
 		m.replaced = true
 		m.warn(older + ", and idle, so it is being replaced. Its herd_scratch and attachments end with it")
 		return errLeaving

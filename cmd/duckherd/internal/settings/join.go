@@ -29,6 +29,10 @@ func (s *Settings) Join(joining Settings, ceiling bool) (Settings, []string, err
 		return joining, nil, fmt.Errorf("--init-sql differs: this client gives %.120q, and the running daemon ran %.120q. %s",
 			task.Redact(joining.InitSQL), task.Redact(s.InitSQL), remedy)
 	}
+	if joining.Credentials != "" && joining.Credentials != s.Credentials {
+		return joining, nil, errors.New("the cluster's password or token differs from the running daemon's, whose credentials all its queries use. " +
+			"Correct TRINO_PASSWORD or TRINO_TOKEN, or end the daemon with duckherd stop")
+	}
 	granted := joining
 	granted.Daemon = s.Daemon
 	if ceiling {

@@ -14,7 +14,7 @@ import (
 // IsFile reports whether the database is a local file, which daemons share.
 func (s *Settings) IsFile() bool { return filepath.IsAbs(s.Database) }
 
-// IsRemote reports whether the database is a name that only DuckDB understands.
+// IsRemote reports whether the database is a cluster, or a name that only DuckDB understands.
 func (s *Settings) IsRemote() bool { return !s.IsFile() && s.Database != link.InMemory }
 
 // Home returns the user's home folder, even where a host has stripped the
@@ -47,6 +47,10 @@ func (s *Settings) resolvePaths() error {
 	switch _, err := os.Lstat(s.Database); {
 	case s.Database == "" || strings.HasPrefix(s.Database, link.InMemory):
 		s.Database = link.InMemory
+	case s.IsCluster():
+		if err := s.resolveCluster(); err != nil {
+			return err
+		}
 	case err == nil || link.Scheme(s.Database) == "":
 		s.Database = link.RealPath(s.absolute(s.Database))
 	}

@@ -35,6 +35,8 @@ type Settings struct {
 	// Network is nil but for serve --listen.
 	Network *Network `json:"-"`
 
+	// Credentials is a digest of a cluster's password or token, if one was given. It is never stored.
+	Credentials string
 	// Dir is the working directory.
 	Dir string
 	// Given names the flags that were set, on the command line or in the environment.

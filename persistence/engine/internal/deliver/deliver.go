@@ -32,8 +32,8 @@ type Call struct {
 	// Ask asks at the commit gate, which is answered on Granted unless the call is Stopped.
 	Ask              func()
 	Stopped, Granted <-chan struct{}
-	// Retype, if set, gives rows other types before they are exported or drawn.
-	Retype func(encode.Table) (_ encode.Table, done func())
+	// Retype, if set, gives rows other types before they are exported, or with no format drawn.
+	Retype func(encode.Table, task.Format) (_ encode.Table, done func())
 }
 
 // Answer is a Page of rows, or else a whole Reply.
@@ -86,24 +86,26 @@ func (c Call) page(result *kept.Result, caster *encode.Caster) (Answer, error) {
 
 // convert makes a picture or a file of rows.
 func (c Call) convert(table encode.Table, caster *encode.Caster) (answer Answer, err error) {
+	d, file := c.Query.Delivery, new(export.File)
+	if d.Chart == nil {
+		if file, err = export.New(*d.Export); err != nil {
+			return answer, err
+		}
+	}
 	if c.Retype != nil {
 		var done func()
-		table, done = c.Retype(table)
+		table, done = c.Retype(table, file.Format)
 		defer done()
 	}
-	if d := c.Query.Delivery; d.Chart != nil {
+	if d.Chart != nil {
 		answer.Reply, err = c.draw(*d.Chart, table, caster)
 	} else {
-		answer.Reply, err = c.export(*d.Export, table, caster)
+		answer.Reply, err = c.export(file, table, caster)
 	}
 	return answer, err
 }
 
-func (c Call) export(request task.Export, table encode.Table, caster *encode.Caster) ([]byte, error) {
-	file, err := export.New(request)
-	if err != nil {
-		return nil, err
-	}
+func (c Call) export(file *export.File, table encode.Table, caster *encode.Caster) ([]byte, error) {
 	draft, err := c.Kept.Draft()
 	if err != nil {
 		return nil, err

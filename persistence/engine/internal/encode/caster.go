@@ -12,6 +12,8 @@ type Caster struct {
 	// Connect is called when first needed for a connection in the query's time
 	// zone, since the query's own is busy streaming.
 	Connect func() (duck.Conn, error)
+	// NotFinite, if set, spells NaN and the infinities in the place of DuckDB.
+	NotFinite func(float64) string
 
 	conn *duck.Conn
 	// err is the first failure. It is checked once for a chunk, not for a value.

@@ -2,6 +2,7 @@ package encode
 
 import (
 	"errors"
+	"math"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 )
@@ -25,6 +26,11 @@ func (c *Caster) encoder(v duck.Vector, t *duck.Type, size int) Cell {
 }
 
 func (c *Caster) encoderOfValid(v duck.Vector, t *duck.Type, size int) Cell {
+	if c.NotFinite != nil && t.ID == duck.Float {
+		return floatEncoder[float32](v, 32, c.NotFinite)
+	} else if c.NotFinite != nil && t.ID == duck.Double {
+		return floatEncoder[float64](v, 64, c.NotFinite)
+	}
 	if fixed, ok := fixedOf(t); ok {
 		return func(out *Output, row int) { out.json = fixed.append(out.json, v.At(row, fixed.size)) }
 	}
@@ -58,6 +64,16 @@ func (c *Caster) encoderOfValid(v duck.Vector, t *duck.Type, size int) Cell {
 	}
 	return func(*Output, int) {
 		c.err = errors.New("the result has a column of a type that DuckDB does not hand to clients: cast it to VARCHAR")
+	}
+}
+
+func floatEncoder[T float32 | float64](v duck.Vector, bits int, notFinite func(float64) string) Cell {
+	return func(out *Output, row int) {
+		if f := float64(duck.Cell[T](v, row)); math.IsNaN(f) || math.IsInf(f, 0) {
+			out.text([]byte(notFinite(f)))
+		} else {
+			out.json = appendFloat(out.json, f, bits)
+		}
 	}
 }
 

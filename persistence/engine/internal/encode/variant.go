@@ -80,7 +80,7 @@ func (c *Caster) writeVariantScalar(out *Output, tag uint8, stored []byte) {
 		var width, scale int
 		width, stored = takeUvarint(stored)
 		scale, stored = takeUvarint(stored)
-		t.Width, t.Scale, t.Storage = uint8(width), uint8(scale), decimalStorage(width)
+		t.Width, t.Scale, t.Storage = uint8(width), uint8(scale), DecimalStorage(width)
 	}
 	if fixed, ok := fixedOf(t); ok {
 		var aligned int128
@@ -94,7 +94,8 @@ func (c *Caster) writeVariantScalar(out *Output, tag uint8, stored []byte) {
 	}
 }
 
-func decimalStorage(width int) duck.TypeID {
+// DecimalStorage returns the integer type that holds a DECIMAL of that width.
+func DecimalStorage(width int) duck.TypeID {
 	switch {
 	case width <= 4:
 		return duck.SmallInt

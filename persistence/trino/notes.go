@@ -1,0 +1,237 @@
+package trino
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// noteTTL is how long a write's verdict is kept, and a query that cannot be reached is tried.
+	noteTTL = 24 * time.Hour
+	// settleOrphan bounds the work on one note, and sweepEvery spaces the attempts.
+	settleOrphan, sweepEvery = 6 * time.Second, 2 * time.Second
+)
+
+// notes is a folder with a file for each query that may be running, which its
+// process keeps locked. One that is not locked is an orphan, for any process to
+// stop. A write's file is named for its call, and moves to ended with its verdict.
+type notes struct {
+	dir string
+	// left is signalled when this process has left an orphan.
+	left chan struct{}
+}
+
+// note is a line of such a file, of which the last whole one counts. It holds no SQL.
+type note struct {
+	Call    task.ID
+	Query   string
+	Write   *Intent      `json:",omitempty"`
+	Outcome task.Outcome `json:",omitempty"`
+}
+
+func (n notes) running() string { return filepath.Join(n.dir, "running") }
+func (n notes) ended() string   { return filepath.Join(n.dir, "ended") }
+
+// noteFile is a note whose lock is held.
+type noteFile struct {
+	note
+	notes notes
+	file  *os.File
+	path  string
+}
+
+func (n notes) open(first note) (_ *noteFile, err error) {
+	name := task.NewID()
+	if first.Write != nil {
+		name = first.Call
+	}
+	if err := os.MkdirAll(n.running(), 0o700); err != nil {
+		return nil, err
+	}
+	// It gets its name once it is locked, and so is never taken for an orphan.
+	file, err := os.CreateTemp(n.dir, "new")
+	if err != nil {
+		return nil, err
+	}
+	f := &noteFile{note: first, notes: n, file: file, path: filepath.Join(n.running(), string(name))}
+	err = errors.Join(syscall.Flock(int(file.Fd()), syscall.LOCK_EX), f.append())
+	if err == nil {
+		err = os.Rename(file.Name(), f.path)
+	}
+	if err == nil && first.Write != nil {
+		err = errors.Join(file.Sync(), syncFolder(n.running()))
+	}
+	if err != nil {
+		_, _ = file.Close(), os.Remove(file.Name())
+		return nil, err
+	}
+	return f, nil
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}
+
+func (f *noteFile) append() error { return json.NewEncoder(f.file).Encode(f.note) }
+
+// record adds a write's verdict. Should that be lost, the write is judged again.
+func (f *noteFile) record(outcome task.Outcome) {
+	f.Outcome = outcome
+	_ = f.append()
+}
+
+// close lets go of the note, which is an orphan unless its query has ended.
+func (f *noteFile) close(ended bool) {
+	switch {
+	case ended && f.Write == nil:
+		_ = os.Remove(f.path)
+	case ended:
+		_ = os.MkdirAll(f.notes.ended(), 0o700)
+		_ = os.Rename(f.path, filepath.Join(f.notes.ended(), filepath.Base(f.path)))
+	}
+	if _ = f.file.Close(); !ended {
+		select {
+		case f.notes.left <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// adopt locks and reads a note. It fails with EWOULDBLOCK for one that a process holds.
+func (n notes) adopt(path string) (*noteFile, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	f := &noteFile{notes: n, file: file, path: path}
+	content, _ := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64)) // a note that cannot be read names no query
+	for line := range bytes.Lines(content) {
+		var next note
+		if json.Unmarshal(line, &next) == nil {
+			f.note = next
+		}
+	}
+	return f, nil
+}
+
+// settle stops an orphan's query, judges it if it is a write, and closes the note.
+func (c *Cluster) settle(f *noteFile) {
+	ctx, cancel := context.WithTimeout(context.Background(), settleOrphan)
+	defer cancel()
+	expired, ended := isExpired(f.path), true
+	switch {
+	case f.Query == "":
+	case f.Write == nil || f.isDecided():
+		_, ended = c.awaitEnd(ctx, f.Query, false)
+	default:
+		var outcome task.Outcome
+		if outcome, ended = c.judge(ctx, f.Query, *f.Write); outcome != task.Unknown {
+			f.record(outcome)
+		}
+	}
+	f.close(ended || expired)
+}
+
+func (n note) isDecided() bool { return n.Outcome == task.Committed || n.Outcome == task.RolledBack }
+
+func isExpired(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()) > noteTTL
+}
+
+// Sweep stops the queries that dead processes have left running, and from then
+// on those whose end this one could not confirm. It never returns.
+func (c *Cluster) Sweep() {
+	for _, dir := range []string{c.notes.ended(), c.notes.dir} {
+		for _, path := range filesIn(dir) {
+			if isExpired(path) {
+				_ = os.Remove(path)
+			}
+		}
+	}
+	for {
+		var all sync.WaitGroup
+		for _, path := range filesIn(c.notes.running()) {
+			if orphan, err := c.notes.adopt(path); err == nil {
+				all.Go(func() { c.settle(orphan) })
+			}
+		}
+		all.Wait()
+		<-c.notes.left
+		time.Sleep(sweepEvery)
+	}
+}
+
+func filesIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // no folder, no notes
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// Lookup is a [task.Lookup]. It stops the call's write if that still runs.
+func (c *Cluster) Lookup(call task.ID, _ time.Time) task.Landing {
+	ctx, cancel := context.WithTimeout(context.Background(), settleOrphan)
+	defer cancel()
+	name := filepath.Base(string(call))
+	for {
+		f, err := c.notes.adopt(filepath.Join(c.notes.running(), name))
+		if err == nil {
+			c.settle(f)
+			return f.landing()
+		}
+		if errors.Is(err, os.ErrNotExist) {
+			if f, err = c.notes.adopt(filepath.Join(c.notes.ended(), name)); err == nil {
+				_ = f.file.Close()
+				return f.landing()
+			}
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) || !pause(ctx, retryEvery/4) { // a sweep may be at it
+			return peek(filepath.Join(c.notes.running(), name)).landing()
+		}
+	}
+}
+
+// peek returns the first line of a note that is locked, which has no verdict.
+func peek(path string) (first note) {
+	content, _ := os.ReadFile(path) // without it nothing is known
+	_ = json.NewDecoder(bytes.NewReader(content)).Decode(&first)
+	return first
+}
+
+func (n note) landing() task.Landing {
+	switch {
+	case n.Write == nil:
+		return task.Landing{Effects: task.Effects{Outcome: task.Unknown}}
+	case n.Outcome == task.Committed:
+		return n.Write.IfLanded
+	case n.Outcome == task.RolledBack:
+		return n.Write.IfNot
+	}
+	return task.Landing{
+		Effects: task.Effects{Outcome: task.Unknown, Statements: n.Write.IfNot.Statements, RemoteID: n.Query}, Write: n.Write.IfLanded.Write,
+	}
+}

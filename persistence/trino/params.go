@@ -1,0 +1,164 @@
+package trino
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	maxParamDepth = 32
+	// A fraction is a DECIMAL if a DOUBLE would lose some of its digits.
+	maxDigits = 38
+)
+
+// Bind puts the values of params in the place of each ?, $1 and $name, as Trino's
+// protocol has no other way to carry them. In a script each ? takes the next value.
+func Bind(statements []Statement, params []task.Param) error {
+	used, position := map[string]bool{}, 0
+	for _, s := range statements {
+		for i, t := range s.tokens {
+			name, named := strings.CutPrefix(t.text, "$")
+			if t.text == "?" && !s.tokens.is(0, "prepare") && len(params) > 0 { // without params it may be a row pattern's
+				position++
+				name = strconv.Itoa(position)
+			} else if !named || name == "" {
+				continue
+			}
+			at := slices.IndexFunc(params, func(p task.Param) bool { return strings.EqualFold(p.Name, name) })
+			if at < 0 {
+				return fmt.Errorf("the SQL uses the parameter $%s, but params has no value for it", name)
+			}
+			v, err := paramValue(params[at])
+			if err != nil {
+				return fmt.Errorf("parameter $%s: %w", name, err)
+			}
+			// The spaces keep it from joining its neighbours into another token.
+			s.tokens[i].text, used[params[at].Name] = " "+v.sql+" ", true
+		}
+	}
+	for _, p := range params {
+		if !used[p.Name] && p.Type == "" {
+			return fmt.Errorf("params has a value for $%s, which the SQL does not use", p.Name)
+		}
+	}
+	return nil
+}
+
+// Prepared returns the statements that have the cluster check this one without running it.
+func (s Statement) Prepared() []string {
+	open := slices.Clone(s.tokens)
+	for i, t := range open {
+		if len(t.text) > 1 && t.text[0] == '$' {
+			open[i].text = "?"
+		}
+	}
+	return []string{"PREPARE checked FROM " + open.String(), "DESCRIBE INPUT checked"}
+}
+
+// value is a literal, with its type unless it is NULL.
+type value struct{ sql, kind string }
+
+var declaredTypes = map[task.ParamType]string{
+	task.String: "varchar", task.Integer: "bigint", task.Number: "double", task.Boolean: "boolean",
+	task.Date: "date", task.Timestamp: "timestamp(6)", task.UUID: "uuid",
+}
+
+func paramValue(p task.Param) (value, error) {
+	parsed, kind := gjson.ParseBytes(bytes.TrimSpace(p.Value)), declaredTypes[p.Type]
+	if p.Array {
+		kind = "array(" + kind + ")"
+	}
+	v, err := literal(parsed, p.Type, 0)
+	if p.Type != "" && (parsed.Type == gjson.Null || v.sql == "ARRAY[]") {
+		v.sql = "CAST(" + v.sql + " AS " + kind + ")" // so that the SQL binds alike with and without a value
+	}
+	return v, err
+}
+
+func literal(v gjson.Result, as task.ParamType, depth int) (value, error) {
+	switch {
+	case depth > maxParamDepth:
+		return value{}, fmt.Errorf("it is nested more than %d deep", maxParamDepth)
+	case v.Type == gjson.Null:
+		return value{sql: "NULL"}, nil
+	case v.IsBool():
+		return value{v.Raw, "boolean"}, nil
+	case v.Type == gjson.Number:
+		return number(v.Raw, as)
+	case v.Type == gjson.String:
+		var text string
+		if err := json.Unmarshal([]byte(v.Raw), &text); err != nil {
+			return value{}, err
+		}
+		return textValue(text, as)
+	}
+	var members, fields []string
+	common := ""
+	for key, member := range v.ForEach {
+		m, err := literal(member, as, depth+1)
+		if err != nil {
+			return value{}, err
+		}
+		members, fields = append(members, m.sql), append(fields, Identifier(key.Str)+" "+cmp.Or(m.kind, "varchar"))
+		if common == "" || common == "bigint" {
+			common = cmp.Or(m.kind, common)
+		}
+	}
+	switch list := strings.Join(members, ", "); {
+	case v.IsArray():
+		return value{"ARRAY[" + list + "]", "array(" + cmp.Or(common, "varchar") + ")"}, nil
+	case members == nil:
+		return value{}, errors.New("an empty object is no value in Trino")
+	default:
+		kind := "row(" + strings.Join(fields, ", ") + ")"
+		return value{"CAST(ROW(" + list + ") AS " + kind + ")", kind}, nil
+	}
+}
+
+func textValue(text string, as task.ParamType) (value, error) {
+	const layout = "2006-01-02 15:04:05.000000"
+	switch as {
+	case task.Date, task.UUID:
+		return value{string(as) + " " + Literal(text), string(as)}, nil
+	case task.Timestamp:
+		if at, err := time.Parse(time.RFC3339Nano, text); err == nil {
+			return value{"TIMESTAMP " + Literal(at.Format(layout+" -07:00")), "timestamp(6) with time zone"}, nil
+		}
+		at, err := time.Parse(task.WallClock, text)
+		return value{"TIMESTAMP " + Literal(at.Format(layout)), "timestamp(6)"}, err
+	}
+	return value{Literal(text), "varchar"}, nil
+}
+
+func number(text string, as task.ParamType) (value, error) {
+	const doubleDigits = 16
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	digits, plain := len(whole)+len(fraction), !strings.ContainsAny(text, "eE")
+	decimal := value{"DECIMAL '" + text + "'", fmt.Sprintf("decimal(%d, %d)", digits, len(fraction))}
+	n, notInteger := strconv.ParseInt(text, 10, 64)
+	f, err := strconv.ParseFloat(text, 64)
+	switch {
+	case notInteger == nil && as != task.Number && n >= 0:
+		return value{text, "bigint"}, nil // bare, for LIMIT
+	case notInteger == nil && as != task.Number:
+		return value{"(" + text + ")", "bigint"}, nil
+	case plain && digits <= maxDigits && fraction == "" && as != task.Number,
+		plain && digits <= maxDigits && digits >= doubleDigits && strconv.FormatFloat(f, 'f', -1, 64) != text:
+		return decimal, nil
+	case err != nil || math.IsInf(f, 0) || (plain && fraction == "" && as != task.Number):
+		return value{}, fmt.Errorf("%.40s is out of range", text)
+	}
+	return value{"DOUBLE '" + text + "'", "double"}, nil
+}

@@ -1,0 +1,288 @@
+package trino
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"syscall"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	// backstopProperty has the cluster end a query that nobody is left to stop.
+	backstopProperty = "query_max_run_time"
+	// backstopLag keeps the backstop from coming before the call's own deadline.
+	backstopLag = 5 * time.Second
+
+	// A page is asked for again after retryEvery, until the coordinator has failed for retryFor.
+	retryEvery, retryFor = 100 * time.Millisecond, 3 * time.Second
+
+	// abandonedAfter is when Trino by default ends a query whose client is silent.
+	abandonedAfter = 5 * time.Minute
+	// briefly is how long an answer waits for the end of a query that it no longer needs.
+	briefly = 2 * time.Second
+)
+
+// page is one answer about a query.
+type page struct {
+	ID      string
+	NextURI string
+	Columns []Column
+	Data    json.RawMessage
+	Stats   struct {
+		State              string
+		ProgressPercentage float64
+	}
+	Error       *failure
+	UpdateCount *int64
+}
+
+// failure is Trino's account of why a query failed.
+type failure struct {
+	Message, ErrorName, ErrorType string
+	// ErrorLocation is set if the statement was refused as it was read.
+	ErrorLocation *struct{ LineNumber int }
+}
+
+func (f *failure) Error() string { return f.Message }
+
+func (f *failure) mistake() *task.Mistake {
+	switch f.ErrorName {
+	case "SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE":
+		return &task.Mistake{Type: Unavailable, Message: "The Trino cluster is starting, stopping or has no worker: " + f.Message + ". Try again shortly."}
+	case "REMOTE_TASK_ERROR", "REMOTE_TASK_MISMATCH", "REMOTE_HOST_GONE", "TOO_MANY_REQUESTS_FAILED", "PAGE_TRANSPORT_ERROR", "PAGE_TRANSPORT_TIMEOUT":
+		return &task.Mistake{Type: Unavailable, Message: "A worker of the Trino cluster failed under the query: " + f.Message}
+	}
+	return &task.Mistake{Type: f.ErrorName, Message: f.Message}
+}
+
+// Runner runs the statements of one call in a session.
+type Runner struct {
+	*Cluster
+	Session *Session
+	// Context ends when the call is stopped.
+	Context context.Context
+	Call    task.ID
+	// Longest is how long the call may run at most, or zero.
+	Longest time.Duration
+	// Started and Progressed, if set, hear of each query's id, and of its progress in percent.
+	Started    func(id string)
+	Progressed func(percent float64)
+}
+
+// Query is one query on the cluster. It must be closed.
+type Query struct {
+	ID string
+	// Columns is set by the time that there are Rows, and stays nil for a statement without any.
+	Columns []Column
+	// Rows is the array of the rows of the present page.
+	Rows gjson.Result
+	// Count is how many rows a write has changed, if the cluster has said.
+	Count *int64
+
+	runner Runner
+	note   *noteFile
+	// next is the URI of the next page, and empty once the cluster has reported the end.
+	next string
+	// asked says that a page has been asked for, which is what starts the query.
+	asked bool
+	// failure is the end that the cluster reported, and err whatever ended the rows.
+	failure *failure
+	err     error
+	workers workerWatch
+}
+
+// Read returns a query that has its id, and starts with the first [Query.Next].
+func (r Runner) Read(sql string) (*Query, error) { return r.submit(sql, nil) }
+
+// Write is [Runner.Read] for a write, which must end in [Query.Settle].
+func (r Runner) Write(sql string, write Intent) (*Query, error) { return r.submit(sql, &write) }
+
+func (r Runner) submit(sql string, write *Intent) (*Query, error) {
+	header := r.Session.header()
+	header.Set("X-Trino-Client-Info", fmt.Sprintf("duckherd task/%.8s", r.Call))
+	if _, chosen := r.session.properties[backstopProperty]; !chosen && r.Longest > 0 {
+		header.Add("X-Trino-Session", fmt.Sprintf("%s=%dms", backstopProperty, (r.Longest+backstopLag).Milliseconds()))
+	}
+	var first page
+	if _, err := r.send(r.Context, http.MethodPost, "/v1/statement", header, sql, &first); err != nil {
+		return nil, err
+	}
+	switch {
+	case first.Error != nil:
+		return nil, first.Error
+	case first.ID == "" || first.NextURI == "":
+		return nil, &requestError{r.origin, errNotTrino}
+	}
+	note, err := r.notes.open(note{Call: r.Call, Query: first.ID, Write: write})
+	if err != nil {
+		return nil, &task.Mistake{Type: "IOException", Message: "The query was not started, because the state folder cannot be written: " + err.Error()}
+	}
+	if r.Started != nil {
+		r.Started(first.ID)
+	}
+	return &Query{ID: first.ID, runner: r, note: note, next: first.NextURI, workers: newWorkerWatch()}, nil
+}
+
+// Next moves to the next page that has rows. After false, check Err.
+func (q *Query) Next() bool {
+	ctx := q.runner.Context
+	for q.Rows = (gjson.Result{}); q.next != "" && q.err == nil && !q.Rows.IsArray(); {
+		if q.err = ctx.Err(); q.err == nil {
+			q.err = q.turnPatiently(ctx)
+		}
+		if q.err == nil && q.next != "" && !q.Rows.IsArray() {
+			q.err = q.workers.check(ctx, q.runner.Cluster, q.ID)
+		}
+	}
+	if q.err == nil && q.failure != nil {
+		q.err = q.failure
+	}
+	return q.err == nil && q.Rows.IsArray()
+}
+
+// Err is what ended the rows early, if anything did.
+func (q *Query) Err() error { return q.err }
+
+// Drain runs the query to its end.
+func (q *Query) Drain() error {
+	for q.Next() {
+	}
+	return q.err
+}
+
+// turnPatiently bridges a short outage. To ask for a page again runs nothing again.
+func (q *Query) turnPatiently(ctx context.Context) error {
+	for start, failing := time.Now(), false; ; failing = true {
+		err := q.turn(ctx)
+		if !failing {
+			start = time.Now()
+		}
+		status := statusOf(err)
+		passing := status == 0 || status == http.StatusTooManyRequests || status > http.StatusInternalServerError
+		if err == nil || !passing || time.Since(start) > retryFor || !pause(ctx, retryEvery) {
+			return err
+		}
+	}
+}
+
+// turn gets the next page.
+func (q *Query) turn(ctx context.Context) error {
+	var p page
+	q.asked = true
+	header, err := q.runner.ask(ctx, http.MethodGet, q.next, &p)
+	if err != nil {
+		return err
+	}
+	if p.ID != q.ID { // or any JSON would pass for the query's success
+		return &requestError{q.runner.origin, errNotTrino}
+	}
+	q.runner.Session.follow(header)
+	q.next, q.failure, q.Rows = p.NextURI, p.Error, gjson.ParseBytes(p.Data)
+	if q.Columns == nil && len(p.Columns) > 0 {
+		q.Columns = p.Columns
+	}
+	if p.UpdateCount != nil {
+		q.Count = p.UpdateCount
+	}
+	if percent := p.Stats.ProgressPercentage; percent > 0 && q.next != "" && q.runner.Progressed != nil {
+		q.runner.Progressed(min(percent, 100))
+	}
+	return nil
+}
+
+// stop cancels the query until the cluster reports its end, and reports whether
+// it has. One cancel is not enough: it can come before the query is known.
+func (q *Query) stop(ctx context.Context) (ended bool) {
+	for q.asked && q.next != "" {
+		err := q.runner.cancel(ctx, q.ID)
+		if statusOf(err) != 0 { // a gateway may pass on only the client protocol
+			_, _ = q.runner.ask(ctx, http.MethodDelete, q.next, nil)
+		}
+		switch err = q.turn(ctx); {
+		case isForgotten(err):
+			return true
+		case errors.Is(err, syscall.ECONNREFUSED), err != nil && !pause(ctx, retryEvery):
+			return false
+		}
+	}
+	return true
+}
+
+func queryURI(id string) string { return "/v1/query/" + url.PathEscape(id) }
+
+func (c *Cluster) cancel(ctx context.Context, id string) error {
+	_, err := c.ask(ctx, http.MethodDelete, queryURI(id), nil)
+	return err
+}
+
+// Close ends the query if it still runs. A call that was stopped has had its
+// answer, and waits here for as long as the query may run. What cannot be
+// confirmed is left to [Cluster.Sweep].
+func (q *Query) Close() {
+	patience := briefly
+	if q.runner.Context.Err() != nil {
+		patience = abandonedAfter
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	q.note.close(q.stop(ctx))
+}
+
+// Texts runs a small query, and returns its rows. Each value is a string as it
+// is, NULL as "", and any other as JSON.
+func (r Runner) Texts(sql string) ([][]string, error) {
+	q, err := r.Read(sql)
+	if err != nil {
+		return nil, err
+	}
+	defer q.Close()
+	var table [][]string
+	for q.Next() {
+		for _, row := range q.Rows.ForEach {
+			var cells []string
+			for _, cell := range row.ForEach {
+				cells = append(cells, cell.String())
+			}
+			table = append(table, cells)
+		}
+	}
+	return table, q.Err()
+}
+
+// quietly returns a runner for queries that are our own, and not the call's.
+func (r Runner) quietly() Runner {
+	r.Started, r.Progressed = nil, nil
+	return r
+}
+
+// ReadOnly has the cluster refuse writes until the transaction is ended, which does not block.
+// It must run one statement only, as that statement could be a COMMIT.
+func (r Runner) ReadOnly() (end func(), err error) {
+	if _, err := r.quietly().Texts("START TRANSACTION READ ONLY"); err != nil {
+		return nil, err
+	}
+	if r.Session.transaction == "" {
+		return nil, &task.Mistake{Type: NotSupported, Message: "The cluster has begun no read-only transaction, so a read-only client cannot use it."}
+	}
+	return func() {
+		last := Runner{Cluster: r.Cluster, Session: r.NewSession(), Call: r.Call}
+		last.Session.transaction, r.Session.transaction = r.Session.transaction, ""
+		r.tidying.Go(func() {
+			var cancel context.CancelFunc
+			last.Context, cancel = context.WithTimeout(context.Background(), abandonedAfter)
+			defer cancel()
+			_, _ = last.Texts("ROLLBACK") // or else it expires
+		})
+	}, nil
+}
+
+// Close waits for the transactions that are being ended.
+func (c *Cluster) Close() { c.tidying.Wait() }

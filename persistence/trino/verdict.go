@@ -1,0 +1,156 @@
+package trino
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// The cluster commits by itself, and a query that failed or was cancelled may
+// have committed first. So each verdict needs its evidence:
+//
+//	committed    the cluster reported success; or a snapshot of the Iceberg table names the query
+//	rolled back  the query was never started; or it was refused before it ran; or its table is
+//	             Iceberg's, all its tasks have ended, and the operator that commits got no input
+//	unknown      anything else
+
+// SettleWait is how long an answer waits for the verdict on a write.
+const SettleWait = 3 * time.Second
+
+// Intent is a write that is about to start.
+type Intent struct {
+	// Table is the catalog, schema and name of the table whose rows it writes, if there is one.
+	Table []string
+	// Stepwise says that it may be refused halfway, as a procedure may.
+	Stepwise bool
+	// IfLanded and IfNot are what its call comes to if the engine dies under it.
+	IfLanded, IfNot task.Landing
+}
+
+// Settle stops a write unless it has ended, and returns what became of it.
+func (q *Query) Settle() task.Outcome {
+	ctx, cancel := context.WithTimeout(context.Background(), SettleWait)
+	defer cancel()
+	outcome, write := task.Unknown, q.note.Write
+	switch ended := q.stop(ctx); {
+	case !ended:
+	case !q.asked, q.failure != nil && q.failure.ErrorLocation != nil && q.failure.ErrorName == "SYNTAX_ERROR":
+		outcome = task.RolledBack
+	case q.next == "" && q.failure == nil:
+		outcome = task.Committed
+	default:
+		outcome, _ = q.runner.judge(ctx, q.ID, *write)
+	}
+	q.note.record(outcome)
+	return outcome
+}
+
+// queryInfo is what the coordinator remembers of a query, for some minutes after its end.
+type queryInfo struct {
+	State, RetryPolicy string
+	ErrorCode          struct{ Name, Type string }
+	// QueryType is empty for a statement that did not parse.
+	QueryType   string
+	FailureInfo struct{ ErrorLocation *struct{} }
+	// FinalQueryInfo says that every task has ended, and that its statistics are complete.
+	FinalQueryInfo bool
+	QueryStats     struct{ OperatorSummaries []operatorSummary }
+	// OutputStage is nil if no task was started. Later versions of Trino have Stages in its place.
+	OutputStage *stageInfo
+	Stages      *struct{}
+}
+
+type operatorSummary struct {
+	OperatorType   string
+	InputPositions int64
+}
+
+func (i queryInfo) hasEnded() bool { return i.State == "FINISHED" || i.State == "FAILED" }
+func (i queryInfo) hasTasks() bool { return i.OutputStage != nil || i.Stages != nil }
+
+// wasRefused reports whether the query failed by its own fault, before any task was started.
+func (i queryInfo) wasRefused() bool {
+	stopped := i.ErrorCode.Name == "USER_CANCELED" || i.ErrorCode.Name == "ADMINISTRATIVELY_KILLED" ||
+		i.ErrorCode.Name == "ADMINISTRATIVELY_PREEMPTED" || i.ErrorCode.Name == "ABANDONED_QUERY"
+	return i.ErrorCode.Type == "USER_ERROR" && !stopped && !i.hasTasks()
+}
+
+// stoppedShortOfCommit reports whether the operator that commits a table's new rows can never have done so.
+func (i queryInfo) stoppedShortOfCommit() bool {
+	if !i.FinalQueryInfo || !slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE"}, i.QueryType) {
+		return false
+	}
+	operators := i.QueryStats.OperatorSummaries
+	commits := func(o operatorSummary) bool { return o.OperatorType == "TableFinishOperator" }
+	return !i.hasTasks() || (slices.ContainsFunc(operators, commits) &&
+		!slices.ContainsFunc(operators, func(o operatorSummary) bool { return commits(o) && o.InputPositions > 0 }))
+}
+
+func (c *Cluster) info(ctx context.Context, id string) (info queryInfo, err error) {
+	_, err = c.ask(ctx, http.MethodGet, queryURI(id), &info)
+	return info, err
+}
+
+// awaitEnd cancels a query by its id until it has ended, and with final until
+// its tasks have too. Of a query that the cluster has forgotten it returns nothing.
+func (c *Cluster) awaitEnd(ctx context.Context, id string, final bool) (info queryInfo, ended bool) {
+	for {
+		if !ended {
+			_ = c.cancel(ctx, id) // the query's state shows whether it was heard
+		}
+		latest, err := c.info(ctx, id)
+		if err != nil {
+			return info, ended || isForgotten(err)
+		}
+		if info, ended = latest, latest.hasEnded(); (ended && (info.FinalQueryInfo || !final)) || !pause(ctx, retryEvery/4) {
+			return info, ended
+		}
+	}
+}
+
+// judge stops a write by its id, and looks for what became of it.
+func (c *Cluster) judge(ctx context.Context, id string, write Intent) (_ task.Outcome, ended bool) {
+	deadline, _ := ctx.Deadline()
+	waiting, cancel := context.WithTimeout(ctx, time.Until(deadline)*2/3) // the rest is for the table
+	defer cancel()
+	info, ended := c.awaitEnd(waiting, id, true)
+	switch {
+	case info.State == "FINISHED":
+		return task.Committed, true
+	case info.wasRefused() && (!write.Stepwise || info.FailureInfo.ErrorLocation != nil):
+		return task.RolledBack, true
+	case write.Table == nil:
+		return task.Unknown, ended
+	}
+	r := Runner{Cluster: c, Session: c.NewSession(), Context: ctx, Longest: time.Minute}
+	catalog, schema, table := write.Table[0], write.Table[1], write.Table[2]
+	if info.stoppedShortOfCommit() {
+		// Another connector may have stored rows as they came.
+		if r.finds("SELECT 1 FROM system.metadata.catalogs WHERE connector_name = 'iceberg' AND catalog_name = " + Literal(catalog)) {
+			return task.RolledBack, true
+		}
+	} else if r.finds(fmt.Sprintf("SELECT 1 FROM %s WHERE element_at(summary, 'trino_query_id') = %s",
+		Identifier(catalog, schema, table+"$snapshots"), Literal(id))) {
+		return task.Committed, ended
+	}
+	return task.Unknown, ended
+}
+
+// finds reports whether a query gives a row before the runner's context ends.
+func (r Runner) finds(sql string) bool {
+	found := make(chan bool, 1)
+	r.tidying.Go(func() { // its own end may take longer
+		rows, err := r.Texts(sql)
+		found <- err == nil && len(rows) > 0
+	})
+	select {
+	case is := <-found:
+		return is
+	case <-r.Context.Done():
+		return false
+	}
+}
