@@ -191,6 +191,9 @@ func (sh *shell) read(ctx context.Context) (string, error) {
 	}
 	select {
 	case err := <-ended:
+		for sh.name != "" && len(sh.session.interrupts) > 0 {
+			<-sh.session.interrupts // meant for the last statement
+		}
 		if errors.Is(err, bufio.ErrTooLong) {
 			err = errSQLTooLong
 		}

@@ -87,7 +87,7 @@ func advise(format string, args ...any) error {
 
 // New picks the columns that a request names, and for the rest the likely ones.
 func New(request task.Chart, columns []Column) (_ *Chart, err error) {
-	c := &Chart{kind: request.Kind, title: request.Title, columns: columns, x: -1, color: -1}
+	c := &Chart{kind: request.Kind, title: fmt.Sprintf("%.*s", 2*maxText, request.Title), columns: columns, x: -1, color: -1}
 	if request.Color != "" {
 		if c.color, err = c.find("color", request.Color); err != nil {
 			return nil, err

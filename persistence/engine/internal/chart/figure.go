@@ -187,7 +187,7 @@ func (f *figure) apart(ticks []tick) bool {
 func (f *figure) categoryTicks() (ticks []tick) {
 	const ample = 150
 	band := f.x.pixel(1) - f.x.pixel(0)
-	for n := int(math.Ceil(2 * space / band)); ; n++ {
+	for n := int(math.Ceil(2 * space / band)); ; n += 1 + n/8 {
 		room, whole := float64(n)*band-space, true
 		ticks = nil
 		for i := 0; i < len(f.places) && (whole || room >= ample); i += n {

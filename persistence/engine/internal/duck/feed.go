@@ -22,7 +22,6 @@ import (
 type feed struct {
 	types []*Type
 	next  func() (Block, error)
-	err   error
 }
 
 // Feed runs SQL in which feed() is a table of the blocks that next returns, up
@@ -45,10 +44,7 @@ func (c Conn) Feed(sql string, types []*Type, next func() (Block, error)) error 
 	if mapping.RegisterTableFunction(c.raw, function) == mapping.StateError {
 		return errors.New("DuckDB refuses the function feed")
 	}
-	if err := c.Exec(sql); f.err == nil {
-		return err
-	}
-	return f.err
+	return c.Exec(sql)
 }
 
 func feedAt(handle unsafe.Pointer) *feed { return (*cgo.Handle)(handle).Value().(*feed) }
@@ -70,9 +66,8 @@ func herdInitFeed(raw unsafe.Pointer) { mapping.InitSetMaxThreads(mapping.InitIn
 func herdRunFeed(raw, output unsafe.Pointer) {
 	info := mapping.FunctionInfo{Ptr: raw}
 	f := feedAt(mapping.FunctionGetExtraInfo(info))
-	var block Block
-	if block, f.err = f.next(); f.err != nil {
-		mapping.FunctionSetError(info, "the feed failed")
+	if block, err := f.next(); err != nil {
+		mapping.FunctionSetError(info, err.Error())
 	} else if block.Rows > 0 {
 		Chunk{mapping.DataChunk{Ptr: output}}.Unpack(block, f.types)
 	}

@@ -43,10 +43,14 @@ func (f *File) writeParquet(path string, table encode.Table) error {
 		block, rowsErr = packer.Next()
 		return block, rowsErr
 	})
-	if err != nil && rowsErr == nil {
-		return refuse("The rows cannot be written as Parquet. Cast the column at fault to VARCHAR, or export csv or json. %s", duck.AsError(err).Summary())
+	switch failure := duck.AsError(err); {
+	case err == nil || rowsErr != nil:
+		return rowsErr
+	case failure.Class == duck.IO:
+		return refuse("The export cannot be written: %s", failure.Text)
+	default:
+		return refuse("The rows cannot be written as Parquet. Cast the column at fault to VARCHAR, or export csv or json. %s", failure.Summary())
 	}
-	return rowsErr
 }
 
 // forParquet returns the expression that keeps the most of a column.
