@@ -84,6 +84,9 @@ func TestAKeptResultOutlastsWritesAndRestarts(t *testing.T) {
 	equal(t, strings.Contains(cut.Warning, "COPY"), false)
 	contains(t, writer.table(writer.sql("INSERT INTO t FROM t WHERE n < 2000 RETURNING n")).Warning, "do not send it again")
 
+	inTransaction := object{"sql": "BEGIN; FROM t", "session": "new"}
+	contains(t, writer.table(writer.Tool("execute_query", inTransaction)).Warning, "keep: true")
+
 	answer := reader.object(reader.Tool("execute_query", object{
 		"sql": "SELECT DISTINCT n, s FROM t WHERE n >= $from ORDER BY n", "params": object{"from": 1000}, "keep": true,
 	}))

@@ -37,6 +37,8 @@ const (
 	maxSeries = len(palette)
 	// maxNamedBars each have a label, and maxBars stand on an axis of numbers or dates.
 	maxNamedBars, maxBars = 60, 400
+	// maxSwings is how often lines may cross the height of the plot before they cover it.
+	maxSwings = 700
 )
 
 // Chart gathers rows, and draws them.

@@ -86,6 +86,7 @@ func TestWhatWouldBeASmearGetsAdvice(t *testing.T) {
 		"too many series":          {task.Chart{Color: "g"}, numbered(maxSeries+1, name)},
 		"13 slices":                {task.Chart{Kind: task.Pie}, numbered(maxSeries+1, name)},
 		"too many points":          {task.Chart{Kind: task.Line}, numbered(maxRows+1, name)},
+		"fill the picture":         {task.Chart{Kind: task.Line}, numbered(2*maxSwings, func(i int) []string { return []string{fmt.Sprint(i), fmt.Sprint(i % 2)} })},
 		"negative":                 {task.Chart{Kind: task.Pie}, [][]string{{"a", "1"}, {"b", "-1"}}},
 		`Several rows have the x`:  {task.Chart{}, [][]string{{"a", "1"}, {"a", "2"}}},
 		`no column "z". It has: x`: {task.Chart{X: "z"}, nil},

@@ -249,7 +249,23 @@ func (d *data) check() error {
 			}
 		}
 	}
+	if d.kind != task.Bar && d.travel() > maxSwings*(highest.y-lowest.y) {
+		return advise("The %d points swing so often that their line would fill the picture. "+
+			"Average them over longer stretches of %.80s (date_trunc, time_bucket), or draw a scatter.", d.count(), d.xName)
+	}
 	return nil
+}
+
+// travel sums the rises and falls of all the series.
+func (d *data) travel() (sum float64) {
+	for _, s := range d.series {
+		for i := 1; i < len(s.points); i++ {
+			if step := math.Abs(s.points[i].y - s.points[i-1].y); !math.IsNaN(step) {
+				sum += step
+			}
+		}
+	}
+	return sum
 }
 
 // oneSeriesAtEachPlace reports whether color only marks the bars, and splits none.

@@ -34,6 +34,9 @@ func (s *script) execute(statement sqltext.Statement) error {
 	}
 	s.stateful = s.stateful || statement.ChangesConnection() || database.MayLeaveState(statement)
 	s.conn.NamedScratch = s.conn.NamedScratch || statement.Mentions(policy.Scratch) || statement.SetsSearchPath()
+	if statement.Writes() || statement.Number == s.tx.refused {
+		s.query.Rest = "The call's writes ran whole, so do not send it again: SELECT the rest."
+	}
 	s.db.NoteDefinitions(statement)
 	if plan.Irrevocable {
 		s.becomeIrrevocable()
@@ -73,9 +76,6 @@ func (s *script) start(plan policy.Plan, read func(*duck.Rows) error) error {
 func (s *script) runForResult(plan policy.Plan) error {
 	if s.query.Delivery != nil {
 		return s.deliverResult(plan)
-	}
-	if s.tx.mode.writes {
-		s.query.Rest = "The call's writes ran whole, so do not send it again: SELECT the rest."
 	}
 	caster, done, err := s.newCaster()
 	if err != nil {
