@@ -96,7 +96,7 @@ func (h *Herd) findChange(id task.ID, caller task.Principal) consulted {
 		return consulted{event: task.Rejected{Mistake: &task.Mistake{Type: kind, Message: fmt.Sprintf(format, args...)}}}
 	}
 	switch entry, err := h.Entry(string(id), caller); {
-	case err != nil && len(id) == len(task.NewID()) && caller.Oversees():
+	case err != nil && len(id) == task.IDLength && caller.Oversees():
 		return consulted{event: task.Admitted{}} // the engine may have what the history has not
 	case errors.Is(err, task.ErrNoEntry):
 		return refuse(task.UnknownChange, "No change has the id %.64q: it is wrong, or the change has expired. list_history shows the changes.", id)

@@ -47,6 +47,9 @@ type Entry struct {
 	ApprovedBy string `json:"approvedBy,omitempty"`
 }
 
+// IDLength is the length of a whole [ID], as against the start of one.
+const IDLength = 32
+
 // MaxEntries is the most entries that one listing gives.
 const MaxEntries = 1000
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,12 @@ const blockRows = 4096
 type cursor struct {
 	now         time.Time
 	withExpired bool
-	// segments are those yet to be opened, and open those that have been.
+	// wants says whether a segment with that summary is worth opening.
+	wants   func(summary) bool
+	summary bytes.Buffer
+	// The last of segments that has been come to is at.
 	segments []segment
+	at       int
 	open     []*openSegment
 
 	// unread is how much of the last open index comes before block, and
@@ -37,17 +42,11 @@ type openSegment struct {
 	calls, index *os.File
 }
 
-// place is a row that can be read after the cursor has moved on.
-type place struct {
-	in  *openSegment
-	row row
-}
-
 // search calls walk with a new cursor, again if that met damage and it was repaired.
 func (s *Store) search(walk func(*cursor)) error {
 	for repaired := map[string]bool{}; ; {
 		all, err := s.segments()
-		c := &cursor{now: time.Now(), segments: all, err: err, block: make([]byte, blockRows*rowSize)}
+		c := &cursor{now: time.Now(), segments: all, at: len(all), err: err, block: make([]byte, blockRows*rowSize)}
 		walk(c)
 		for _, g := range c.open {
 			_, _ = g.calls.Close(), g.index.Close() // they were only read
@@ -73,7 +72,7 @@ func (c *cursor) next() *row {
 }
 
 func (c *cursor) fill() bool {
-	for c.unread == 0 && c.err == nil && len(c.segments) > 0 {
+	for c.unread == 0 && c.err == nil && c.at > 0 {
 		c.openNext()
 	}
 	if c.unread == 0 || c.err != nil {
@@ -98,9 +97,11 @@ func (c *cursor) fill() bool {
 }
 
 func (c *cursor) openNext() {
-	last := len(c.segments) - 1
-	g := &openSegment{segment: c.segments[last]}
-	c.segments = c.segments[:last]
+	c.at--
+	g := &openSegment{segment: c.segments[c.at]}
+	if summary, ok := g.readSummary(&c.summary); ok && !c.wants(summary) {
+		return
+	}
 	var err error
 	if g.calls, err = os.Open(g.segment.calls()); err != nil {
 		if !isAbsent(err) { // or it has just expired
@@ -120,16 +121,21 @@ func (c *cursor) openNext() {
 
 func (c *cursor) fail(g segment, err error) { c.err, c.failed, c.rows = err, g, nil }
 
-func (c *cursor) here() place { return place{c.open[len(c.open)-1], *c.row} }
+// rewind starts again at the newest row, and leaves out the segments not yet come to.
+func (c *cursor) rewind() {
+	c.segments = c.segments[c.at:]
+	c.at, c.unread, c.rows = len(c.segments), 0, nil
+}
 
-// read returns a row's entry, unless it has expired or cannot be read.
-func (c *cursor) read(at place) (entry task.Entry, ok bool) {
-	if !c.withExpired && at.row.seconds() < c.now.Add(-at.in.ttl).Unix() {
+// read returns the present row's entry, unless it has expired or cannot be read.
+func (c *cursor) read() (entry task.Entry, ok bool) {
+	g := c.open[len(c.open)-1]
+	if !c.withExpired && c.row.seconds() < c.now.Add(-g.ttl).Unix() {
 		return entry, false
 	}
-	entry, _, err := readLine(at.in.calls, &at.row)
+	entry, _, err := readLine(g.calls, c.row)
 	if err != nil {
-		c.fail(at.in.segment, err)
+		c.fail(g.segment, err)
 	}
-	return entry, err == nil && (c.withExpired || c.now.Before(entry.Time.Add(at.in.ttl)))
+	return entry, err == nil && (c.withExpired || c.now.Before(entry.Time.Add(g.ttl)))
 }

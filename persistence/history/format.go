@@ -1,17 +1,18 @@
 // Package history stores every call in a folder, one for each database, which
 // several daemons may share. Entries are only ever appended:
 //
-//	<time>-<ttl>.calls   a segment: a line for each entry, its CRC-32 in hex, a space and its JSON
-//	<time>-<ttl>.index   a row of 24 bytes for each line; it can be made again from them
-//	<time>.intents       the same lines, for writes that are about to commit
-//	lock                 held by whoever changes a segment
+//	<time>-<ttl>.calls     a segment: a line for each entry, its CRC-32 in hex, a space and its JSON
+//	<time>-<ttl>.index     a row of 24 bytes for each line; it can be made again from them
+//	<time>-<ttl>.summary   what kinds of rows a full segment has, and their ids
+//	<time>.intents         the same lines, for writes that are about to commit
+//	lock                   held by whoever changes a segment
 //
 // The time is the file's creation in Unix nanoseconds, and the ttl is how many
 // milliseconds its entries are kept. Another format would take other extensions.
 //
-// A search reads the rows from the newest backwards, and only the lines whose
-// rows match. A million rows take a few milliseconds, and cost a call nothing but
-// an append, where a B-tree of random ids would cost it more than its query does.
+// A search goes from the newest segment backwards. It reads an index only if the
+// summary has a match, and a line only if its row has. So a call costs nothing
+// but an append, where a B-tree of random ids would cost a page for each.
 package history
 
 import (
@@ -33,11 +34,16 @@ var errDamaged = errors.New("the history is damaged")
 const checksumWidth = 2*crc32.Size + 1
 
 func appendLine(lines []byte, entry *task.Entry) []byte {
-	encoded, err := json.Marshal(entry)
-	if err != nil {
+	start := len(lines)
+	out := bytes.NewBuffer(append(lines, make([]byte, checksumWidth)...))
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(entry); err != nil {
 		panic(err) // parameters are the only raw JSON here, and they were parsed
 	}
-	return append(append(appendChecksum(lines, encoded), encoded...), '\n')
+	lines = out.Bytes()
+	appendChecksum(lines[:start], lines[start+checksumWidth:len(lines)-1]) // into the room left for it
+	return lines
 }
 
 func appendChecksum(line, encoded []byte) []byte {
@@ -89,6 +95,16 @@ func (r *row) user() uint16    { return order.Uint16(r[16:]) }
 func (r *row) targets() uint32 { return order.Uint32(r[18:]) }
 func (r *row) kind() byte      { return r[22] }
 
+func (r *row) isUndo() bool { return r.kind() == undoRow }
+
+func (r *row) setSeconds(seconds int64) { order.PutUint32(r[8:], uint32(seconds)) }
+
+// shape is the row without what tells it from others of its client and its tables.
+func (r *row) shape() (shape row) {
+	copy(shape[12:23], r[12:])
+	return shape
+}
+
 // checksum is not zero for a row of zeros, which is what a lost page reads as.
 func (r *row) checksum() byte {
 	const spread = 0x9e3779b97f4a7c15
@@ -106,7 +122,7 @@ func appendRows(rows []byte, entry *task.Entry, offset int64) []byte {
 		targets |= targetBits(change.Target())
 	}
 	order.PutUint32(r[4:], uint32(offset))
-	order.PutUint32(r[8:], uint32(entry.Time.Unix()))
+	r.setSeconds(entry.Time.Unix())
 	order.PutUint16(r[12:], hash(entry.Client.Name))
 	order.PutUint16(r[14:], hashClientID(entry.Client.ID))
 	order.PutUint16(r[16:], hash(entry.Client.User))

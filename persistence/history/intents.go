@@ -207,10 +207,10 @@ func (s *Store) settle(orphans map[task.ID]task.Entry) error {
 		starts[start] = true
 	}
 	err := s.search(func(c *cursor) {
-		c.withExpired = true
+		c.withExpired, c.wants = true, func(in summary) bool { return in.hasAnyID(starts) }
 		for r := c.next(); r != nil && len(orphans) > 0; r = c.next() {
-			if r.kind() != undoRow && starts[r.id()] {
-				if entry, ok := c.read(c.here()); ok {
+			if !r.isUndo() && starts[r.id()] {
+				if entry, ok := c.read(); ok {
 					delete(orphans, entry.ID)
 				}
 			}

@@ -11,7 +11,7 @@ import (
 // history, the error is [task.ErrNoEntry].
 func (s *Store) List(filter task.HistoryFilter) (entries []task.Entry, err error) {
 	s.flush()
-	if filter.Before != "" && len(filter.Before) < wholeID {
+	if filter.Before != "" && len(filter.Before) < task.IDLength {
 		entry, err := s.Find(filter.Before, filter.Caller)
 		if err != nil {
 			return nil, err
@@ -20,27 +20,17 @@ func (s *Store) List(filter task.HistoryFilter) (entries []task.Entry, err error
 	}
 	begun := false
 	err = s.search(func(c *cursor) {
-		var (
-			wanted    = newSieve(filter)
-			before, _ = idBits(filter.Before)
-			undos     = undos{}
-		)
-		entries, begun = []task.Entry{}, filter.Before == ""
-		for r := c.next(); r != nil && len(entries) < filter.Limit; r = c.next() {
-			switch {
-			case r.kind() == undoRow:
-				undos.note(c)
-			case !begun:
-				if r.id() == before {
-					entry, ok := c.read(c.here())
-					begun = ok && string(entry.ID) == filter.Before && filter.Caller.MayTouch(entry.Client)
-				}
-			case wanted.mayMatch(r):
-				if entry, ok := c.read(c.here()); ok && wanted.matches(&entry) {
-					entries = append(entries, s.updated(entry, undos.of(c, entry)))
+		entries, begun = []task.Entry{}, filter.Before == "" || find(c, filter.Before, filter.Caller) != nil
+		wanted := newSieve(filter)
+		c.wants = func(in summary) bool { return in.hasShape(wanted.mayMatch) }
+		for len(entries) < filter.Limit && c.next() != nil {
+			if wanted.mayMatch(c.row) {
+				if entry, ok := c.read(); ok && wanted.matches(&entry) {
+					entries = append(entries, entry)
 				}
 			}
 		}
+		s.update(c, entries)
 	})
 	if err == nil && !begun {
 		err = task.ErrNoEntry
@@ -48,36 +38,14 @@ func (s *Store) List(filter task.HistoryFilter) (entries []task.Entry, err error
 	return entries, err
 }
 
-// wholeID is the length of an id, which no other entry can start with.
-const wholeID = 32
-
 // Find returns the one entry whose id starts with prefix, among those that
 // caller may touch, or [task.ErrNoEntry].
 func (s *Store) Find(prefix string, caller task.Principal) (task.Entry, error) {
 	s.flush()
 	var found []task.Entry
 	err := s.search(func(c *cursor) {
-		var (
-			bits, known = idBits(prefix)
-			owner       = newSieve(task.HistoryFilter{Caller: caller})
-			undos       = undos{}
-		)
-		found = nil
-		for r := c.next(); r != nil; r = c.next() {
-			if r.id()&known != bits {
-				continue
-			} else if r.kind() == undoRow {
-				undos.note(c)
-				continue
-			} else if !owner.mayMatch(r) {
-				continue
-			}
-			if entry, ok := c.read(c.here()); ok && strings.HasPrefix(string(entry.ID), prefix) && owner.matches(&entry) {
-				if found = append(found, s.updated(entry, undos.of(c, entry))); len(found) > 1 || len(prefix) == wholeID {
-					return
-				}
-			}
-		}
+		found = find(c, prefix, caller)
+		s.update(c, found)
 	})
 	switch {
 	case err != nil:
@@ -90,30 +58,52 @@ func (s *Store) Find(prefix string, caller task.Principal) (task.Entry, error) {
 	return found[0], nil
 }
 
-// updated adds to a change what has happened to it since.
-func (s *Store) updated(entry task.Entry, undoneBy task.ID) task.Entry {
-	switch entry.UndoneBy = undoneBy; {
-	case undoneBy != "":
-		entry.Undoable = new(false)
-	case entry.CanUndo() && !s.options.Undoable(entry.ID):
-		entry.Undoable, entry.Warning = new(false), "What would undo it is no longer kept, as --undo-limit drops the oldest."
-	}
-	return entry
-}
-
-// undos has the undos that a cursor has passed, by the start of the id that each undid.
-type undos map[uint32][]place
-
-func (u undos) note(c *cursor) { u[c.row.id()] = append(u[c.row.id()], c.here()) }
-
-func (u undos) of(c *cursor, entry task.Entry) task.ID {
-	start, _ := idBits(string(entry.ID))
-	for _, at := range u[start] {
-		if undo, _ := c.read(at); undo.Undoes == entry.ID {
-			return undo.ID
+// find returns up to two entries whose ids start with prefix. It leaves the
+// cursor on the entry of a whole id.
+func find(c *cursor, prefix string, caller task.Principal) (found []task.Entry) {
+	bits, known := idBits(prefix)
+	own := newSieve(task.HistoryFilter{Caller: caller})
+	c.wants = func(in summary) bool { return in.hasID(bits, known) }
+	for r := c.next(); r != nil; r = c.next() {
+		if r.id()&known != bits || !own.mayMatch(r) {
+			continue
+		}
+		if entry, ok := c.read(); ok && strings.HasPrefix(string(entry.ID), prefix) && own.matches(&entry) {
+			if found = append(found, entry); len(found) > 1 || string(entry.ID) == prefix {
+				break
+			}
 		}
 	}
-	return ""
+	return found
+}
+
+// update adds to the changes that a cursor has passed what has happened to them since.
+func (s *Store) update(c *cursor, entries []task.Entry) {
+	starts, undoneBy := map[uint32]bool{}, map[task.ID]task.ID{}
+	for _, entry := range entries {
+		if start, _ := idBits(string(entry.ID)); isWrite(&entry) {
+			starts[start] = true
+		}
+	}
+	if len(starts) == 0 {
+		return
+	}
+	c.rewind()
+	c.wants = func(in summary) bool { return in.hasShape((*row).isUndo) && in.hasAnyID(starts) }
+	for r := c.next(); r != nil; r = c.next() {
+		if r.isUndo() && starts[r.id()] {
+			undo, _ := c.read()
+			undoneBy[undo.Undoes] = undo.ID
+		}
+	}
+	for i := range entries {
+		e := &entries[i]
+		if e.UndoneBy = undoneBy[e.ID]; e.UndoneBy != "" {
+			e.Undoable = new(false)
+		} else if e.CanUndo() && !s.options.Undoable(e.ID) {
+			e.Undoable, e.Warning = new(false), "What would undo it is no longer kept."
+		}
+	}
 }
 
 // sieve is a filter, with what it means for rows.
@@ -137,7 +127,8 @@ func newSieve(filter task.HistoryFilter) *sieve {
 }
 
 func (s *sieve) mayMatch(r *row) bool {
-	return r.targets()&s.targets == s.targets && r.seconds() >= s.seconds && (!s.Writes || r.kind() == writeRow) &&
+	return r.targets()&s.targets == s.targets && r.seconds() >= s.seconds && (r.kind() == writeRow || (r.kind() == readRow && !s.Writes)) &&
+
 		(s.Client == "" || r.name() == s.name || r.user() == s.name || r.client() == s.clientID) &&
 		(!s.ownOnly || r.user() == s.caller)
 }

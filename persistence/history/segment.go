@@ -20,7 +20,7 @@ const (
 	segmentName                    = "%019d-%d"
 	// A segment is full at segmentBytes, or at a part of its ttl, since it is
 	// deleted only when its last entry has expired.
-	segmentBytes, segmentsInTTL = 16 << 20, 30
+	segmentBytes, segmentsInTTL = 8 << 20, 30
 )
 
 // segment is a run of entries, and their index.
@@ -84,8 +84,9 @@ func sizeOf(path string) int64 {
 // append adds all the entries or none. The rows come last, so that a search
 // under way never meets one without its line.
 func (g segment) append(entries []task.Entry) error {
+	const usualLine = 512
 	var (
-		lines, rows        []byte
+		lines, rows        = make([]byte, 0, len(entries)*usualLine), make([]byte, 0, len(entries)*rowSize)
 		linesSize, rowsEnd = sizeOf(g.calls()), sizeOf(g.index())
 	)
 	for i := range entries {
@@ -136,7 +137,7 @@ func readLine(calls *os.File, r *row) (entry task.Entry, length int64, err error
 	}
 	entry, err = parseLine(line)
 	id := entry.ID
-	if r.kind() == undoRow {
+	if r.isUndo() {
 		id = entry.Undoes
 	}
 	if start, _ := idBits(string(id)); err == nil && start != r.id() {

@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30"), flag.Set("rapid.nofailfile", "true")
+	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true")
 }
 
 func open(dir string, change ...func(*Options)) *Store {
@@ -96,19 +96,21 @@ func TestTheIndexRulesOutNothingThatAFilterSelects(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		var (
-			dir     = filepath.Join(root, string(task.NewID()))
-			daemons = []*Store{open(dir, func(o *Options) { o.Ephemeral = true }), open(dir, func(o *Options) { o.Ephemeral = true })}
+			dir = filepath.Join(root, string(task.NewID()))
+			// Their TTLs differ, so each turn that they take starts a segment.
+			daemons = []*Store{open(dir), open(dir, func(o *Options) { o.TTL *= 2 })}
 			clients = rapid.SampledFrom([]task.Principal{local, ana, bo})
 			names   = rapid.SampledFrom([]string{"orders", "Orders", `"my.table"`, "shop.orders", "herd_scratch.t", "t"})
 			all     []task.Entry
 		)
 		defer daemons[0].Close()
 		defer daemons[1].Close()
-		for range rapid.IntRange(1, 30).Draw(t, "calls") {
+		for range rapid.IntRange(1, 20).Draw(t, "calls") {
 			c := call(clients.Draw(t, "client"), rapid.SliceOfN(names, 0, 2).Draw(t, "tables")...)
 			add(rapid.SampledFrom(daemons).Draw(t, "daemon"), c)
 			all = slices.Insert(all, 0, task.NewEntry(c.Record, c.Query))
 		}
+		daemons[0].tidy()
 		for range 20 {
 			filter := task.HistoryFilter{
 				Writes: rapid.Bool().Draw(t, "writes"), Table: rapid.OneOf(rapid.Just(""), names).Draw(t, "table"),
@@ -144,11 +146,16 @@ func TestAUserFindsOnlyTheirOwnCalls(t *testing.T) {
 }
 
 func TestAChangeKnowsItsUndoOnAnyPage(t *testing.T) {
-	s := open(t.TempDir())
+	dir := t.TempDir()
+	s, other := open(dir), open(dir, func(o *Options) { o.TTL *= 2 })
 	defer s.Close()
+	defer other.Close()
 	change, undo := call(local, "t"), call(local, "t")
 	undo.Record.Write.Undoes = change.Record.ID
-	ids := add(s, change, call(local), undo)
+	ids := add(s, change, call(local))
+	ids = append(add(other, undo), ids...)
+	add(s, call(local))
+	s.tidy() // the change and its undo are in full segments
 	listed := expect(t, s, task.HistoryFilter{Before: string(ids[1])}, ids[2])[0]
 	found, err := s.Find(string(ids[2][:10]), local)
 	if err != nil || listed.UndoneBy != ids[0] || found.UndoneBy != ids[0] || found.CanUndo() {

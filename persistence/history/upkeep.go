@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -74,6 +75,7 @@ func (s *Store) rebuild(g segment, keep func(*task.Entry) bool) error {
 			rows, lines = appendRows(rows, &entry, int64(len(lines))), append(lines, line...)
 		}
 	}
+	_ = os.Remove(g.summaryPath()) // one that is left no longer fits the index
 	if damaged {
 		s.setAside(g.calls(), os.Link)
 	}
@@ -103,7 +105,8 @@ func replace(path string, content []byte) error {
 func everyEntry(*task.Entry) bool    { return true }
 func isWrite(entry *task.Entry) bool { return entry.ChangeID != "" }
 
-// tidy deletes what has expired, repairs what a crash has left, and keeps to the cap.
+// tidy deletes what has expired, repairs what a crash has left, keeps to the
+// cap, and sums up the segments that are full.
 func (s *Store) tidy() {
 	if all, _ := s.segments(); len(all) == 0 {
 		return
@@ -116,7 +119,13 @@ func (s *Store) tidy() {
 				err = errors.Join(err, s.rebuild(g, everyEntry))
 			}
 		}
-		return errors.Join(err, s.shrink(all))
+		err = errors.Join(err, s.shrink(all))
+		for _, g := range all[:max(len(all)-1, 0)] {
+			if sizeOf(g.summaryPath()) == 0 && sizeOf(g.index()) > 0 {
+				err = errors.Join(err, g.summarize())
+			}
+		}
+		return err
 	})
 	if err != nil && !isAbsent(err) {
 		s.log.Error("the history cannot be tidied", "error", err)
@@ -145,11 +154,11 @@ func (s *Store) expire(all []segment) (kept []segment) {
 
 // remove takes with it the copies that were set aside, which hold the same SQL.
 func (g segment) remove() {
-	_, _ = os.Remove(g.calls()), os.Remove(g.index()) // the next tidy tries again
-	files, _ := os.ReadDir(filepath.Dir(g.path))
+	dir, name := filepath.Split(g.path)
+	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		if matches, _ := filepath.Match(filepath.Base(g.calls())+".damaged-*", file.Name()); matches {
-			_ = os.Remove(filepath.Join(filepath.Dir(g.path), file.Name()))
+		if strings.HasPrefix(file.Name(), name+".") {
+			_ = os.Remove(filepath.Join(dir, file.Name())) // the next tidy tries again
 		}
 	}
 }
