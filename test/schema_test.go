@@ -36,6 +36,8 @@ var definitions = map[bool]map[string]definition{
 		"tasks/result":                     {legacySchema, "CallToolResult"},
 		"tasks/list":                       {legacySchema, "ListTasksResult"},
 		"tasks/cancel":                     {legacySchema, "CancelTaskResult"},
+		"elicitation/create":               {legacySchema, "ElicitRequest"},
+		"notifications/cancelled":          {legacySchema, "CancelledNotification"},
 		"notifications/progress":           {legacySchema, "ProgressNotification"},
 		"notifications/tasks/status":       {legacySchema, "TaskStatusNotification"},
 		"notifications/tools/list_changed": {legacySchema, "ToolListChangedNotification"},
@@ -47,6 +49,7 @@ var definitions = map[bool]map[string]definition{
 		"tools/list":                       {modernSchema, "ListToolsResult"},
 		"tools/call":                       {modernSchema, "CallToolResult"},
 		"subscriptions/listen":             {modernSchema, "SubscriptionsListenResult"},
+		"input_required":                   {modernSchema, "InputRequiredResult"},
 		"task":                             {extensionSchema, "CreateTaskResult"},
 		"tasks/get":                        {extensionSchema, "GetTaskResult"},
 		"tasks/update":                     {extensionSchema, "UpdateTaskResult"},
@@ -85,6 +88,8 @@ func checkSchema(modern bool, method string, message drive.Message) error {
 		kind = "ping" // the answer to a line that a test wrote by hand
 	case json.Unmarshal(subject, &created) == nil && (created.Task != nil || created.ResultType == "task"):
 		kind = "task"
+	case created.ResultType == "input_required":
+		kind = created.ResultType
 	}
 	d, known := definitions[modern][kind]
 	if !known {

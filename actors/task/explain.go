@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// AwaitsPerson starts what [Record.Explain] says of a write that waits for approval.
+const AwaitsPerson = "waiting for approval"
+
 // Explain says in words where a call stands, and after a stop what to do next.
 // For a stopped call it starts with the reason.
 func (r Record) Explain() string {
@@ -20,7 +23,7 @@ func (r Record) explain() string {
 	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan):
 		return "queued: waiting " + r.Waiting.words()
 	case end == nil && r.Question != nil:
-		return fmt.Sprintf("waiting for a person's approval: duckherd approve %.8s", r.ID)
+		return fmt.Sprintf("%s: duckherd approve %.8s", AwaitsPerson, r.ID)
 	case end == nil && r.Phase == Queued:
 		return "queued: waiting for a free slot"
 	case end == nil && r.Phase == Running && r.Progress != nil:

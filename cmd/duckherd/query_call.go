@@ -72,17 +72,24 @@ var shellWords = strings.NewReplacer(
 )
 
 type progressLine struct {
-	screen  render.Screen
-	started time.Time
-	drawn   bool
+	screen       render.Screen
+	started      time.Time
+	drawn, asked bool
 }
 
 func (l *progressLine) draw(progress forward.Progress) {
+	waits := strings.HasPrefix(progress.Message, task.AwaitsPerson)
 	if !l.screen.IsTerminal() {
+		if waits && !l.asked {
+			warn(progress.Message)
+		}
+		l.asked = waits
 		return
 	}
 	line := "running"
-	if progress.Total > 0 {
+	if waits {
+		line = render.Clean(progress.Message)
+	} else if progress.Total > 0 {
 		line = l.screen.Bar(progress.Progress, 30)
 	}
 	line += "  " + render.Span(time.Since(l.started).Milliseconds()) + l.screen.Faint("  Ctrl-C cancels")

@@ -122,7 +122,7 @@ func (s Service) Undo(ctx context.Context, prefix string, dryRun bool) (Undone, 
 	} else if prefix == "" {
 		return undone, err
 	}
-	query := task.Query{SQL: "-- undo " + string(id), Undo: &task.Undo{Change: id}, DryRun: dryRun, Access: task.ReadWrite}
+	query := task.Query{SQL: "UNDO " + string(id), Undo: &task.Undo{Change: id}, DryRun: dryRun, Access: task.ReadWrite}
 	if s.Status().ReadOnly {
 		query.Access = task.ReadOnly
 	}

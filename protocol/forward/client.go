@@ -38,7 +38,10 @@ type call struct {
 }
 
 // Progress is how far a call has come. Total is zero if DuckDB has no estimate.
-type Progress struct{ Progress, Total float64 }
+type Progress struct {
+	Progress, Total float64
+	Message         string
+}
 
 // ToolResult is the result of a tools/call.
 type ToolResult struct {
@@ -159,6 +162,7 @@ func (c *Client) receive(line []byte, _ bool) error {
 	var news struct {
 		Progress      float64
 		Total         float64
+		Message       string
 		ProgressToken json.RawMessage
 	}
 	switch m, current := messages[0], c.current; {
@@ -168,7 +172,7 @@ func (c *Client) receive(line []byte, _ bool) error {
 	case m.ID == current.pingID:
 		current.pinged <- struct{}{}
 	case m.Method == "notifications/progress" && json.Unmarshal(m.Params, &news) == nil && wire.ID(news.ProgressToken) == current.id:
-		current.progress(Progress{news.Progress, news.Total})
+		current.progress(Progress{news.Progress, news.Total, news.Message})
 	}
 	return nil
 }
