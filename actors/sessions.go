@@ -87,7 +87,7 @@ func (s *sessions) openFor(ctx actor.Context, b borrow) {
 		return
 	}
 	child := &session{herd: h, id: b.session, owner: b.principal}
-	node := h.spawn(ctx, fmt.Sprint("session/", b.session[:8]), child)
+	node := h.spawn(ctx, fmt.Sprint("session/", b.session), child)
 	s.known[b.session] = &sessionEntry{owner: b.principal, access: b.access, node: node}
 	s.open[origin]++
 	h.openSessions.Store(b.session, openSession{node, b.principal, time.Now()})

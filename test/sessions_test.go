@@ -195,6 +195,33 @@ func TestATransactionStaysOpenAcrossTheCallsOfASession(t *testing.T) {
 	c.expect("FROM herd_scratch.kept", "[[1]]")
 }
 
+func TestASessionsCommitIsOneChangeThatCanBeApprovedAndUndone(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp(append([]string{"--approve", "destructive"}, sharedFile...)...)
+	c.rows("CREATE TABLE t AS FROM range(3) r(n)")
+	s := c.session()
+	commit := func(decision string) drive.Call {
+		pending := string(c.object(s.sql("BEGIN; DELETE FROM t WHERE n = 0")))
+		contains(t, pending, `"changes":[{"table":"t","action":"delete","rows":1}]`)
+		equal(t, strings.Contains(pending, "changeId") || strings.Contains(pending, "undoable"), false)
+		contains(t, string(c.object(s.sql("INSERT INTO t VALUES (7), (8)"))), `"changes":[{"table":"t","action":"insert","rows":2}]`)
+		call := s.sql("COMMIT")
+		w.mustRun(decision, string(w.awaitCall("COMMIT", task.AwaitingApproval).ID))
+		return call
+	}
+	contains(t, string(c.wait(commit("reject")).Result), "Rejected", `\"inTransaction\":false`)
+	s.expect("FROM t", "[[0],[1],[2]]")
+
+	change := decode[struct {
+		ChangeID string
+		Changes  []task.Change
+	}](t, c.object(commit("approve")))
+	equal(t, len(change.Changes), 2)
+	c.expect("FROM t ORDER BY n", "[[1],[2],[7],[8]]")
+	c.object(w.mcp(sharedFile...).Tool("undo", object{"change_id": change.ChangeID}))
+	c.expect("FROM t ORDER BY n", "[[0],[1],[2]]")
+}
+
 func TestAStoppedWriteNeverCommitsWithItsSession(t *testing.T) {
 	c := newWorld(t).mcp()
 	c.rows("CREATE TABLE t (n INTEGER)")

@@ -112,7 +112,7 @@ func (m *Machine) leaveSession(end *End) {
 	case state == nil:
 	case m.opensSession && end.Result == nil:
 		m.record.Session = nil
-	case end.Reason != "":
+	case end.Reason != "" || m.record.Phase == AtGate:
 		if end.Reason == EngineRecycled {
 			end.Reason = SessionLost
 		}

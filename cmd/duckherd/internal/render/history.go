@@ -51,6 +51,8 @@ func (s Screen) verdict(e task.Entry) string {
 		return s.paint(red, "timeout")
 	case e.Status != task.Completed:
 		return s.paint(styleOf(string(e.Status)), string(e.Status))
+	case e.Outcome == task.Uncommitted:
+		return s.Faint("in transaction")
 	case e.DryRun:
 		return s.Faint("dry run")
 	}

@@ -57,13 +57,16 @@ func (d *treeDrawing) add(call *task.CallNode, text string) {
 // node draws an actor after branch, and what lies below it after trunk.
 func (d *treeDrawing) node(n task.Node, branch, trunk string) {
 	name := Clean(n.Name)
+	if id, isSession := strings.CutPrefix(name, "session/"); isSession {
+		name = fmt.Sprintf("session/%.*s", ShortID, id)
+	}
 	if n.CallNode != nil {
 		name = "task/" + string(n.ID[:ShortID])
 		if n.ID == d.selected {
 			branch, name = strings.TrimSuffix(branch, "─ ")+"▶ ", d.paint(plain.Reverse(true), name)
 		}
 	}
-	d.add(n.CallNode, pad(d.Faint(branch)+name, nameWidth)+pad(d.paint(styleOf(n.State), n.State), stateWidth)+
+	d.add(n.CallNode, pad(pad(d.Faint(branch)+name+" ", nameWidth)+d.paint(styleOf(n.State), n.State), nameWidth+stateWidth)+
 		d.counter(n.Mailbox, len("MAIL"))+d.counter(n.Restarts, len(" RESTARTS"))+gutter+d.summary(n))
 
 	below := d.Faint(trunk) + gutter

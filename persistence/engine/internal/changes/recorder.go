@@ -41,6 +41,8 @@ type Recorder struct {
 	// account covers the open transaction too, and committed does not.
 	account, committed account
 	footprint          *footprint
+	// reported counts the steps that Unreported has returned.
+	reported int
 	// sealed is set from Seal until the transaction ends.
 	sealed *task.Write
 	// tables caches by name what the last statements wrote, while those change only rows.
@@ -110,6 +112,13 @@ func (r *Recorder) explainFailure(err error) {
 // Pending reports whether the open transaction has changed anything.
 func (r *Recorder) Pending() bool {
 	return len(r.account.steps) > len(r.committed.steps) || r.account.undoes != r.committed.undoes
+}
+
+// Unreported returns what a transaction that stays open has changed since this was last asked.
+func (r *Recorder) Unreported() []task.Change {
+	steps := r.account.steps[r.reported:]
+	r.reported = len(r.account.steps)
+	return changesOf(steps)
 }
 
 // Seal saves what undoes the open transaction, and returns the account of the
@@ -196,7 +205,7 @@ func (r *Recorder) end(committed bool) {
 	for _, s := range slices.Backward(r.stages) {
 		s.Close()
 	}
-	r.footprint, r.sealed, r.stages = nil, nil, nil
+	r.footprint, r.sealed, r.stages, r.reported = nil, nil, nil, len(r.account.steps)
 }
 
 // Close rolls back what is open.

@@ -36,7 +36,7 @@ type writeReport struct {
 	ID       task.ID       `json:"changeId,omitempty"`
 	Undoes   task.ID       `json:"undoes,omitempty"`
 	Changes  []task.Change `json:"changes"`
-	Undoable bool          `json:"undoable"`
+	Undoable *bool         `json:"undoable,omitempty"`
 }
 
 // FinishWith is [Result.Finish] with what the call wrote, or in a dry run would
@@ -47,7 +47,10 @@ func (res *Result) FinishWith(w *task.Write, dryRun bool) []byte {
 	if res.query.MaxChars > 0 {
 		room = min(max(res.query.MaxChars/2, least), most)
 	}
-	report := writeReport{DryRun: dryRun, ID: w.ID, Undoes: w.Undoes, Changes: w.Changes, Undoable: w.Undoable}
+	report := writeReport{DryRun: dryRun, ID: w.ID, Undoes: w.Undoes, Changes: w.Changes}
+	if dryRun || w.ID != "" { // otherwise its transaction is still open
+		report.Undoable = &w.Undoable
+	}
 	var members []byte
 	fits := func() bool {
 		members = report.members()
@@ -75,7 +78,7 @@ func (res *Result) FinishWith(w *task.Write, dryRun bool) []byte {
 	}
 	res.reserve(utf8.RuneCount(members))
 	switch {
-	case w.Undoable:
+	case w.Undoable, report.Undoable == nil:
 	case dryRun:
 		res.Warn("This write could not be undone. " + w.WhyNot)
 	default:

@@ -116,7 +116,7 @@ func (n *session) settle(s *script, err error) (tidy func()) {
 	}
 	lost := err != nil && (s.tx.LeftOpen || (n.open != nil && !s.started))
 	n.aborted, n.open = n.aborted || lost, nil
-	if err == nil && !s.abandoned && s.tx.open { // a read, for which DuckDB may have made TEMP objects
+	if err == nil && !s.abandoned && s.tx.open && !s.tx.mode.writes { // a read, for which DuckDB may have made TEMP objects
 		return func() {
 			_ = s.conn.Exec("COMMIT")
 			s.guard.Close()
@@ -247,13 +247,20 @@ func (s *script) resume(tx sqltext.Transaction) error {
 	return nil
 }
 
-// leaveOpen ends a script whose transaction goes on in the next call.
-func (s *script) leaveOpen() error {
+// leaveOpen ends a script whose transaction, to which it has added statements, goes on in the next call.
+func (s *script) leaveOpen(added []sqltext.Statement) error {
 	if err := s.settleResult(); err != nil {
 		return err
 	}
-	if s.started && slices.ContainsFunc(s.tx.Statements, sqltext.Statement.Writes) {
+	var changes []task.Change
+	if s.recorder != nil {
+		changes = s.recorder.Unreported()
+	}
+	if len(changes) > 0 || slices.ContainsFunc(added, sqltext.Statement.Writes) {
 		s.warn("This is not committed yet: send COMMIT in this session, or ROLLBACK.")
+	}
+	if len(changes) > 0 && s.write == nil { // or the answer has the change that the call did commit
+		s.write = &task.Write{Changes: changes}
 	}
 	return nil
 }

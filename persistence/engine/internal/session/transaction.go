@@ -60,7 +60,7 @@ func (s *script) runTransaction(tx sqltext.Transaction) error {
 		return err
 	}
 	if s.current = (sqltext.Statement{}); tx.LeftOpen {
-		return s.leaveOpen()
+		return s.leaveOpen(tx.Statements)
 	}
 	s.started = true
 	last := tx.Through == s.length
