@@ -41,6 +41,8 @@ require (
 
 require github.com/mattn/go-sqlite3 v1.14.55
 
+require github.com/anishathalye/porcupine v1.3.1
+
 require (
 	github.com/Workiva/go-datastructures v1.1.3 // indirect
 	github.com/apache/arrow-go/v18 v18.5.1 // indirect

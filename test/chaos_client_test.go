@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/duckherd/duckherd/test/drive"
 )
+
+// ample is a deadline, in milliseconds, that no small call should miss.
+const ample = 30000
 
 // patient is one client of the chaos test. It reports to the history, never to the test.
 type patient struct {
@@ -19,6 +23,7 @@ type patient struct {
 	history *history
 	random  *rand.Rand
 	style   style
+	name    string
 }
 
 func (p *patient) connect() {
@@ -29,7 +34,7 @@ func (p *patient) connect() {
 	if p.style == extension {
 		p.Meta = drive.Modern(true)
 	} else {
-		p.await(p.Send("initialize", drive.Initialize(string(p.style), "patient")))
+		p.await(p.Send("initialize", drive.Initialize(string(p.style), p.name)))
 	}
 	go func(other <-chan []byte) {
 		for line := range other {
@@ -40,7 +45,26 @@ func (p *patient) connect() {
 	}(p.Other)
 }
 
-func (p *patient) await(call drive.Call) drive.Message {
+func (p *patient) reconnect() {
+	p.Kill()
+	p.history.count("disconnects")
+	p.connect()
+}
+
+// innocently makes a call that must be neither late nor blamed, unless a fault
+// is injected under it. A neighbour's crash may still cut off a script or a session.
+func (p *patient) innocently(send func() drive.Call, mistakes ...string) drive.Message {
+	began := time.Now()
+	answer := p.await(send(), mistakes...)
+	if answer.Error != nil && p.history.calmSince(began) &&
+		slices.Contains([]string{"timeout", "overloaded", "engine_crashed", "memory_limit", "internal_error"}, answer.Error.Data.Reason) {
+		p.history.fault("an innocent call got %.600s", answer.Line)
+	}
+	return answer
+}
+
+// await takes any mistake for a fault, unless it is of one of the given types.
+func (p *patient) await(call drive.Call, mistakes ...string) drive.Message {
 	p.history.count("calls")
 	select {
 	case line := <-call.Line:
@@ -49,7 +73,7 @@ func (p *patient) await(call drive.Call) drive.Message {
 			p.history.fault("%s lost its connection: %v", call.Method, err)
 		} else if message.Error != nil {
 			p.history.count("stopped by " + message.Error.Data.Reason)
-		} else if bytes.Contains(line, []byte(`"isError":true`)) {
+		} else if is, expected := isMistake(line, mistakes); is && !expected {
 			p.history.fault("%s failed: %.500s", call.Method, line)
 		}
 		return message
@@ -70,42 +94,60 @@ func (p *patient) insert(row int) string {
 	return fmt.Sprintf("INSERT INTO written SELECT %d WHERE sleep_ms(%d) IS NULL", row, p.random.IntN(3))
 }
 
-func (p *patient) act(at stage) {
-	const ample = 30000
+// write sends SQL with an ample deadline, or with one that may pass at any point of it.
+func (p *patient) write(sql string, tightMS int) drive.Message {
+	if p.random.IntN(2) == 0 {
+		return p.await(p.sql(sql, 1+p.random.IntN(tightMS)))
+	}
+	return p.innocently(func() drive.Call { return p.sql(sql, ample) })
+}
+
+func (p *patient) read(sleepMS int) {
+	n := p.random.IntN(1e9)
+	answer := p.innocently(func() drive.Call {
+		return p.sql(fmt.Sprintf("SELECT %d WHERE sleep_ms(%d) IS NULL", n, sleepMS), ample)
+	})
+	if answer.Error == nil && !bytes.Contains(answer.Result, fmt.Appendf(nil, `"rows":[[%d]]`, n)) {
+		p.history.fault("SELECT %d gave %.300s", n, answer.Line)
+	}
+}
+
+func (p *patient) act() {
 	h := p.history
 	switch dice := p.random.IntN(1000); {
-	case dice < 520:
-		n := p.random.IntN(1e9)
-		if answer := p.await(p.sql(fmt.Sprint("SELECT ", n), ample)); answer.Error == nil && !bytes.Contains(answer.Result, fmt.Appendf(nil, `"rows":[[%d]]`, n)) {
-			h.fault("SELECT %d gave %.300s", n, answer.Line)
-		}
-	case dice < 540:
+	case dice < 400:
+		p.read(0)
+	case dice < 405:
+		p.read(300)
+	case dice < 620:
+		p.readRegister()
+	case dice < 670:
+		p.add()
+	case dice < 710:
+		p.addUnderKey()
+	case dice < 730:
+		p.addInSession()
+	case dice < 745:
 		p.deleteAndUndo()
-	case dice < 700:
+	case dice < 820:
 		row := h.newRow()
-		p.settle(p.await(p.sql(p.insert(row), []int{ample, 1 + p.random.IntN(15)}[dice%2])), row)
-	case dice < 780:
+		p.settle(p.write(p.insert(row), 15), row)
+	case dice < 860:
 		first, second := h.newRow(), h.newRow()
-		p.settle(p.await(p.sql(p.insert(first)+"; COMMIT; "+p.insert(second), []int{ample, 1 + p.random.IntN(30)}[dice%2])), first, second)
-	case dice < 830:
+		p.settle(p.write(p.insert(first)+"; COMMIT; "+p.insert(second), 30), first, second)
+	case dice < 890:
 		call := p.sql(p.insert(h.newRow()), ample)
 		p.pause(5 * time.Millisecond)
 		p.Cancel(call)
 		h.count("withdrawn")
-	case dice < 975:
+	case dice < 990:
 		p.runTask(dice%2 == 0)
-	case dice < 990 || (dice < 994 && at == sparingBoth):
+	case dice < 997:
 		p.mustStop(drive.Runaway, 40)
-	case dice < 992:
-		p.mustStop(drive.Stuck, 60)
-	case dice < 994:
-		p.mustStop(drive.Crash, ample)
-	case dice < 998:
+	case dice < 999:
 		p.sql(p.insert(h.newRow()), ample)
 		p.pause(5 * time.Millisecond)
-		p.Kill()
-		h.count("disconnects")
-		p.connect()
+		p.reconnect()
 	default:
 		p.stopReading()
 	}
@@ -117,7 +159,9 @@ func (p *patient) settle(answer drive.Message, rows ...int) {
 	if answer.Error != nil {
 		outcome, committed = answer.Error.Data.Outcome, answer.Error.Data.Statements/2
 	}
-	p.history.count("outcome " + outcome)
+	if p.history.count("outcome " + outcome); outcome == "unknown" {
+		p.history.fault("a write ended unknown: %.600s", answer.Line)
+	}
 	for i, row := range rows {
 		switch {
 		case i < committed:
@@ -190,8 +234,8 @@ func (p *patient) resolve(id string, row int) {
 		p.history.promise(row, present)
 	case stop.Outcome == "rolled_back":
 		p.history.promise(row, absent)
-	case stop.Outcome != "unknown":
-		p.history.fault("task %s never ended: %.300s", id, answer.Line)
+	default:
+		p.history.fault("task %s has no true end: %.600s", id, answer.Line)
 	}
 }
 

@@ -6,13 +6,16 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
 )
 
 // fate is what an answer promised about a numbered row.
 type fate int
 
 const (
-	// either is for a write whose client left or withdrew, or was told "unknown".
+	// either is for a write whose client left or withdrew.
 	either fate = iota
 	present
 	absent
@@ -26,10 +29,18 @@ type history struct {
 	tasks  map[string]int    // task id → the row that it writes
 	tally  map[string]int
 	faults []string
+
+	began time.Time
+	steps []porcupine.Operation
+	// changes has the id of every change to a register that was acknowledged.
+	changes []string
+	// injecting says that a fault is being injected, and injected when the last was.
+	injecting bool
+	injected  time.Time
 }
 
 func newHistory() *history {
-	return &history{fates: map[int]fate{}, ended: map[string]string{}, tasks: map[string]int{}, tally: map[string]int{}}
+	return &history{began: time.Now(), fates: map[int]fate{}, ended: map[string]string{}, tasks: map[string]int{}, tally: map[string]int{}}
 }
 
 func (h *history) with(change func()) {
@@ -42,6 +53,23 @@ func (h *history) count(what string) { h.with(func() { h.tally[what]++ }) }
 
 func (h *history) fault(format string, args ...any) {
 	h.with(func() { h.faults = append(h.faults, fmt.Sprintf(format, args...)) })
+}
+
+func (h *history) calls() (n int) {
+	h.with(func() { n = h.tally["calls"] })
+	return n
+}
+
+// inject excuses the calls that are under way while a fault is injected.
+func (h *history) inject(fault func()) {
+	h.with(func() { h.injecting = true })
+	fault()
+	h.with(func() { h.injecting, h.injected = false, time.Now() })
+}
+
+func (h *history) calmSince(t time.Time) (calm bool) {
+	h.with(func() { calm = !h.injecting && h.injected.Before(t) })
+	return calm
 }
 
 // newRow returns a number that no other write uses.

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,17 +19,22 @@ import (
 )
 
 var (
-	chaosFor  = flag.Duration("chaos", 6*time.Second, "how long the chaos test runs")
-	chaosSeed = flag.Uint64("chaos.seed", 1, "the seed of its choices")
+	chaosFor   = flag.Duration("chaos", 6*time.Second, "how long the chaos test runs")
+	chaosCalls = flag.Int("chaos.calls", 0, "how many calls it makes, even if that takes longer")
+	chaosSeed  = flag.Uint64("chaos.seed", 1, "the seed of its choices")
 )
 
 // chaosGrace is short in a short run, so that stuck queries fit in. In a long
 // one it is the default, so that a busy machine does not get the engine replaced.
 func chaosGrace() time.Duration { return min(*chaosFor/120, 500*time.Millisecond) }
 
+// chaosPace is the longest pause between two strikes. A longer run strikes less
+// often, so that more calls fit in.
+func chaosPace() time.Duration { return min(*chaosFor/6, 4*time.Second) }
+
 func chaosFlags() []string {
 	return append([]string{
-		"--interrupt-grace", chaosGrace().String(), "--recycle-wait", "100ms", "--drain", "20ms", "--release-after", "0", "--task-after", "1h",
+		"--interrupt-grace", chaosGrace().String(), "--drain", "20ms", "--release-after", "0", "--task-after", "1h",
 	}, sharedFile...)
 }
 
@@ -44,10 +50,13 @@ const (
 
 func TestThePromisesHoldUnderChaos(t *testing.T) {
 	w, h := newWorld(t), newHistory()
-	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER)"}, chaosFlags()...)...)
-	patients := make([]*patient, 9)
+	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER); " + createRegisters}, chaosFlags()...)...)
+	patients := make([]*patient, 10)
 	for i := range patients {
-		patients[i] = &patient{world: w, history: h, style: styles[i%len(styles)], random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
+		patients[i] = &patient{world: w, history: h, name: "patient", style: styles[i%len(styles)], random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
+		if i == len(patients)-1 {
+			patients[i].name = "neighbour"
+		}
 		patients[i].connect()
 		t.Cleanup(func() { patients[i].Kill() })
 	}
@@ -67,7 +76,11 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	for id, row := range h.tasks {
 		patients[0].resolve(id, row)
 	}
-	rows := decode[[1][1][]int](t, []byte(w.mcp(append(chaosFlags(), "--max-chars", "0")...).rows("SELECT list(n) FROM written")))[0][0]
+	tables := decode[[1][2][]int](t, []byte(w.mcp(append(chaosFlags(), "--max-chars", "0")...).rows(
+		"SELECT (SELECT list(n) FROM written), (SELECT list(v ORDER BY k) FROM registers)")))[0]
+	rows := tables[0]
+	h.checkRegisters(tables[1])
+	h.checkChanges(w.mustRun("history", "--db-path", "db.duckdb", "--writes", "--table", "registers", "--limit", "0", "--json"))
 	for _, p := range patients {
 		p.Kill()
 	}
@@ -95,25 +108,29 @@ type nemesis struct {
 }
 
 func (n *nemesis) plague(patients []*patient, at stage) {
-	ctx, cancel := context.WithTimeout(context.Background(), *chaosFor/3)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	end, calls := time.Now().Add(*chaosFor/3), n.history.calls()+(*chaosCalls+2)/3
 	var all sync.WaitGroup
-	for _, p := range patients {
+	for _, p := range patients[:len(patients)-1] {
 		all.Go(func() {
-			for ctx.Err() == nil {
-				p.act(at)
+			for time.Now().Before(end) || n.history.calls() < calls {
+				p.act()
 			}
+			cancel()
 		})
 	}
+	all.Go(func() { patients[len(patients)-1].harass(ctx, at) })
 	sample := time.NewTicker(*chaosFor / 60)
 	defer sample.Stop()
-	// A longer run strikes less often, so that more calls fit in.
-	for between := min(*chaosFor/6, 4*time.Second); ctx.Err() == nil; {
+	pause := func() <-chan time.Time { return time.After(time.Duration(n.random.Int64N(int64(chaosPace())))) }
+	for next := pause(); ctx.Err() == nil; {
 		select {
-		case <-time.After(time.Duration(n.random.Int64N(int64(between)))):
+		case <-next:
 			if at != sparingBoth {
-				n.strike(at == sparingNone)
+				n.history.inject(func() { n.strike(at == sparingNone) })
 			}
+			next = pause()
 		case <-sample.C:
 			n.memory.sample(n.world, at)
 		case <-ctx.Done():
@@ -129,6 +146,9 @@ func (n *nemesis) strike(daemonToo bool) {
 			victim, name, signals = tree.PID, "daemon", append(signals, syscall.SIGTERM)
 		}
 		signal := signals[n.random.IntN(len(signals))]
+		if n.random.IntN(3) > 0 && n.awaitCommit() {
+			signal, name = syscall.SIGKILL, name+" in a commit"
+		}
 		if victim == 0 || syscall.Kill(victim, signal) != nil {
 			continue
 		}
@@ -141,6 +161,22 @@ func (n *nemesis) strike(daemonToo bool) {
 	}
 }
 
+// awaitCommit returns as a commit is being written to the log, and so before anyone knows of it.
+func (n *nemesis) awaitCommit() bool {
+	size := func() int64 {
+		if info, err := os.Stat(n.world.path("db.duckdb.wal")); err == nil {
+			return info.Size()
+		}
+		return 0
+	}
+	for before, deadline := size(), time.Now().Add(200*time.Millisecond); time.Now().Before(deadline); {
+		if size() > before {
+			return true
+		}
+	}
+	return false
+}
+
 type usage struct{ pid, engine, goroutines, descriptors int }
 
 // atRest measures a daemon that has every client and nothing to do.
@@ -148,7 +184,7 @@ func (n *nemesis) atRest(patients []*patient) usage {
 	w := n.world
 	eventually(w.t, "the daemon is at rest", func() bool {
 		for _, p := range patients {
-			p.await(p.sql("SELECT 1", 30000))
+			p.await(p.sql("SELECT 1", ample))
 		}
 		all := statuses(w.stateDir())
 		return len(all) == 1 && all[0].Clients == len(patients) && all[0].Tasks == 0

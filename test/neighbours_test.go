@@ -221,10 +221,11 @@ func TestACommitThatHangsGetsATrueAnswerAndOthersAreServed(t *testing.T) {
 
 	ann.expect("SELECT count(*) FROM herd_scratch.x", "[[0]]")
 	behind, elsewhere := ann.sql("INSERT INTO herd_scratch.other VALUES (1)"), ann.sql("INSERT INTO t VALUES (2)")
-	contains(t, bob.failure(hung).Message, "a commit hung")
+	ann.table(elsewhere)
+	contains(t, bob.stopped(hung, "cancelled", "rolled_back").Message, "a commit hung")
 	equal(t, cancel.exitCode(), 0)
-	_, _ = ann.wait(behind), ann.wait(elsewhere)
-	ann.expect("SELECT count(*) FROM herd_scratch.x", "[[0]]")
+	ann.table(behind)
+	ann.expect("FROM herd_scratch.other UNION ALL FROM t UNION ALL SELECT count(*) FROM herd_scratch.x ORDER BY ALL", "[[0],[1],[2]]")
 }
 
 func TestAnEngineFrozenInAStreamOfWritesIsReplaced(t *testing.T) {
@@ -239,15 +240,9 @@ func TestAnEngineFrozenInAStreamOfWritesIsReplaced(t *testing.T) {
 	c.table(calls[0])
 	w.freeze(pid)
 	calls = append(calls, c.sql("INSERT INTO t VALUES (60)"))
-	for n := 1; n < len(calls); n++ {
-		answer, want := c.wait(calls[n]), "[[1]]"
-		if answer.Error != nil && answer.Error.Data.Outcome == "unknown" {
-			continue
-		} else if answer.Error != nil {
-			equal(t, answer.Error.Data.Outcome, "rolled_back")
-			want = "[[0]]"
-		}
-		c.expect(fmt.Sprint("SELECT count(*) FROM t WHERE n = ", n), want)
+	for _, call := range calls[1:] {
+		c.table(call)
 	}
+	c.expect("SELECT count(*), count(DISTINCT n) FROM t", "[[61,61]]")
 	contains(t, w.engine().LastExit, "stopped responding")
 }
