@@ -25,7 +25,7 @@ func TestTheCatalogToolsHaveTheirShapes(t *testing.T) {
 	equal(t, string(c.object(c.Tool("list_databases", nil))),
 		`{"success":true,"databases":[{"name":"memory","type":"duckdb"},{"name":"herd_scratch","type":"duckdb"}],"databaseCount":2}`)
 	equal(t, string(c.object(c.Tool("list_tables", nil))), `{"success":true,"database":"memory","schema":"all","tables":[`+
-		`{"schema":"main","name":"orders","type":"table","comment":"One a sale."},{"schema":"main","name":"big","type":"view","comment":null}],"tableCount":1,"viewCount":1}`)
+		`{"schema":"main","name":"orders","type":"table","comment":"One a sale.","rowCount":0},{"schema":"main","name":"big","type":"view","comment":null}],"tableCount":1,"viewCount":1}`)
 	equal(t, string(c.object(c.Tool("list_columns", object{"table": "Orders"}))),
 		`{"success":true,"database":"memory","schema":"main","table":"orders","objectType":"table","columns":[`+
 			`{"name":"id","type":"INTEGER","nullable":false,"comment":null},{"name":"total","type":"DECIMAL(9,2)","nullable":true,"comment":"In euros."}],"columnCount":2}`)

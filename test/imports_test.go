@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 	"persistence/link":              {"persistence/internal/ledger", "actors/task"},
 
 	"persistence/engine":        engine("session", "remote", "kept", "threads", "database", "hint", "duck"),
-	inEngine + "session":        engine("formats", "changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
+	inEngine + "session":        engine("catalog", "formats", "changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
 	inEngine + "remote":         engine("deliver", "kept", "encode", "hint", "duck"),
 	inEngine + "deliver":        engine("kept", "export", "chart", "encode", "duck"),
 	inEngine + "database":       engine("formats", "changes", "undolog", "policy", "files", "sqltext", "duck"),
@@ -46,6 +46,7 @@ var mayImport = map[string][]string{
 	inEngine + "formats/grid":   {},
 	inEngine + "formats/sqlite": engine("formats/grid", "sqltext"),
 	inEngine + "formats/xlsx":   engine("formats/grid"),
+	inEngine + "catalog":        engine("formats", "formats/grid", "formats/sqlite", "policy", "sqltext", "duck"),
 	inEngine + "hint":           engine("policy", "sqltext", "duck"),
 	inEngine + "policy":         engine("files", "sqltext", "duck"),
 	inEngine + "encode":         engine("duck"),

@@ -89,6 +89,8 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 		"list_databases": {withSQL, given(nil)},
 		"list_tables":    {withSQL, given(nil)},
 		"list_columns":   {withSQL, given(object{"table": "notes"})},
+		"describe":       {withSQL, given(nil)},
+		"search_catalog": {withSQL, given(object{"query": "notes"})},
 		"undo":           {writers, own("change_id", "changeId", "add_note", nil)},
 		"list_history":   {withSQL, given(nil)},
 		"export":         {withSQL, given(object{"sql": "FROM notes"})},

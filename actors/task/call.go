@@ -53,6 +53,8 @@ type Query struct {
 	// Yields gives it a small share of a busy CPU once it has proved slow, as its
 	// client has enough queries running to fill every core.
 	Yields bool `json:"yields,omitempty"`
+	// Inquiry, if set, is answered in the place of running SQL, which then only says so to a person.
+	Inquiry *Inquiry `json:"inquiry,omitempty"`
 	// Backup, if set, is the file to which the database is copied in the place of running SQL.
 	Backup string `json:"backup,omitempty"`
 	// Longest is how long the call may run at most, even as a task, or zero if that is not known.

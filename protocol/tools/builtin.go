@@ -41,7 +41,7 @@ func executeQuery(s Settings) *Tool {
 	return &Tool{
 		Name: "execute_query",
 		Description: "Run DuckDB SQL and get the last statement's rows. A call is one transaction: all of it commits, or none. " +
-			"Query files directly: FROM 'data/*.csv' (CSV, JSON, Parquet). " + mode,
+			"Query files directly: FROM 'data/*.csv' (CSV, JSON, Parquet, xlsx, SQLite). " + mode,
 		Destructive: true, // in any mode, since it can drop a table of herd_scratch
 		Task:        Auto,
 		params: append([]Param{

@@ -78,11 +78,8 @@ func (r *Reader) remedy(src source, f file, given options) string {
 	if given.has("encoding") {
 		return ""
 	}
-	for _, encoding := range encodings {
-		option := options{"encoding": sqltext.Literal(encoding.name)}.over(given)
-		if other, err := r.surveyAll([]file{f}, option, false); err == nil && other[0].err == nil && other[0].looksRight(encoding.name) {
-			return fmt.Sprintf("%s is %s. Read it with: %s", f.name, encoding.fault, option.call("read_csv", src.argument))
-		}
+	if option, fault := r.otherEncoding(f, given); option != nil {
+		return fmt.Sprintf("%s is %s. Read it with: %s", f.name, fault, option.call("read_csv", src.argument))
 	}
 	var valid string
 	_ = r.Aside(func(c duck.Conn) (err error) { // without an answer there is no remedy
@@ -95,6 +92,17 @@ func (r *Reader) remedy(src source, f file, given options) string {
 		return ""
 	}
 	return f.name + " may be in an encoding that DuckDB does not read, such as Windows-1252. Save it as UTF-8, or convert it: iconv -f cp1252 -t utf-8"
+}
+
+// otherEncoding returns the options with which DuckDB can read a file that it otherwise cannot, or nil.
+func (r *Reader) otherEncoding(f file, given options) (_ options, fault string) {
+	for _, encoding := range encodings {
+		option := options{"encoding": sqltext.Literal(encoding.name)}.over(given)
+		if other, err := r.surveyAll([]file{f}, option, false); err == nil && other[0].err == nil && other[0].looksRight(encoding.name) {
+			return option, encoding.fault
+		}
+	}
+	return nil, ""
 }
 
 // looksRight is false for a file that was read as UTF-16 but is none, which leaves it without a line end.

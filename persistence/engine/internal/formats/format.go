@@ -72,28 +72,31 @@ func formatOfSource(source sqltext.FileSource) Format {
 }
 
 // foreign is a format that is neither read nor written, unless by the extension, if there is one.
-type foreign struct{ endings, name, extension, remedy string }
+type foreign struct {
+	endings, name, extension, remedy string
+	holdsTables                      bool
+}
 
 var foreignFormats = []foreign{
-	{".arrow .arrows .feather .ipc", "Arrow", "nanoarrow", "Use Parquet"},
-	{".avro", "Avro", "avro", "Use Parquet"},
-	{".orc", "ORC", "", "Use Parquet"},
-	{".xls .xlsb", "Excel's binary format", "", "Use .xlsx or CSV"},
-	{".ods", "OpenDocument", "", "Use .xlsx or CSV"},
-	{".numbers", "Numbers", "", "Use .xlsx or CSV"},
-	{".sav .zsav", "SPSS", "read_stat", "Use Parquet or CSV"},
-	{".dta", "Stata", "read_stat", "Use Parquet or CSV"},
-	{".sas7bdat .xpt", "SAS", "read_stat", "Use Parquet or CSV"},
-	{".rds .rdata .rda", "R's own format", "", "Use Parquet or CSV"},
-	{".pkl .pickle", "Python's pickle", "", "Use Parquet"},
-	{".h5 .hdf5 .nc", "HDF5", "", "Use Parquet"},
-	{".mdb .accdb", "Access", "", "Use CSV"},
-	{".dbf", "dBase", "spatial", "Use CSV"},
-	{".shp .gpkg .fgb", "This map format", "spatial", "Use GeoParquet"},
-	{".xml .html .htm", "XML or HTML", "webbed", "Use JSON or CSV"},
-	{".yaml .yml", "YAML", "yaml", "Use JSON"},
-	{".pdf .docx", "A document", "", "Use CSV"},
-	{".zip .7z .rar .tar .bz2 .xz", "This kind of archive", "", "Use plain files, .gz or .zst"},
+	{".arrow .arrows .feather .ipc", "Arrow", "nanoarrow", "Use Parquet", true},
+	{".avro", "Avro", "avro", "Use Parquet", true},
+	{".orc", "ORC", "", "Use Parquet", true},
+	{".xls .xlsb", "Excel's binary format", "", "Use .xlsx or CSV", true},
+	{".ods", "OpenDocument", "", "Use .xlsx or CSV", true},
+	{".numbers", "Numbers", "", "Use .xlsx or CSV", true},
+	{".sav .zsav", "SPSS", "read_stat", "Use Parquet or CSV", true},
+	{".dta", "Stata", "read_stat", "Use Parquet or CSV", true},
+	{".sas7bdat .xpt", "SAS", "read_stat", "Use Parquet or CSV", true},
+	{".rds .rdata .rda", "R's own format", "", "Use Parquet or CSV", true},
+	{".pkl .pickle", "Python's pickle", "", "Use Parquet", true},
+	{".h5 .hdf5 .nc", "HDF5", "", "Use Parquet", true},
+	{".mdb .accdb", "Access", "", "Use CSV", true},
+	{".dbf", "dBase", "spatial", "Use CSV", true},
+	{".shp .gpkg .fgb", "This map format", "spatial", "Use GeoParquet", true},
+	{".xml .html .htm", "XML or HTML", "webbed", "Use JSON or CSV", false},
+	{".yaml .yml", "YAML", "yaml", "Use JSON", false},
+	{".pdf .docx", "A document", "", "Use CSV", false},
+	{".zip .7z .rar .tar .bz2 .xz", "This kind of archive", "", "Use plain files, .gz or .zst", false},
 }
 
 func foreignFormatOf(name string) (_ foreign, ok bool) {

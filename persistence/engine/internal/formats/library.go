@@ -20,6 +20,8 @@ import (
 const (
 	// headRows is how many rows of a large file are surveyed at first, as many as DuckDB samples.
 	headRows = 20480
+	// peekRows is the most that a peek reads, well within the head of any kind of file.
+	peekRows = 2000
 	// smallFile is the size up to which a file is surveyed whole in any case.
 	smallFile = 2 << 20
 	// maxKnown bounds the surveys that are kept.

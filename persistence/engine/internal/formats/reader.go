@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
@@ -152,29 +153,39 @@ func (r *Reader) peeks() bool {
 	if s.Is(0, "describe", "desc", "prepare") || (s.Is(0, "explain") && !s.Has("analyze", "analyse")) || s.Is(0, "create") && s.Is(s.Object(), "view") {
 		return true
 	}
-	if s.Has("where", "order", "group", "having", "join", "offset", "qualify", "distinct", "over", "sample", "tablesample", "summarize",
-		"pivot", "unpivot", "union", "except", "intersect", "percent", "%", "using") {
+	sources := s.FileSources()
+	if len(sources) > 1 {
 		return false
 	}
-	sources := s.FileSources()
-	for i := range s.Len() {
-		isCall := s.Is(i+1, "(") && !s.Is(i, "from", "as", "select", "copy", "exclude", "replace", "columns", "cast", "try_cast", ",", "(")
-		if isCall && !slices.ContainsFunc(sources, func(source sqltext.FileSource) bool { return i >= source.From && i < source.To }) {
-			return false // it may be an aggregate
-		}
-	}
-	limit := 0
-	if query := r.Guard.Query; s.Kind == sqltext.Query && !s.Writes() && query.MaxRows > 0 {
+	// Only the query that has the file matters, if that has a LIMIT. Otherwise the cap on the result may serve as one.
+	scope, limit := sqltext.Span{To: s.Len()}, 0
+	if query := r.Guard.Query; s.Kind == sqltext.Query && !s.Writes() && query.Delivery == nil {
 		limit = query.MaxRows
 	}
 	for _, source := range sources {
-		if at := s.Find(source.To, "limit"); at > 0 && s.Is(at+2, "", ")") {
-			if n, _ := fmt.Sscan(s.Token(at+1), &limit); n == 0 {
+		if at := s.Find(source.To, "limit"); at > 0 {
+			if limit, _ = strconv.Atoi(s.Token(at + 1)); !s.Is(at+2, "", ")") {
 				return false
+			}
+			for scope = (sqltext.Span{From: source.From, To: at}); scope.From > 0 && (!s.Is(scope.From-1, "(") || s.After(scope.From-1) <= at); {
+				scope.From--
 			}
 		}
 	}
-	return len(sources) <= 1 && limit > 0 && limit <= headRows/2
+	for i := scope.From; i < scope.To; i++ {
+		isCall := s.Is(i+1, "(") && !s.Is(i, "from", "as", "select", "copy", "exclude", "replace", "columns", "cast", "try_cast", ",", "(") // it may aggregate
+		isSource := len(sources) == 1 && i >= sources[0].From && i < sources[0].To
+		if !isSource && (isCall || s.Is(i, readsOn...)) {
+			return false
+		}
+	}
+	return limit > 0 && limit <= peekRows
+}
+
+// readsOn are the words with which a query may read more rows than it gives.
+var readsOn = []string{
+	"where", "order", "group", "having", "join", "offset", "qualify", "distinct", "over", "sample", "tablesample", "summarize",
+	"pivot", "unpivot", "union", "except", "intersect", "using",
 }
 
 // mayShow reports whether the statement may use a column of its files.

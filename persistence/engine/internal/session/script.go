@@ -112,6 +112,9 @@ func (c *Call) Run() {
 }
 
 func (s *script) run() error {
+	if s.query.Inquiry != nil {
+		return s.answerInquiry()
+	}
 	if s.query.Backup != "" {
 		return s.backup()
 	}

@@ -157,7 +157,7 @@ func (c *Column) isCode() bool {
 }
 
 func (c *Column) isNamed(names ...string) bool {
-	return slices.ContainsFunc(words(c.Name), func(word string) bool { return slices.Contains(names, word) })
+	return slices.ContainsFunc(Words(c.Name), func(word string) bool { return slices.Contains(names, word) })
 }
 
 // noteMixture speaks up where a few texts spoil a column of values, and not for codes of which some are all digits.

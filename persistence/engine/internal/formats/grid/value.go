@@ -117,18 +117,18 @@ func truthOf(text string) truths {
 // areTruths is false for F alone, which may be female, and for NO, which may be Norway.
 func (t truths) areTruths() bool { return t != letterF && t != letterT && t != no }
 
-// words cuts a column's name at punctuation and capitals, and gives the parts in lower case.
-func words(name string) []string {
+// Words cuts a name at punctuation, capitals and numbers, and gives the parts in lower case.
+func Words(name string) []string {
 	var spaced strings.Builder
 	last := ' '
 	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(last) {
+		if (unicode.IsUpper(r) && unicode.IsLower(last)) || unicode.IsDigit(r) != unicode.IsDigit(last) {
 			spaced.WriteByte(' ')
 		}
 		spaced.WriteRune(unicode.ToLower(r))
 		last = r
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }

@@ -106,6 +106,12 @@ func (f *File) Tables() ([]Table, error) {
 	return tables, err
 }
 
+// IsView reports whether a name is a view's.
+func (f *File) IsView(name string) bool {
+	rows, _ := f.texts("SELECT name FROM sqlite_schema WHERE type = 'view' AND name = ?", name)
+	return rows != nil
+}
+
 // Count counts a table's rows.
 func (f *File) Count(table string) (rows int64, err error) {
 	err = f.db.QueryRowContext(f.ctx, "SELECT count(*) FROM "+sqltext.Identifier(table)).Scan(&rows)

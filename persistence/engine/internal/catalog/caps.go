@@ -1,0 +1,99 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"unicode/utf8"
+)
+
+const clipMark = "…[clipped]"
+
+// caps are a client's on one result. Zero is none.
+type caps struct{ rows, chars int }
+
+// cut is the part of a result that says what the caps left out, and what else its reader should know.
+type cut struct {
+	Truncated bool   `json:"truncated,omitempty"`
+	Warning   string `json:"warning,omitempty"`
+}
+
+func (c cut) with(warnings ...string) cut {
+	c.Warning = strings.TrimSpace(strings.Join(append(slices.Clip(warnings), c.Warning), " "))
+	return c
+}
+
+// most returns how many of n entries can be shown at best, if none is shorter than some characters.
+func (c caps) most(n, shortest int) int {
+	return min(n, cmp.Or(c.rows, n), cmp.Or(c.chars/shortest, n))
+}
+
+func (c caps) allow(result json.RawMessage) bool {
+	return c.chars == 0 || utf8.RuneCount(result) <= c.chars
+}
+
+// fit renders as many of a list's entries as the caps allow.
+func fit[Entry any](c caps, entries []Entry, clipped bool, rest string, render func([]Entry, cut) any) json.RawMessage {
+	first := func(n int) json.RawMessage {
+		omitted := cut{Truncated: clipped || n < len(entries)}
+		if n < len(entries) {
+			omitted.Warning = fmt.Sprintf("Only the first %d of %d are listed. %s", n, len(entries), rest)
+		} else if clipped {
+			omitted.Warning = "Long texts end in " + clipMark + ". " + rest
+		}
+		return marshal(render(append([]Entry{}, entries[:n]...), omitted))
+	}
+	n := c.most(len(entries), 10)
+	if whole := first(n); c.allow(whole) {
+		return whole
+	}
+	return first(sort.Search(n, func(n int) bool { return !c.allow(first(n + 1)) }))
+}
+
+// clip keeps one long text from crowding out the entries after it.
+func (c caps) clip(text *string) (clipped bool) {
+	return c.chars > 0 && clipTo(text, max(c.chars/10, 100))
+}
+
+func clipTo(text *string, limit int) (clipped bool) {
+	if utf8.RuneCountInString(*text) <= limit {
+		return false
+	}
+	*text = string([]rune(*text)[:limit]) + clipMark
+	return true
+}
+
+// glimpse cuts a value short, as a sample needs no more.
+func glimpse(value json.RawMessage) json.RawMessage {
+	const limit = 100
+	var text string
+	if len(value) <= limit {
+		return value
+	} else if json.Unmarshal(value, &text) != nil {
+		text = string(value)
+	}
+	if !clipTo(&text, limit) {
+		return value
+	}
+	return marshal(text)
+}
+
+// marshal encodes a value of our own making, which cannot fail.
+func marshal(v any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSpace(out.Bytes())
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,133 @@
+// Package catalog answers the tools that ask what data there is, within a
+// client's caps. What it knows comes from a [Source], so that it serves any back end.
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// Source is a back end's catalog.
+type Source interface {
+	// Databases returns the current one first.
+	Databases() ([]Database, error)
+	// Objects returns the tables and views of a database, or of all if it is "".
+	Objects(database string) ([]*Object, error)
+	// FillColumns, FillKeys and FillCounts complete objects, as far as the back end can.
+	FillColumns([]*Object) error
+	FillKeys([]*Object) error
+	FillCounts([]*Object) error
+	// Profile looks into the rows of an object whose count has been filled in.
+	Profile(*Object) (Profile, error)
+}
+
+// Database is an attached database.
+type Database struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Schemas are the names of its schemas, as [Object.Schema] has them.
+	Schemas []string `json:"-"`
+	// Scratch says that its tables are listed with those of the current database.
+	Scratch bool `json:"-"`
+}
+
+// Object is a table or a view.
+type Object struct {
+	// Schema is the path of a nested schema, and OwnSchema the last part of that.
+	Database, Schema, OwnSchema string
+	Name, Comment               string
+	IsView                      bool
+	// InDatabase and InSchema say that it is in the current ones.
+	InDatabase, InSchema bool
+	// From is its shortest name in SQL.
+	From string
+
+	Count
+	Columns []Column
+	Keys    []Key
+}
+
+func (o *Object) kind() string {
+	if o.IsView {
+		return "view"
+	}
+	return "table"
+}
+
+// Count is a number of rows, if that is known.
+type Count struct {
+	Rows      *int64 `json:"rowCount,omitempty"`
+	Estimated bool   `json:"estimated,omitempty"`
+}
+
+// Column is a column as it is declared.
+type Column struct {
+	Name, Type, Comment string
+	Nullable            bool
+}
+
+// Key is a constraint that tells how tables join.
+type Key struct {
+	// Kind is "primary", "unique" or "foreign".
+	Kind    string   `json:"kind,omitempty"`
+	Columns []string `json:"columns"`
+	// Table is the [Object.From] of the table that a foreign key refers to, and References its columns.
+	Table      string   `json:"table,omitempty"`
+	References []string `json:"references,omitempty"`
+}
+
+// Profile is what the rows of a table or a file are like.
+type Profile struct {
+	Count
+	Columns []Statistics
+	Sample  [][]json.RawMessage
+	// Sampled is how many rows the statistics were taken from, if that was not all.
+	Sampled  int64
+	Warnings []string
+}
+
+// Statistics describes a column's values. Those that were not taken are nil.
+type Statistics struct {
+	Name     string          `json:"name"`
+	Type     string          `json:"type"`
+	Nulls    *int64          `json:"nulls"`
+	Distinct *int64          `json:"distinct"`
+	Min      json.RawMessage `json:"min"`
+	Max      json.RawMessage `json:"max"`
+	Comment  string          `json:"comment,omitempty"`
+}
+
+// answerer answers one inquiry.
+type answerer struct {
+	Source
+	caps
+	task.Inquiry
+	// files is nil for a back end that reads none.
+	files *Files
+}
+
+// Answer returns the result object for a query's inquiry. files may be nil.
+func Answer(query task.Query, source Source, files *Files) (json.RawMessage, error) {
+	a := answerer{source, caps{query.MaxRows, query.MaxChars}, *query.Inquiry, files}
+	switch a.Tool {
+	case task.ListDatabases:
+		return a.listDatabases()
+	case task.ListTables:
+		return a.listTables()
+	case task.ListColumns:
+		return a.listColumns()
+	case task.SearchCatalog:
+		return a.search()
+	}
+	if strings.TrimSpace(a.Name) == "" {
+		return a.overview()
+	}
+	return a.describe()
+}
+
+func notFound(format string, args ...any) error {
+	return &task.Mistake{Type: "CatalogException", Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,243 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+)
+
+// outline is a table among many.
+type outline struct {
+	Name string `json:"name"`
+	// From is left out where it is the name.
+	From    string `json:"from,omitempty"`
+	Type    string `json:"type,omitempty"`
+	Hidden  bool   `json:"hidden,omitempty"`
+	Comment string `json:"comment,omitempty"`
+	Count
+	Columns     []briefColumn `json:"columns,omitempty"`
+	PrimaryKey  []string      `json:"primaryKey,omitempty"`
+	ForeignKeys []Key         `json:"foreignKeys,omitempty"`
+	Warning     string        `json:"warning,omitempty"`
+}
+
+type briefColumn struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Comment string `json:"comment,omitempty"`
+}
+
+func (o *outline) setColumns(columns []Column) {
+	for _, c := range columns {
+		clipTo(&c.Type, 300)
+		clipTo(&c.Comment, 200)
+		o.Columns = append(o.Columns, briefColumn{c.Name, c.Type, c.Comment})
+	}
+}
+
+func (o *outline) setKeys(keys []Key) {
+	for _, key := range keys {
+		switch key.Kind {
+		case primary:
+			o.PrimaryKey = key.Columns
+		case foreign:
+			key.Kind = ""
+			o.ForeignKeys = append(o.ForeignKeys, key)
+		}
+	}
+}
+
+// The kinds of [Key].
+const (
+	primary = "primary"
+	foreign = "foreign"
+)
+
+func outlineOf(o *Object) outline {
+	brief := outline{Name: o.Name, Type: o.kind(), Comment: o.Comment, Count: o.Count}
+	if clipTo(&brief.Comment, 300); o.From != o.Name {
+		brief.From = o.From
+	}
+	brief.setColumns(o.Columns)
+	brief.setKeys(o.Keys)
+	return brief
+}
+
+func (a answerer) overview() (json.RawMessage, error) {
+	databases, err := a.Databases()
+	if err != nil {
+		return nil, err
+	}
+	objects, err := a.Objects("")
+	if err != nil {
+		return nil, err
+	}
+	shown := objects[:a.most(len(objects), 40)]
+	// Where there are too many tables for even two columns of each, their names are worth more.
+	detailed := a.chars == 0 || 150*len(objects) <= a.chars
+	steps := []func([]*Object) error{a.FillCounts}
+	if detailed {
+		steps = append(steps, a.FillColumns, a.FillKeys)
+	}
+	for _, fill := range steps {
+		if err := fill(shown); err != nil {
+			return nil, err
+		}
+	}
+	tables := make([]outline, len(objects))
+	for i, o := range objects {
+		tables[i] = outlineOf(o)
+	}
+	files := a.files.working()
+	shownFiles, filesCut := a.fitFiles(files, a.chars/(1+min(len(objects), 2)))
+	var warnings []string
+	if filesCut {
+		warnings = append(warnings, "Not all is said of the files: describe a folder or a file.")
+	}
+	render := func(shown []outline, c cut) any {
+		c.Truncated = c.Truncated || filesCut || !detailed
+		return struct {
+			Success    bool      `json:"success"`
+			Database   string    `json:"database"`
+			Tables     []outline `json:"tables"`
+			TableCount int       `json:"tableCount"`
+			Folder     string    `json:"folder,omitempty"`
+			Files      []file    `json:"files"`
+			FileCount  int       `json:"fileCount"`
+			cut
+		}{true, databases[0].Name, shown, len(tables), a.files.workingDir(), shownFiles, len(files), c.with(warnings...)}
+	}
+	if whole := marshal(render(tables, cut{})); detailed && a.allow(whole) && len(shown) == len(tables) {
+		return whole, nil
+	}
+	detailed, warnings = false, append(warnings, "Columns are left out for want of room: describe a table, or use search_catalog.")
+	for i := range tables {
+		tables[i].Columns = nil
+	}
+	return fit(a.caps, tables, false, "Use search_catalog or list_tables for the rest.", render), nil
+}
+
+// fitFiles returns as much of some files as takes some characters, and whether that is less than all.
+func (a answerer) fitFiles(files []file, chars int) (_ []file, isCut bool) {
+	room := caps{a.rows, chars * 9 / 10}
+	shown := append([]file{}, files[:room.most(len(files), 40)]...)
+	for i := len(shown) - 1; i >= 0 && !room.allow(marshal(shown)); i-- {
+		if shown[i].hasDetail() {
+			shown[i], isCut = file{Name: shown[i].Name, Format: shown[i].Format, Bytes: shown[i].Bytes}, true
+		} else if len(shown) > 2*maxOutlined {
+			shown = shown[:max(i*9/10, 2*maxOutlined)]
+			i = len(shown)
+		}
+	}
+	for len(shown) > 0 && !room.allow(marshal(shown)) {
+		shown = shown[:len(shown)-1]
+	}
+	return shown, isCut || len(shown) < len(files)
+}
+
+// description is the result for one table or file.
+type description struct {
+	Success bool   `json:"success"`
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Format  string `json:"format,omitempty"`
+	Bytes   int64  `json:"bytes,omitempty"`
+	From    string `json:"from,omitempty"`
+	Comment string `json:"comment,omitempty"`
+	Count
+	// Sampled is how many rows the statistics were estimated from.
+	Sampled      int64               `json:"sampledRows,omitempty"`
+	Columns      []Statistics        `json:"columns,omitzero"`
+	Keys         []Key               `json:"keys,omitzero"`
+	ReferencedBy []Key               `json:"referencedBy,omitempty"`
+	Sample       [][]json.RawMessage `json:"sample,omitzero"`
+	Sheets       []outline           `json:"sheets,omitzero"`
+	Tables       []outline           `json:"tables,omitzero"`
+	cut
+}
+
+func (a answerer) describe() (json.RawMessage, error) {
+	o, all, err := a.resolve()
+	if err != nil {
+		return nil, err
+	}
+	if o == nil && a.files != nil {
+		if result, found, err := a.describePath(); found || err != nil {
+			return result, err
+		}
+	}
+	if o == nil {
+		return nil, a.missing("table, view, file or folder", all)
+	}
+	if err := a.FillColumns([]*Object{o}); err != nil {
+		return nil, err
+	}
+	if err := a.FillCounts([]*Object{o}); err != nil {
+		return nil, err
+	}
+	neighbours := slices.DeleteFunc(all, func(other *Object) bool { return other.Database != o.Database || other.Schema != o.Schema })
+	if err := a.FillKeys(neighbours); err != nil {
+		return nil, err
+	}
+	profile, err := a.Profile(o)
+	if err != nil {
+		return nil, err
+	}
+	a.clip(&o.Comment)
+	d := description{Name: o.Name, Type: o.kind(), From: o.From, Comment: o.Comment, Keys: append([]Key{}, o.Keys...)}
+	for i, c := range o.Columns {
+		if clipTo(&c.Comment, 500); i < len(profile.Columns) && profile.Columns[i].Name == c.Name {
+			profile.Columns[i].Comment = c.Comment
+		}
+	}
+	for _, other := range neighbours {
+		for _, key := range other.Keys {
+			if key.Table == o.From && len(d.ReferencedBy) < 20 {
+				d.ReferencedBy = append(d.ReferencedBy, Key{Table: other.From, Columns: key.Columns, References: key.References})
+			}
+		}
+	}
+	return a.fitProfile(d, profile), nil
+}
+
+// fitProfile gives up rows of the sample before it gives up columns.
+func (a answerer) fitProfile(d description, p Profile) json.RawMessage {
+	d.Success, d.Count, d.Sampled = true, p.Count, p.Sampled
+	if p.Sampled > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("The statistics of the columns are estimates, from %s rows.", humanize.Comma(p.Sampled)))
+	}
+	for i := range p.Columns {
+		c := &p.Columns[i]
+		c.Min, c.Max = glimpse(c.Min), glimpse(c.Max)
+		a.clip(&c.Type)
+	}
+	d.Sample = append([][]json.RawMessage{}, p.Sample[:a.most(len(p.Sample), 1)]...)
+	for _, row := range d.Sample {
+		for i := range row {
+			row[i] = glimpse(row[i])
+		}
+	}
+	isCut := false
+	render := func(shown []Statistics, c cut) any {
+		d.Columns, d.cut = shown, c.with(p.Warnings...)
+		d.Truncated = d.Truncated || isCut
+		return d
+	}
+	for ; !a.allow(marshal(render(p.Columns, cut{}))); isCut = true {
+		switch {
+		case len(d.Sample) > 0:
+			d.Sample = d.Sample[:len(d.Sample)-1]
+		case len(d.Sheets) > 0 && d.Sheets[0].Columns != nil:
+			for i := range d.Sheets {
+				d.Sheets[i].Columns = nil
+			}
+		case len(d.Sheets) > 10:
+			d.Sheets = d.Sheets[:len(d.Sheets)/2]
+		default:
+			return fit(caps{chars: a.chars}, p.Columns, false, "Use DESCRIBE or SUMMARIZE for the rest.", render)
+		}
+	}
+	return marshal(render(p.Columns, cut{}))
+}

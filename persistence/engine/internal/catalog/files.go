@@ -1,0 +1,270 @@
+package catalog
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+const (
+	// maxDepth and maxEntries bound the walk of a folder.
+	maxDepth, maxEntries = 3, 5000
+	// maxOutlined is how many files of a folder are opened for their columns, for as long as outlineTime.
+	maxOutlined = 40
+	outlineTime = 1500 * time.Millisecond
+)
+
+// Files looks into the files that a call may read.
+type Files struct {
+	*DuckDB
+	// Dir is the client's working folder, and AllowDirs the sandbox's.
+	Dir       string
+	AllowDirs []string
+}
+
+// file is an entry of a folder.
+type file struct {
+	Name   string `json:"name"`
+	Format string `json:"format"`
+	Bytes  int64  `json:"bytes"`
+	// From is left out where it is the name in quotes.
+	From    string        `json:"from,omitempty"`
+	Columns []briefColumn `json:"columns,omitempty"`
+	Sheets  []outline     `json:"sheets,omitempty"`
+	Tables  []outline     `json:"tables,omitempty"`
+	Warning string        `json:"warning,omitempty"`
+}
+
+func (f file) hasDetail() bool {
+	return f.Columns != nil || f.Sheets != nil || f.Tables != nil || f.Warning != ""
+}
+
+func (f file) from() string {
+	if f.From != "" {
+		return f.From
+	}
+	return sqltext.Literal(f.Name)
+}
+
+func (f *Files) workingDir() string {
+	if f == nil || f.Dir == "" {
+		return ""
+	}
+	if _, _, err := f.Reader.Guard.Readable("."); err != nil {
+		return ""
+	}
+	return f.Dir
+}
+
+// working lists the working folder, or the sandbox's folders if it is not among them.
+func (f *Files) working() []file {
+	switch {
+	case f == nil:
+		return nil
+	case f.workingDir() != "":
+		return f.list("")
+	}
+	return f.list(f.AllowDirs...)
+}
+
+// list returns the data files in and below some folders, the nearest first.
+func (f *Files) list(folders ...string) (found []file) {
+	seen := 0
+	for depth := 0; depth < maxDepth && len(folders) > 0; depth++ {
+		var below []string
+		for _, folder := range folders {
+			real, _, err := f.Reader.Guard.Readable(path.Clean(folder))
+			if err != nil || seen > maxEntries {
+				continue
+			}
+			entries, _ := os.ReadDir(real) // what cannot be listed cannot be queried
+			for _, entry := range entries[:min(len(entries), maxEntries)] {
+				name := path.Join(folder, entry.Name())
+				switch seen++; {
+				case strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "~$") || entry.Name() == "node_modules":
+				case entry.IsDir() && real != "/": // a host may start its servers there
+					below = append(below, name)
+				case formats.MayBeData(name):
+					if each, ok := f.entry(name); ok {
+						found = append(found, each)
+					}
+				}
+			}
+		}
+		folders = below
+	}
+	for i, start := 0, time.Now(); i < min(len(found), maxOutlined) && time.Since(start) < outlineTime; i++ {
+		f.outline(&found[i])
+	}
+	return found
+}
+
+func (f *Files) entry(name string) (_ file, ok bool) {
+	real, info, err := f.Reader.Guard.Readable(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return file{}, false
+	}
+	format := string(formats.FormatAt(real))
+	if format == "" {
+		format = strings.TrimPrefix(sqltext.Ending(name), ".")
+	}
+	return file{Name: name, Format: format, Bytes: info.Size(), Warning: formats.Unsupported(name)}, true
+}
+
+// outline adds a file's columns, or its sheets or tables, or what keeps it from being read.
+func (f *Files) outline(each *file) {
+	var err error
+	switch formats.Format(each.Format) {
+	case formats.XLSX:
+		each.Sheets, err = f.sheets(each.Name, false)
+	case formats.SQLite:
+		each.Tables, err = f.tables(each.Name)
+	case formats.CSV, formats.JSON, formats.Parquet:
+		reading := f.Reader.Plainly(each.Name)
+		if reading.Call != sqltext.Literal(each.Name) {
+			each.From = reading.Call
+		}
+		brief := f.outlineOf(reading.Call)
+		each.Columns, each.Warning = brief.Columns, strings.TrimSpace(reading.Warning+" "+brief.Warning)
+	}
+	if err != nil {
+		each.Warning = err.Error()
+	}
+	clipTo(&each.Warning, 500)
+}
+
+func (f *Files) outlineOf(from string) (brief outline) {
+	columns, warning, err := f.columnsOf(from)
+	if brief.From, brief.Warning = from, warning; err != nil {
+		brief.Warning, _, _ = strings.Cut(err.Error(), "\n")
+	}
+	clipTo(&brief.Warning, 500)
+	brief.setColumns(columns)
+	return brief
+}
+
+func (f *Files) sheets(name string, counted bool) ([]outline, error) {
+	sheets, err := f.Reader.Sheets(name)
+	outlines := make([]outline, len(sheets))
+	for i, start := 0, time.Now(); i < len(sheets); i++ {
+		from := formats.SheetOf(name, sheets[i].Name)
+		if outlines[i].From = from; time.Since(start) < outlineTime {
+			if outlines[i] = f.outlineOf(from); counted && outlines[i].Columns != nil {
+				outlines[i].Rows, _ = f.count(from) // a fault shows when the sheet is read
+			}
+		}
+		outlines[i].Name, outlines[i].Hidden = sheets[i].Name, sheets[i].Hidden
+	}
+	return outlines, err
+}
+
+func (f *Files) tables(name string) ([]outline, error) {
+	db, err := f.Reader.OpenSQLite(name)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	tables, err := db.Tables()
+	outlines := make([]outline, len(tables))
+	for i, start := 0, time.Now(); i < len(tables); i++ {
+		table, brief := tables[i], &outlines[i]
+		if brief.From = formats.ScanOf(name, table.Name); time.Since(start) < outlineTime {
+			*brief = f.outlineOf(brief.From)
+			if keys, err := sqliteKeys(db, table.Name, func(other string) string { return other }); err == nil && !table.IsView {
+				brief.setKeys(keys)
+				if rows, err := db.Count(table.Name); err == nil {
+					brief.Rows = &rows
+				}
+			}
+		}
+		brief.Name, brief.Type = table.Name, (&Object{IsView: table.IsView}).kind()
+	}
+	return outlines, err
+}
+
+// describePath describes the file, the folder or the pattern that the inquiry names, or a reader's call, if it is one.
+func (a answerer) describePath() (_ json.RawMessage, found bool, err error) {
+	f, name := a.files, a.Name
+	if s := sqltext.One("FROM " + name); slices.ContainsFunc(s.FileSources(), func(source sqltext.FileSource) bool {
+		return source.Function != "" && source.Span == sqltext.Span{From: 1, To: s.Len()}
+	}) {
+		profile, err := f.profile(relation{from: name})
+		return a.fitProfile(description{Name: name, Type: "file", From: name, Keys: []Key{}}, profile), true, err
+	}
+	if unquoted := sqltext.Unquote(name); unquoted != name {
+		name = unquoted
+	}
+	_, info, err := f.Reader.Guard.Readable(name)
+	switch isPattern := strings.ContainsAny(name, "*?[") && formats.FormatOf(name) != ""; {
+	case errors.Is(err, fs.ErrNotExist) && isPattern:
+		result, err := a.describeFile(file{Name: name, Format: string(formats.FormatOf(name))})
+		return result, true, err
+	case errors.Is(err, fs.ErrNotExist), err != nil && !strings.ContainsAny(name, "./~"):
+		return nil, false, nil
+	case err != nil:
+		return nil, true, err
+	case info.IsDir():
+		return a.describeFolder(name), true, nil
+	}
+	each, ok := f.entry(name)
+	if !ok {
+		return nil, true, errors.New(name + " is not a regular file")
+	} else if each.Warning != "" {
+		return nil, true, errors.New(each.Warning)
+	}
+	result, err := a.describeFile(each)
+	return result, true, err
+}
+
+func (a answerer) describeFolder(name string) json.RawMessage {
+	files := a.files.list(name)
+	shown, isCut := a.fitFiles(files, max(a.chars-300-len(name), min(a.chars, 2)))
+	c := cut{Truncated: isCut}
+	if isCut {
+		c.Warning = "Not all is said of the files: describe one, or list them with glob()."
+	}
+	return marshal(struct {
+		Success bool   `json:"success"`
+		Name    string `json:"name"`
+		Type    string `json:"type"`
+		Files   []file `json:"files"`
+		Count   int    `json:"fileCount"`
+		cut
+	}{true, name, "folder", shown, len(files), c})
+}
+
+func (a answerer) describeFile(each file) (_ json.RawMessage, err error) {
+	f := a.files
+	d := description{Success: true, Name: each.Name, Type: "file", Format: each.Format, Bytes: each.Bytes}
+	switch formats.Format(each.Format) {
+	case formats.SQLite:
+		tables, err := f.tables(each.Name)
+		return fit(a.caps, tables, false, "ATTACH it, and use list_tables for the rest.", func(shown []outline, c cut) any {
+			d.Tables, d.cut = shown, c
+			return d
+		}), err
+	case formats.DuckDB:
+		return nil, errors.New(each.Name + " is a database: ATTACH it, and then describe its tables")
+	case formats.XLSX:
+		if d.Sheets, err = f.sheets(each.Name, each.Bytes <= smallWorkbook); err != nil {
+			return nil, err
+		}
+	}
+	reading := f.Reader.Exactly(each.Name)
+	profile, err := f.profile(relation{from: reading.Call, file: &each, estimate: reading.Rows})
+	if reading.Warning != "" {
+		profile.Warnings = slices.Insert(profile.Warnings, 0, reading.Warning)
+	}
+	if d.From, d.Keys = reading.Exact, []Key{}; a.chars > 0 && len(d.From) > a.chars/4 {
+		d.From = reading.Call
+	}
+	return a.fitProfile(d, profile), err
+}

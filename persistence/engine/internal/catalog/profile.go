@@ -1,0 +1,212 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+const (
+	sampleRows = 3
+	// maxProfiled is how many columns get statistics, and profiledCells how many values those are taken from.
+	maxProfiled, profiledCells = 200, 1_000_000
+	// peekRows is how many rows of a large text file or workbook they are taken from.
+	peekRows = 2000
+	// A file up to these sizes is counted.
+	smallText, smallWorkbook = 32 << 20, 1 << 20
+)
+
+// relation is something with rows.
+type relation struct {
+	from string
+	// count is its rows, if they are known, and estimate a guess at them or 0.
+	count    Count
+	estimate int64
+	// file is nil unless it is one, and isTable says that DuckDB can sample it without reading it all.
+	file    *file
+	isTable bool
+}
+
+// result is a result object.
+type result struct {
+	Rows    [][]json.RawMessage
+	Warning string
+}
+
+func (d *DuckDB) ask(sql string) (r result, err error) {
+	raw, err := d.Ask(sql)
+	if err == nil {
+		err = json.Unmarshal(raw, &r)
+	}
+	return r, err
+}
+
+// number reads a count, which is a string beyond 2^53.
+func number(raw json.RawMessage) int64 {
+	n, _ := strconv.ParseInt(strings.Trim(string(raw), `"`), 10, 64)
+	return n
+}
+
+func (d *DuckDB) count(from string) (*int64, error) {
+	r, err := d.ask("SELECT count(*) FROM " + from)
+	if err != nil {
+		return nil, err
+	}
+	return new(number(r.Rows[0][0])), nil
+}
+
+// columnsOf returns the columns of a relation, and what is to be said of its files.
+func (d *DuckDB) columnsOf(from string) (columns []Column, warning string, err error) {
+	r, err := d.ask("DESCRIBE FROM " + from)
+	for _, row := range r.Rows {
+		var c Column
+		_, _ = json.Unmarshal(row[0], &c.Name), json.Unmarshal(row[1], &c.Type) // both are VARCHAR
+		columns = append(columns, c)
+	}
+	return columns, r.Warning, err
+}
+
+// Profile implements [Source].
+func (d *DuckDB) Profile(o *Object) (Profile, error) {
+	about := d.about[o]
+	return d.profile(relation{from: o.From, count: o.Count, isTable: about.estimate != nil && about.schema.isDuckDB})
+}
+
+func (r relation) isParquet() bool { return r.file != nil && r.file.Format == string(formats.Parquet) }
+
+// isLarge reports whether it is a file that takes long to count.
+func (r relation) isLarge() bool {
+	return r.file != nil && !r.isParquet() && (r.file.Bytes > smallText || (r.file.Format == string(formats.XLSX) && r.file.Bytes > smallWorkbook))
+}
+
+func (d *DuckDB) profile(r relation) (p Profile, err error) {
+	if p.Count = r.count; r.file != nil && !r.isLarge() {
+		// With a star, so that what is past the head of the file has its say in the types.
+		if p.Rows, err = d.count("(SELECT * FROM " + r.from + ")"); err != nil {
+			return p, err
+		}
+	}
+	columns, _, err := d.columnsOf(r.from)
+	if err != nil {
+		return p, err
+	}
+	limit := int64(profiledCells / max(min(len(columns), maxProfiled), 4))
+	if r.isLarge() {
+		limit = peekRows
+	}
+	seen, err := d.takeStatistics(&p, r, columns, limit)
+	if err != nil {
+		return p, err
+	}
+	sample, err := d.ask(fmt.Sprintf("FROM %s LIMIT %d", r.from, sampleRows))
+	if p.Sample = sample.Rows; sample.Warning != "" {
+		p.Warnings = append(p.Warnings, sample.Warning)
+	}
+	switch {
+	case p.Rows == nil && seen < limit, p.Rows != nil && *p.Rows <= seen:
+		p.Count = Count{Rows: &seen}
+		return p, err
+	case p.Rows == nil && r.estimate > seen:
+		p.Count = Count{Rows: &r.estimate}
+	case p.Rows == nil:
+		p.Count = Count{Rows: &seen}
+		p.Warnings = append(p.Warnings, "There are at least rowCount rows: count them with a query.")
+	}
+	p.Estimated, p.Sampled = true, seen
+	p.scale(seen)
+	if r.isParquet() && err == nil {
+		err = d.takeFooters(&p, r)
+	}
+	return p, err
+}
+
+// isOrdered reports whether the least and the greatest of a type's values tell anything.
+func isOrdered(columnType string) bool {
+	t := sqltext.One(columnType)
+	return !t.Is(0, "struct", "map", "union", "tuple", "blob", "json", "variant", "geometry", "bit", `"NULL"`) && !t.Is(t.Len()-1, "]")
+}
+
+// takeStatistics reads up to limit rows, and returns how many.
+func (d *DuckDB) takeStatistics(p *Profile, r relation, columns []Column, limit int64) (seen int64, err error) {
+	const each = 4
+	figures := []string{"count(*)"}
+	for i, c := range columns {
+		if p.Columns = append(p.Columns, Statistics{Name: c.Name, Type: c.Type}); i >= maxProfiled {
+			continue
+		}
+		cell, least, greatest := sqltext.Identifier(c.Name), "NULL", "NULL"
+		if c.Type == "VARCHAR" {
+			least, greatest = "left(min("+cell+"), 200)", "left(max("+cell+"), 200)"
+		} else if isOrdered(c.Type) {
+			least, greatest = "min("+cell+")", "max("+cell+")"
+		}
+		// count(DISTINCT) would take a hash table for each column and thread.
+		figures = append(figures, "count("+cell+")", fmt.Sprintf("coalesce(list_unique(list(if(%s IS NULL, NULL, hash(%[1]s)))), 0)", cell), least, greatest)
+	}
+	rows := fmt.Sprintf("FROM %s LIMIT %d", r.from, limit)
+	if r.isTable && p.Rows != nil && *p.Rows > 4*limit {
+		rows = fmt.Sprintf("FROM %s TABLESAMPLE system(%f%%) REPEATABLE (1)", r.from, 100*float64(max(limit, 50_000))/float64(*p.Rows))
+	}
+	found, err := d.ask("SELECT " + strings.Join(figures, ", ") + " FROM (" + rows + ")")
+	if err != nil || len(found.Rows) == 0 || len(found.Rows[0]) < len(figures) {
+		return 0, err
+	}
+	row := found.Rows[0]
+	seen, row = number(row[0]), row[1:]
+	for i := range len(row) / each {
+		c, own := &p.Columns[i], row[i*each:]
+		c.Nulls, c.Distinct, c.Min, c.Max = new(seen-number(own[0])), new(number(own[1])), own[2], own[3]
+	}
+	if len(columns) > maxProfiled {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("Only the first %d columns have statistics.", maxProfiled))
+	}
+	return seen, nil
+}
+
+// scale turns the counts of some rows into estimates for all. A column whose values seldom repeat is taken to go on so.
+func (p *Profile) scale(seen int64) {
+	factor := float64(*p.Rows) / float64(max(seen, 1))
+	for _, c := range p.Columns {
+		if c.Nulls == nil {
+			continue
+		}
+		if values := float64(seen - *c.Nulls); float64(*c.Distinct) > 0.99*values {
+			*c.Distinct = int64(math.Round(float64(*c.Distinct) * factor))
+		}
+		*c.Nulls = int64(math.Round(float64(*c.Nulls) * factor))
+	}
+}
+
+// takeFooters takes the nulls and the range of numbers and dates from what Parquet files record of all their rows.
+func (d *DuckDB) takeFooters(p *Profile, r relation) error {
+	var figures []string
+	var columns []*Statistics
+	for i := range p.Columns[:min(len(p.Columns), maxProfiled)] {
+		c := &p.Columns[i]
+		if !isOrdered(c.Type) || sqltext.One(c.Type).Is(0, "varchar", "enum", "interval") {
+			continue
+		}
+		columns = append(columns, c)
+		figures = append(figures, fmt.Sprintf(`min(TRY_CAST(stats_min_value AS %s)) FILTER (%s), max(TRY_CAST(stats_max_value AS %[1]s)) FILTER (%[2]s),
+			if(bool_and(stats_null_count IS NOT NULL) FILTER (%[2]s), sum(stats_null_count) FILTER (%[2]s), NULL)`, c.Type, "path_in_schema = "+sqltext.Literal(c.Name)))
+	}
+	if figures == nil {
+		return nil
+	}
+	found, err := d.ask("SELECT " + strings.Join(figures, ", ") + " FROM parquet_metadata(" + sqltext.Literal(r.file.Name) + ")")
+	for i := 0; err == nil && len(found.Rows) > 0 && 3*i+2 < len(found.Rows[0]); i++ {
+		c, own := columns[i], found.Rows[0][3*i:]
+		if string(own[0]) != "null" && string(own[1]) != "null" {
+			c.Min, c.Max = own[0], own[1]
+		}
+		if string(own[2]) != "null" {
+			c.Nulls = new(number(own[2]))
+		}
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package session
+
+import (
+	"encoding/json"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/catalog"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+)
+
+// maxAsked bounds the result of a query that describes something.
+const maxAsked = 4 << 20
+
+// answerInquiry serves a call that asks what data there is.
+func (s *script) answerInquiry() error {
+	reader := s.newReader()
+	defer reader.Close()
+	asked := s.query
+	s.query.MaxRows, s.query.MaxChars = 0, maxAsked
+	s.guard.Query = s.query
+
+	source := &catalog.DuckDB{Conn: s.conn.Conn, Reader: reader, Ask: s.ask}
+	reply, err := catalog.Answer(asked, source, &catalog.Files{DuckDB: source, Dir: asked.Dir, AllowDirs: s.db.Config.AllowDirs})
+	if s.reply, s.result, s.current = reply, nil, (sqltext.Statement{}); err == nil && s.isStopped() {
+		return errInterrupted // what was cut short may have been passed over as unreadable
+	}
+	return err
+}
+
+// ask runs a query in a transaction of its own.
+func (s *script) ask(sql string) (json.RawMessage, error) {
+	statement := sqltext.One(sql)
+	statement.Number, s.length, s.result, s.warnings = 1, 1, nil, nil
+	s.tx = transaction{Transaction: sqltext.Transaction{Statements: []sqltext.Statement{statement}, ReadOnly: true, Through: 1}}
+	err := s.runStatements()
+	if failure := s.rollback(); err == nil {
+		err = failure
+	}
+	if err != nil {
+		*duck.AsError(err) = *duck.AsError(err).WithoutExcerpt()
+		return nil, err
+	}
+	return s.result.Finish(), nil
+}
