@@ -43,6 +43,7 @@ type call struct {
 }
 
 func newCall(requestCtx context.Context, h *Herd, request task.Call) *call {
+	request.Query.User = request.Principal.Account()
 	enterSession(&request.Query)
 	request.Remote = h.config.Remote
 	c := &call{herd: h, id: request.ID, request: request, requestCtx: requestCtx}

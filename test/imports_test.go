@@ -37,7 +37,7 @@ var mayImport = map[string][]string{
 	inEngine + "session":        engine("catalog", "formats", "changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
 	inEngine + "remote":         engine("deliver", "kept", "encode", "hint", "duck"),
 	inEngine + "deliver":        engine("kept", "export", "chart", "encode", "duck"),
-	inEngine + "database":       engine("formats", "changes", "undolog", "policy", "files", "sqltext", "duck"),
+	inEngine + "database":       engine("formats", "changes", "undolog", "chart", "confine", "policy", "files", "sqltext", "duck"),
 	inEngine + "changes":        engine("undolog", "stage", "rowcode", "encode", "files", "sqltext", "duck"),
 	inEngine + "undolog":        engine("files"),
 	inEngine + "stage":          engine("files"),
@@ -57,6 +57,7 @@ var mayImport = map[string][]string{
 	inEngine + "duck":           {"actors/task"},
 	inEngine + "duck/ducktest":  {inEngine + "duck"},
 	inEngine + "sqltext":        {"persistence/sqltoken"},
+	inEngine + "confine":        {},
 	inEngine + "threads":        {},
 }
 

@@ -38,6 +38,8 @@ type Query struct {
 	Access Access  `json:"access,omitempty"`
 	// Role is that of a caller over the network, so that a refusal can name it.
 	Role Role `json:"role,omitempty"`
+	// User is the account of such a caller, whose herd_scratch is its own.
+	User string `json:"user,omitempty"`
 	// Dir is the client's working directory, against which relative paths resolve.
 	Dir string `json:"dir,omitempty"`
 	// Session, if set, is the session to run in, or [NewSession].

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -76,11 +78,40 @@ func backUp(ctx context.Context, s *settings.Settings, name string) (made backup
 	draft := filepath.Join(folder, "backup.duckdb")
 	ctx, cancel := context.WithTimeout(ctx, s.MaxTimeout+answerWait)
 	defer cancel()
-	if err := daemon.Backup(ctx, control.Backup{Draft: draft, Path: made.Path, Timeout: s.MaxTimeout}); err != nil {
+	write := func(draft string) error {
+		return daemon.Backup(ctx, control.Backup{Draft: draft, Path: made.Path, Timeout: s.MaxTimeout})
+	}
+	if err := writeVia(status.DraftDir, draft, write); err != nil {
 		return made, err
 	}
 	made.Bytes, err = putInPlace(draft, made.Path)
 	return made, err
+}
+
+// writeVia has write make a file below dir, if that is set, and moves it to path.
+func writeVia(dir, path string, write func(string) error) error {
+	if dir == "" {
+		return write(path)
+	}
+	first := filepath.Join(dir, rand.Text(), filepath.Base(path))
+	if err := os.MkdirAll(filepath.Dir(first), 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(filepath.Dir(first))
+	if err := write(first); err != nil || os.Rename(first, path) == nil {
+		return err
+	}
+	from, err := os.Open(first) // it is on another file system
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
 }
 
 // mustBeNew also refuses the name of a database that has left its log, which DuckDB would replay on the copy.

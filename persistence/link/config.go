@@ -41,6 +41,8 @@ type Config struct {
 	MemoryLimit   int64
 	Threads       int
 	NoAutoinstall bool
+	// Team is set if the daemon serves a network. AllowDirs is then not empty.
+	Team *Team
 	// InitSQL runs on the first engine only. Later ones replay Changes.
 	InitSQL string
 	Changes []Change
@@ -48,6 +50,9 @@ type Config struct {
 
 // CrashFile is where an engine leaves its last words.
 func (c Config) CrashFile() string { return filepath.Join(c.WorkDir, "crash") }
+
+// UnlistedDir holds folders with random names, whose files a sandboxed DuckDB may open.
+func (c Config) UnlistedDir() string { return filepath.Join(c.WorkDir, "attached") }
 
 // Change is a statement that changed the DuckDB instance rather than a
 // database, and so must be run again on the next engine.

@@ -58,6 +58,8 @@ type Status struct {
 	Level    int    `json:"level"`
 	// ReadOnly says that it is a serve under which no client may write.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// DraftDir is set for a sandboxed engine, which can write the draft of a backup only below it.
+	DraftDir string `json:"draft_dir,omitempty"`
 	// Goroutines and HeapBytes show a leak. The heap is what the last collection found live.
 	Goroutines int    `json:"goroutines"`
 	HeapBytes  uint64 `json:"heap_bytes"`

@@ -167,7 +167,7 @@ func (d *Daemon) newLauncher() *link.Launcher {
 		Dir: s.StartDir, Shared: !s.IsRemote(), // a name such as ducklake:lake.db holds a path that only DuckDB can find
 		AllowDirs: s.Reachable(), MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 		ResultsDir: d.resultsDir(), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL, ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, "exports")),
-		LedgerDir: d.lasting("ledger"),
+		LedgerDir: d.lasting("ledger"), Team: d.team(),
 	}, d.log)
 }
 
@@ -215,13 +215,20 @@ func (d *Daemon) status() control.Status {
 	metrics.Read(heap)
 	url, publicURL := d.port.urls()
 	return control.Status{
-		URL: url, PublicURL: publicURL,
+		URL: url, PublicURL: publicURL, DraftDir: d.draftDir(),
 		Database: task.Redact(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
 		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol, Level: control.Level,
 		ReadOnly:   d.kind == Served && !d.settings.ReadWrite,
 		Goroutines: runtime.NumGoroutine(), HeapBytes: heap[0].Value.Uint64(),
 	}
+}
+
+func (d *Daemon) draftDir() string {
+	if d.settings.Reachable() == nil {
+		return ""
+	}
+	return link.Config{WorkDir: d.claim.Work()}.UnlistedDir()
 }
 
 // Broken says why the daemon has lost its home, or why the database has never

@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -96,16 +97,36 @@ func (d *Daemon) cancelWorkOf(user task.Principal) {
 	}
 }
 
+// team returns what keeps the users of --listen apart, or nil without it.
+func (d *Daemon) team() *link.Team {
+	s := d.settings
+	if s.Network == nil {
+		return nil
+	}
+	team := &link.Team{Secret: rand.Text(), Private: []string{s.StateDir}}
+	if s.Network.TLSKey != "" {
+		team.Private = append(team.Private, s.Network.TLSKey)
+	}
+	// Exports that go straight to a folder for SQL are meant to be read there.
+	if s.ExportDir != "" && !slices.ContainsFunc(s.AllowDirs, func(allowed string) bool { return holds(link.RealPath(s.ExportDir), allowed) }) {
+		team.Private = append(team.Private, s.ExportDir)
+	}
+	return team
+}
+
+// holds reports whether path is dir or lies below it.
+func holds(dir, path string) bool {
+	below, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
 // settingsFor narrows the settings of serve to what a role may do.
 func (d *Daemon) settingsFor(role task.Role) *settings.Settings {
 	s := *d.settings
 	s.SharesTools = s.Tools != ""
 	s.ReadWrite, s.NoSQL = s.ReadWrite && role != task.Reader, s.NoSQL || role == task.ToolsOnly
 	// A relative path can only mean something in a folder that may be read.
-	holdsDir := func(allowed string) bool {
-		below, err := filepath.Rel(allowed, link.RealPath(s.Dir))
-		return err == nil && filepath.IsLocal(below)
-	}
+	holdsDir := func(allowed string) bool { return holds(allowed, link.RealPath(s.Dir)) }
 	if len(s.AllowDirs) > 0 && !slices.ContainsFunc(s.AllowDirs, holdsDir) {
 		s.Dir = s.AllowDirs[0]
 	}

@@ -100,9 +100,9 @@ func TestWhatWouldBeASmearGetsAdvice(t *testing.T) {
 }
 
 func TestTheAnswerSaysWhatIsLeftOut(t *testing.T) {
-	system := fontDirs
-	defer func() { fontDirs = system }()
-	fontDirs = func() []string { return []string{t.TempDir()} }
+	system := FontDirs
+	defer func() { FontDirs = system }()
+	FontDirs = func() []string { return []string{t.TempDir()} }
 
 	picture, err := paint(task.Chart{Title: "Москва القاهرة 東京"}, Moment,
 		[]string{"2024-01-01 00:00:00+01", "1"}, []string{null, "2"}, []string{"2024-01-03 00:00:00+01", "inf"})

@@ -18,9 +18,9 @@ import (
 	"github.com/go-text/typesetting/shaping"
 )
 
-// fontDirs is where Linux and macOS keep fonts. The typesetting module's own
+// FontDirs is where Linux and macOS keep fonts. The typesetting module's own
 // scanner is not used, since its init would slow the start of every process.
-var fontDirs = func() []string {
+var FontDirs = func() []string {
 	home, _ := os.UserHomeDir() // without one, these are found at the root or not at all
 	return []string{
 		home + "/.local/share/fonts", home + "/.fonts", home + "/Library/Fonts",
@@ -118,7 +118,7 @@ func (f *fonts) takeSystemFont(r rune) *font.Face {
 // systemFonts reads which characters each font has. The plainest come first.
 func systemFonts() []systemFont {
 	found := []systemFont{}
-	for _, dir := range fontDirs() {
+	for _, dir := range FontDirs() {
 		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // a font that cannot be read is not there
 			if !slices.Contains([]string{".ttf", ".otf", ".ttc", ".otc"}, strings.ToLower(filepath.Ext(path))) {
 				return nil

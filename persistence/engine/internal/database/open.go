@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/confine"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
@@ -40,6 +40,9 @@ type Database struct {
 
 	send func(link.Frame)
 	pool pool
+	// walls is empty unless the kernel confines the engine.
+	walls     confine.Walls
+	scratches scratches
 	// workDir is the real path of the folder of the daemon's own databases.
 	workDir string
 	// elsewhere says that a database that is no DuckDB file is attached for writing.
@@ -91,7 +94,7 @@ func openDuckDB(config link.Config) (*duck.Database, error) {
 		"checkpoint_threshold":          "1000TB", // Commit checkpoints, once the ledger can do without the log
 		"memory_limit":                  strconv.FormatInt(config.MemoryLimit, 10) + "B",
 		"storage_compatibility_version": portableFormat,
-		"temp_directory":                filepath.Join(config.WorkDir, "spill"),
+		"temp_directory":                files.SpillRoot(config),
 	}
 	if config.Threads > 0 {
 		settings["threads"] = strconv.Itoa(config.Threads)
@@ -174,7 +177,7 @@ func (db *Database) refreshFiles(c duck.Conn) error {
 	return db.Files.Refresh(func() ([]files.Database, error) {
 		attached, elsewhere, err := listAttached(c)
 		db.elsewhere.Store(elsewhere)
-		return attached, err
+		return append(attached, db.scratches.list()...), err
 	})
 }
 
@@ -193,22 +196,6 @@ func listAttached(c duck.Conn) (attached []files.Database, elsewhere bool, err e
 	return attached, elsewhere, err
 }
 
-// sandbox closes every door but the allowed folders. DuckDB lets no SQL open them again.
-func (db *Database) sandbox(c duck.Conn) error {
-	if !db.Sandboxed() {
-		return nil
-	}
-	// DuckDB checks a relative path against the working directory before it
-	// searches the client's, and then checks what it finds.
-	allowed := append([]string{files.EmptyRoot(db.Config), files.AttachedRoot(db.Config)}, db.Config.AllowDirs...)
-	for i, dir := range allowed {
-		allowed[i] = sqltext.Literal(dir)
-	}
-	return c.Exec("SET allowed_directories = [" + strings.Join(allowed, ", ") + "];" +
-		"SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;" +
-		"SET enable_external_access = false")
-}
-
 // InvalidatedBy reports whether the instance, or a database in it, refuses all
 // work after an error. It asks DuckDB, since no message can be trusted to say.
 func (db *Database) InvalidatedBy(err error) bool {
@@ -222,6 +209,9 @@ func (db *Database) InvalidatedBy(err error) bool {
 	c := db.Connect()
 	defer c.Close()
 	names, err := c.Texts("SELECT database_name FROM system.main.duckdb_databases() WHERE type = 'duckdb' AND NOT internal")
+	for _, hidden := range db.scratches.list() {
+		names = append(names, []string{hidden.Name})
+	}
 	for i := 0; i < len(names) && !mayInvalidate(err); i++ {
 		err = c.Exec("USE " + sqltext.Identifier(names[i][0], "main"))
 	}

@@ -35,6 +35,9 @@ func (db *Database) CheckFiles() error {
 	return nil
 }
 
+// CheckFolders returns an error if the engine is confined to a folder that has been replaced.
+func (db *Database) CheckFolders() error { return db.walls.Check() }
+
 // partWith keeps a displaced file's log from being replayed on another. If the
 // file may live on under another name, its commits go with it.
 func (db *Database) partWith(file *files.Held, fate files.Fate) {

@@ -21,7 +21,7 @@ const emptyDepth = 16
 func EmptyRoot(config link.Config) string { return filepath.Join(config.WorkDir, "void") }
 
 // AttachedRoot holds the files that stand in for attached in-memory databases.
-func AttachedRoot(config link.Config) string { return filepath.Join(config.WorkDir, "attached") }
+func AttachedRoot(config link.Config) string { return config.UnlistedDir() }
 
 // EnterWorkingDir gives a shared engine an empty working directory. DuckDB
 // looks there first for a relative path, and only then in the search path,

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -119,7 +120,7 @@ func (g *Guard) vetImport(p *Plan) error {
 			if s.Body > 0 || !createsOrLoads || s.CopyTargets() != nil || s.Calls("query") {
 				return refuse("%s holds a statement that EXPORT DATABASE does not write: %.80s", folder, strings.TrimSpace(s.SQL()))
 			}
-			if err := g.vetFunctions(s); err != nil {
+			if err := cmp.Or(g.VetUser(s), g.vetFunctions(s)); err != nil {
 				return err
 			}
 		}

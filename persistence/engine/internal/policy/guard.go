@@ -28,6 +28,10 @@ type Instance struct {
 	// Name is the catalog name of the daemon's database, in lower case.
 	Name  string
 	Files *files.Open
+	// Private is empty but for a team. ServersScratch then has the names, in lower
+	// case, of what --init-sql has made in herd_scratch.
+	Private        files.Private
+	ServersScratch []string
 	// SettingsLocked says that --init-sql asked for lock_configuration.
 	SettingsLocked bool
 	// WritersOwn has the keys of the changes to the instance that writers made.
@@ -97,6 +101,9 @@ func (g *Guard) Vet(s sqltext.Statement) (Plan, error) {
 		err = g.vetMaintenance(&p)
 	}
 	if err != nil {
+		return p, err
+	}
+	if err := g.ownScratch(&p); err != nil {
 		return p, err
 	}
 	return p, g.keepFileNames(&p)
@@ -169,7 +176,11 @@ func (g *Guard) evaluate(s sqltext.Statement, from, to int) (string, error) {
 }
 
 func (g *Guard) evaluateText(expression string) (string, error) {
-	prepared, err := g.Prepare(Plan{Statement: sqltext.One("SELECT (" + expression + ")::VARCHAR")})
+	p := Plan{Statement: sqltext.One("SELECT (" + expression + ")::VARCHAR")}
+	if err := g.ownScratch(&p); err != nil {
+		return "", err
+	}
+	prepared, err := g.Prepare(p)
 	if err != nil {
 		return "", err
 	}

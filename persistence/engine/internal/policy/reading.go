@@ -32,6 +32,9 @@ func (g *Guard) Readable(name string) (path string, info fs.FileInfo, err error)
 	if files.Within(link.RealPath(g.Instance.Config.StateDir), path) {
 		return "", nil, refuse("%s cannot be read, because it is in duckherd's state folder.", name)
 	}
+	if g.Instance.Private.Has(path) {
+		return "", nil, refuse("%s cannot be read, because the server keeps it from its users.", name)
+	}
 	if g.Instance.Files.Has(path) {
 		return "", nil, refuse("%s is an open database: query its tables.", name)
 	}

@@ -47,7 +47,7 @@ func (g *Guard) OwnsDatabase() bool {
 func (g *Guard) Reword(err error) error {
 	switch e := duck.AsError(err); {
 	case e.Cause != duck.ReadOnlyTransaction && e.Cause != duck.SecondDatabase && e.Cause != duck.ReadOnlyDatabase:
-	case g.Query.Access == task.ReadWrite || e.Subject == Scratch || (e.Subject == Memory && g.OwnsDatabase()):
+	case g.Query.Access == task.ReadWrite || e.Subject == g.Scratch() || (e.Subject == Memory && g.OwnsDatabase()):
 	default:
 		return g.NeedsReadWrite("Writing to the database " + sqltext.Identifier(e.Subject))
 	}

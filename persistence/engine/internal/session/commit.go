@@ -76,6 +76,8 @@ func (s *script) mayHaveWritten(database string) bool {
 	switch {
 	case s.tx.mode.confinedTo != "":
 		return database == s.tx.mode.confinedTo
+	case link.IsUsersScratch(database):
+		return database == s.guard.Scratch() && s.conn.NamedScratch
 	case database != policy.Scratch || s.tx.refused > 0 || s.db.ChoosesSchema() || s.query.Undo != nil:
 		return true
 	}

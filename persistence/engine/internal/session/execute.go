@@ -37,6 +37,11 @@ func (s *script) execute(statement sqltext.Statement) error {
 	if statement.Writes() || statement.Number == s.tx.refused {
 		s.query.Rest = "The call's writes ran whole, so do not send it again: SELECT the rest."
 	}
+	if s.conn.NamedScratch {
+		if err := s.db.OpenScratch(s.guard.Scratch()); err != nil {
+			return err
+		}
+	}
 	s.db.NoteDefinitions(statement)
 	if plan.Irrevocable {
 		s.becomeIrrevocable()

@@ -41,6 +41,9 @@ func (s *script) aside(use func(duck.Conn) error) error {
 // executeOnFiles is [script.execute] for a statement as the client wrote it. If
 // a row of a large file is unlike its first, the statement runs a second time.
 func (s *script) executeOnFiles(statement sqltext.Statement) error {
+	if err := s.guard.VetUser(statement); err != nil { // before the reader evaluates any part of it
+		return err
+	}
 	reader := s.newReader()
 	defer reader.Close()
 	mayRepeat := s.mayRepeat(statement)

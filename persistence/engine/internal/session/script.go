@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -67,7 +68,7 @@ func (c *Call) newScript() *script {
 // Run runs the call to its end, and tells the daemon.
 func (c *Call) Run() {
 	defer c.freeKey()
-	if err := c.engine.DB.CheckFiles(); err != nil {
+	if err := cmp.Or(c.engine.DB.CheckFiles(), c.engine.DB.CheckFolders()); err != nil {
 		c.engine.retire(err)
 	}
 	if c.query.Session != "" {
@@ -230,9 +231,11 @@ func (s *script) explain(err error) *task.Mistake {
 	if s.detached == nil {
 		err = s.guard.Reword(err)
 	}
-	return hint.Explain(err, hint.Situation{
+	mistake := hint.Explain(err, hint.Situation{
 		Statement: s.current, Dir: s.query.Dir, AllowDirs: s.db.Config.AllowDirs, NotRestored: s.db.NotRestored,
 	})
+	mistake.Message = strings.ReplaceAll(mistake.Message, s.guard.Scratch(), policy.Scratch)
+	return mistake
 }
 
 func firstLine(err error) string {

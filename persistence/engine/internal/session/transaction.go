@@ -138,11 +138,11 @@ func (s *script) modes() []mode {
 	case s.query.Access == task.ReadWrite:
 		return append(modes, writing)
 	case !s.guard.OwnsDatabase():
-		return append(modes, confinedTo(policy.Scratch))
+		return append(modes, confinedTo(s.guard.Scratch()))
 	case s.aimsAtScratch():
-		return append(modes, confinedTo(policy.Scratch), confinedTo(policy.Memory))
+		return append(modes, confinedTo(s.guard.Scratch()), confinedTo(policy.Memory))
 	}
-	return append(modes, confinedTo(policy.Memory), confinedTo(policy.Scratch))
+	return append(modes, confinedTo(policy.Memory), confinedTo(s.guard.Scratch()))
 }
 
 // aimsAtScratch reports whether the transaction seems to write to herd_scratch:
@@ -154,7 +154,7 @@ func (s *script) aimsAtScratch() bool {
 	inUse := false
 	if s.stateful || s.db.ChoosesSchema() {
 		current, _ := s.conn.Text("SELECT system.main.current_database()") // the other mode is tried too
-		inUse = current == policy.Scratch
+		inUse = current == s.guard.Scratch()
 	}
 	for _, statement := range s.tx.Statements {
 		if statement.Writes() {
@@ -168,6 +168,9 @@ func (s *script) aimsAtScratch() bool {
 }
 
 func (s *script) begin(m mode) error {
+	if err := s.db.OpenScratch(m.confinedTo); err != nil {
+		return err
+	}
 	if m.writes {
 		if err := s.needRecorder().Begin(); err != nil {
 			return err

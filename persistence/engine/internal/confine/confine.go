@@ -1,0 +1,61 @@
+// Package confine has the kernel keep the process to some folders and off the
+// network, whatever becomes of DuckDB's own checks. It needs Landlock, and does
+// nothing on a system without.
+package confine
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+)
+
+// system is what Go, libc and DuckDB read about the machine as they run.
+var system = []string{
+	"/dev/urandom", "/etc/localtime", "/usr/share/zoneinfo",
+	"/proc/self/cgroup", "/proc/self/task", "/sys/devices/system/cpu", "/sys/fs/cgroup",
+}
+
+// Walls are the files and folders that the process was left with. The kernel
+// knows each by its inode, so one that is made anew is out of reach.
+type Walls map[string]os.FileInfo
+
+// Enter confines every thread for good. Paths that do not exist are passed over.
+func Enter(writable, readable []string) (Walls, error) {
+	walls := Walls{}
+	var rules []landlock.Rule
+	for _, path := range writable {
+		info, err := os.Stat(path)
+		switch walls[path] = info; {
+		case err != nil:
+		case info.IsDir():
+			rules = append(rules, landlock.RWDirs(path).WithRefer()) // files move from one folder to another
+		default:
+			rules = append(rules, landlock.RWFiles(path))
+		}
+	}
+	for _, path := range append(readable, system...) {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+		case info.IsDir():
+			rules = append(rules, landlock.RODirs(path))
+		default:
+			rules = append(rules, landlock.ROFiles(path))
+		}
+	}
+	if err := landlock.V10.BestEffort().Restrict(rules...); err != nil {
+		return nil, fmt.Errorf("cannot confine the engine with Landlock: %w", err)
+	}
+	return walls, nil
+}
+
+// Check returns an error if a writable path has been removed or replaced, after
+// which only a new process can make it or reach it.
+func (w Walls) Check() error {
+	for path, then := range w {
+		if now, _ := os.Stat(path); (now != nil || then != nil) && !os.SameFile(now, then) {
+			return fmt.Errorf("%s was removed or replaced", path)
+		}
+	}
+	return nil
+}
