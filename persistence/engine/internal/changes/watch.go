@@ -155,8 +155,10 @@ func (w *rowWatch) narrow(s, rewritten sqltext.Statement, write sqltext.RowWrite
 	if !isPlain {
 		qualifier = write.Alias + "."
 	}
-	if write.Joins && write.Verb != "merge" && write.Verb != "insert" {
-		token = "(SELECT " + token + ")" // or DuckDB would push the condition below the join, and so hand over every row
+	if write.Filters && write.Verb != "merge" && write.Verb != "insert" {
+		// A subquery makes the condition that of a last join. Otherwise DuckDB may
+		// evaluate it before the statement's own, and so hand over every row.
+		token = "(SELECT " + token + ")"
 	}
 	var condition strings.Builder
 	fmt.Fprintf(&condition, "system.main.%s(%s, %srowid", watchFunction, token, qualifier)

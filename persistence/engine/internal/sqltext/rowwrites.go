@@ -12,8 +12,9 @@ type RowWrite struct {
 	// Overwrites says that an insert may change rows too. OrReplace is the form
 	// that does not say which columns.
 	Overwrites, OrReplace bool
-	// Joins says that other tables or subqueries may decide which rows are written.
-	Joins bool
+	// Joins says that other tables or subqueries may decide which rows are
+	// written, and Filters that anything may.
+	Joins, Filters bool
 	// Counts says that the statement's result is how many rows this wrote.
 	Counts bool
 
@@ -45,6 +46,7 @@ func (s Statement) RowWrites() []RowWrite {
 		for i := next; i < w.end && !w.Joins; i++ {
 			w.Joins = s.Is(i, "from", "using", "select", "values", "table")
 		}
+		w.Filters = w.Joins || s.findIn(w, next, "where") > 0
 		writes = append(writes, w)
 	}
 	return writes
