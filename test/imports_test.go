@@ -35,7 +35,7 @@ var mayImport = map[string][]string{
 
 	"persistence/engine":        engine("session", "remote", "kept", "threads", "database", "hint", "duck"),
 	inEngine + "session":        engine("catalog", "formats", "changes", "deliver", "kept", "database", "policy", "files", "encode", "hint", "sqltext", "duck"),
-	inEngine + "remote":         engine("deliver", "kept", "encode", "hint", "duck"),
+	inEngine + "remote":         engine("catalog", "deliver", "kept", "encode", "hint", "duck"),
 	inEngine + "deliver":        engine("kept", "export", "chart", "encode", "duck"),
 	inEngine + "database":       engine("formats", "changes", "undolog", "chart", "confine", "policy", "files", "sqltext", "duck"),
 	inEngine + "changes":        engine("undolog", "stage", "rowcode", "encode", "files", "sqltext", "duck"),

@@ -25,6 +25,8 @@ const (
 	ForSession Wait = "session"
 	// ForLoan is the wait for a database that is lent to another program.
 	ForLoan Wait = "loan"
+	// ForCluster is the wait until a cluster starts a query that it has been sent.
+	ForCluster Wait = "cluster"
 )
 
 func (w Wait) words() string {
@@ -41,6 +43,8 @@ func (w Wait) words() string {
 		return "for the earlier calls of its session"
 	case ForLoan:
 		return "for the database, which duckherd lend has lent to another program"
+	case ForCluster:
+		return "for the cluster to start it: the cluster is busy, starting, without a worker or out of reach"
 	case ForIdleEngine:
 		return "for other clients' queries to end: this client or this statement has lately crashed or hung DuckDB, " +
 			"so for a while it runs only when it can hurt nobody"

@@ -20,7 +20,7 @@ func (r Record) Explain() string {
 
 func (r Record) explain() string {
 	switch end := r.End; {
-	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan):
+	case end == nil && (r.Waiting == ForIdleEngine || r.Waiting == ForSession || r.Waiting == ForLoan || r.Waiting == ForCluster):
 		return "queued: waiting " + r.Waiting.words()
 	case end == nil && r.Question != nil:
 		return fmt.Sprintf("%s: duckherd approve %.8s", AwaitsPerson, r.ID)

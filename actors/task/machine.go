@@ -104,7 +104,7 @@ func (m *Machine) Step(now time.Time, event Event) []Action {
 			m.actions = append(m.actions, Recall)
 		}
 	case Held:
-		if m.record.Phase == Running {
+		if m.Visible().Phase == Running {
 			m.stopwatch.lap(now, &m.record, e.For)
 		}
 	case Cancel:

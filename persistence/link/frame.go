@@ -42,6 +42,7 @@ const (
 	AskCommit     Kind = "ask_commit"     // carries Write, and the Statements and Changes that it would commit
 	CommitDone    Kind = "commit_done"    // carries Statements
 	RemoteStarted Kind = "remote_started" // Text is the cluster's id of a query
+	RemoteHeld    Kind = "remote_held"    // Text is what the query waits for, or empty once it runs
 	RemoteEnded   Kind = "remote_ended"   // carries Outcome and Write
 	Finished      Kind = "finished"       // carries Result, Mistake or neither, and a dry run's Write
 )

@@ -72,6 +72,8 @@ func (f *Frame) event() task.Event {
 		return task.CommitAsked{Write: f.Write}
 	case RemoteStarted:
 		return task.RemoteStarted{ID: f.Text}
+	case RemoteHeld:
+		return task.Held{For: task.Wait(f.Text)}
 	case RemoteEnded:
 		return task.RemoteEnded{Outcome: f.Outcome, Write: f.Write}
 	case CommitDone:

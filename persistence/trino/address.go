@@ -46,7 +46,9 @@ func ParseName(name string) (Address, error) {
 	if err != nil || len(path) > 2 {
 		return Address{}, errors.New("a cluster is named as " + nameShape + "?session_property=value, where all after the host is optional")
 	}
-	a := Address{user: u.User.Username(), session: Session{Catalog: strings.ToLower(path[0]), properties: map[string]string{}}}
+	a := Address{user: u.User.Username(), session: Session{
+		Catalog: strings.ToLower(path[0]), properties: map[string]string{}, roles: map[string]string{}, prepared: map[string]string{},
+	}}
 	if len(path) == 2 {
 		a.session.Schema = strings.ToLower(path[1])
 	}

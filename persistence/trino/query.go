@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
 	"time"
 
@@ -75,6 +76,8 @@ type Runner struct {
 	// Started and Progressed, if set, hear of each query's id, and of its progress in percent.
 	Started    func(id string)
 	Progressed func(percent float64)
+	// Held, if set, hears that a query waits for the cluster, and with "" that it no longer does.
+	Held func(task.Wait)
 }
 
 // Query is one query on the cluster. It must be closed.
@@ -93,6 +96,8 @@ type Query struct {
 	next string
 	// asked says that a page has been asked for, which is what starts the query.
 	asked bool
+	// running says that it has left the cluster's queue.
+	running bool
 	// failure is the end that the cluster reported, and err whatever ended the rows.
 	failure *failure
 	err     error
@@ -112,6 +117,7 @@ func (r Runner) submit(sql string, write *Intent) (*Query, error) {
 		header.Add("X-Trino-Session", fmt.Sprintf("%s=%dms", backstopProperty, (r.Longest+backstopLag).Milliseconds()))
 	}
 	var first page
+	r.hold(task.ForCluster)
 	if _, err := r.send(r.Context, http.MethodPost, "/v1/statement", header, sql, &first); err != nil {
 		return nil, err
 	}
@@ -129,6 +135,12 @@ func (r Runner) submit(sql string, write *Intent) (*Query, error) {
 		r.Started(first.ID)
 	}
 	return &Query{ID: first.ID, runner: r, note: note, next: first.NextURI, workers: newWorkerWatch()}, nil
+}
+
+func (r Runner) hold(wait task.Wait) {
+	if r.Held != nil {
+		r.Held(wait)
+	}
 }
 
 // Next moves to the next page that has rows. After false, check Err.
@@ -186,6 +198,10 @@ func (q *Query) turn(ctx context.Context) error {
 	}
 	q.runner.Session.follow(header)
 	q.next, q.failure, q.Rows = p.NextURI, p.Error, gjson.ParseBytes(p.Data)
+	if !q.running && !strings.Contains(q.next, "/statement/queued/") { // its state says QUEUED for one page more
+		q.running = true
+		q.runner.hold("")
+	}
 	if q.Columns == nil && len(p.Columns) > 0 {
 		q.Columns = p.Columns
 	}
@@ -261,6 +277,13 @@ func (r Runner) Texts(sql string) ([][]string, error) {
 func (r Runner) quietly() Runner {
 	r.Started, r.Progressed = nil, nil
 	return r
+}
+
+// Aside returns a runner for reads beside the call's own, which are stopped after a time.
+func (r Runner) Aside(limit time.Duration) (_ Runner, cancel func()) {
+	r.Session, r.Held = r.Session.clone(), nil
+	r.Context, cancel = context.WithTimeout(r.Context, limit)
+	return r.quietly(), cancel
 }
 
 // ReadOnly has the cluster refuse writes until the transaction is ended, which does not block.

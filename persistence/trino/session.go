@@ -19,10 +19,12 @@ type Session struct {
 }
 
 // NewSession returns the session that the cluster's name asks for.
-func (c *Cluster) NewSession() *Session {
-	s := c.session
-	s.properties, s.roles, s.prepared = maps.Clone(s.properties), map[string]string{}, map[string]string{}
-	return &s
+func (a Address) NewSession() *Session { return a.session.clone() }
+
+func (s *Session) clone() *Session {
+	other := *s
+	other.properties, other.roles, other.prepared = maps.Clone(s.properties), maps.Clone(s.roles), maps.Clone(s.prepared)
+	return &other
 }
 
 func (s *Session) header() http.Header {

@@ -2,7 +2,6 @@ package trino
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -66,8 +65,7 @@ func notSupported(message string) error { return &task.Mistake{Type: NotSupporte
 // Plan says what each statement of a script would do, up to the first that is
 // refused. It knows each kind by name, so one that a later Trino adds is not taken for a read.
 func (s *Session) Plan(script []Statement) (plans []Plan, err error) {
-	then := *s
-	then.properties, then.prepared = maps.Clone(s.properties), maps.Clone(s.prepared)
+	then := s.clone()
 	for _, statement := range script {
 		plan, err := then.plan(statement.tokens, 0)
 		if err != nil {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,9 @@ var clusterWords = map[string]string{
 	"close_session":  "End a session.",
 	"list_databases": "List the catalogs of the cluster.",
 	"describe":       "Get a table's columns, statistics and first rows, without scanning it. With no name, the tables of the current schema.",
+	"search_catalog": "Find tables and columns in every catalog, by words in their names or comments. Forgives spelling.",
+	"list_history":   "List past calls of all clients, newest first: who ran what, and what it changed.",
+	"describe.name":  "A table or view, as in catalog.schema.table.",
 	"timeout_ms":     "Deadline in milliseconds. At it the query is stopped on the cluster.",
 	"session":        `"new", or a sessionId. In a session USE, SET SESSION and PREPARE last.`,
 }
@@ -33,7 +37,7 @@ func (s Settings) adapt(t *Tool, own []Param) *Tool {
 			continue
 		}
 		t.params[i].withheld = slices.Contains(notOnClusterParams, p.Name)
-		if words := clusterWords[p.Name]; words != "" && p.Description != "" && p.optional {
+		if words := cmp.Or(clusterWords[t.Name+"."+p.Name], clusterWords[p.Name]); words != "" && p.Description != "" && p.optional {
 			t.params[i].Description = words
 		}
 	}

@@ -15,6 +15,7 @@ type Source interface {
 	// Databases returns the current one first.
 	Databases() ([]Database, error)
 	// Objects returns the tables and views of a database, or of all if it is "".
+	// It may leave out those that the inquiry cannot mean.
 	Objects(database string) ([]*Object, error)
 	// FillColumns, FillKeys and FillCounts complete objects, as far as the back end can.
 	FillColumns([]*Object) error
@@ -22,6 +23,10 @@ type Source interface {
 	FillCounts([]*Object) error
 	// Profile looks into the rows of an object whose count has been filled in.
 	Profile(*Object) (Profile, error)
+	// Listing names what to query for all the "databases", "tables" or "columns".
+	Listing(of string) string
+	// Gaps has a sentence for each part of the catalog that could not be read.
+	Gaps() []string
 }
 
 // Database is an attached database.
@@ -126,6 +131,13 @@ func Answer(query task.Query, source Source, files *Files) (json.RawMessage, err
 		return a.overview()
 	}
 	return a.describe()
+}
+
+// withGaps adds what the source could not read to what the caps left out.
+func (a answerer) withGaps(c cut) cut {
+	gaps := a.Gaps()
+	c.Truncated = c.Truncated || len(gaps) > 0
+	return c.with(gaps...)
 }
 
 func notFound(format string, args ...any) error {

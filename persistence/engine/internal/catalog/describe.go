@@ -107,7 +107,7 @@ func (a answerer) overview() (json.RawMessage, error) {
 			Files      []file    `json:"files"`
 			FileCount  int       `json:"fileCount"`
 			cut
-		}{true, databases[0].Name, shown, len(tables), a.files.workingDir(), shownFiles, len(files), c.with(warnings...)}
+		}{true, databases[0].Name, shown, len(tables), a.files.workingDir(), shownFiles, len(files), a.withGaps(c.with(warnings...))}
 	}
 	if whole := marshal(render(tables, cut{})); detailed && a.allow(whole) && len(shown) == len(tables) {
 		return whole, nil
@@ -163,12 +163,12 @@ func (a answerer) describe() (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o == nil && a.files != nil {
+	if o == nil && a.files == nil {
+		return nil, a.missing("table or view", all)
+	} else if o == nil {
 		if result, found, err := a.describePath(); found || err != nil {
 			return result, err
 		}
-	}
-	if o == nil {
 		return nil, a.missing("table, view, file or folder", all)
 	}
 	if err := a.FillColumns([]*Object{o}); err != nil {

@@ -127,6 +127,12 @@ func (d *DuckDB) from(s *schema, name string) string {
 	return d.spell(slices.Concat([]string{s.database}, s.path, []string{name})...)
 }
 
+// Listing implements [Source].
+func (*DuckDB) Listing(of string) string { return "duckdb_" + of + "()" }
+
+// Gaps implements [Source].
+func (*DuckDB) Gaps() []string { return nil }
+
 // Databases implements [Source].
 func (d *DuckDB) Databases() ([]Database, error) {
 	err := d.readSchemas()

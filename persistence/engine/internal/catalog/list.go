@@ -9,18 +9,18 @@ import (
 	"strings"
 )
 
-// allSchemas is what list_tables calls the schema when it was given none.
-const allSchemas = "all"
+// AllSchemas is what list_tables calls the schema when it was given none.
+const AllSchemas = "all"
 
 func (a answerer) listDatabases() (json.RawMessage, error) {
 	databases, err := a.Databases()
-	return fit(a.caps, databases, false, "Query duckdb_databases() for the rest.", func(shown []Database, c cut) any {
+	return fit(a.caps, databases, false, "Query "+a.Listing("databases")+" for the rest.", func(shown []Database, c cut) any {
 		return struct {
 			Success   bool       `json:"success"`
 			Databases []Database `json:"databases"`
 			Count     int        `json:"databaseCount"`
 			cut
-		}{true, shown, len(databases), c}
+		}{true, shown, len(databases), a.withGaps(c)}
 	}), err
 }
 
@@ -65,8 +65,8 @@ func (a answerer) inSchema(database Database, objects []*Object) (string, []*Obj
 		name := database.Schemas[at]
 		return name, slices.DeleteFunc(objects, func(o *Object) bool { return o.Schema != name }), nil
 	}
-	if a.Schema == "" || a.Schema == allSchemas {
-		return allSchemas, objects, nil
+	if a.Schema == "" || a.Schema == AllSchemas {
+		return AllSchemas, objects, nil
 	}
 	objects = slices.DeleteFunc(objects, func(o *Object) bool { return !strings.EqualFold(o.OwnSchema, a.Schema) })
 	if len(objects) == 0 {
@@ -113,7 +113,7 @@ func (a answerer) listTables() (json.RawMessage, error) {
 			views++
 		}
 	}
-	const rest = "Narrow the list with schema or pattern, or query duckdb_tables()."
+	rest := "Narrow the list with schema or pattern, or query " + a.Listing("tables") + "."
 	return fit(a.caps, tables, clipped, rest, func(shown []listedTable, c cut) any {
 		return struct {
 			Success    bool          `json:"success"`
@@ -123,7 +123,7 @@ func (a answerer) listTables() (json.RawMessage, error) {
 			TableCount int           `json:"tableCount"`
 			ViewCount  int           `json:"viewCount"`
 			cut
-		}{true, database.Name, schema, shown, len(tables) - views, views, c}
+		}{true, database.Name, schema, shown, len(tables) - views, views, a.withGaps(c)}
 	}), nil
 }
 
@@ -137,7 +137,7 @@ func (a answerer) rank(o *Object) int {
 	}
 	paths := []string{o.Name, o.Schema + "." + o.Name, o.Database + "." + o.Name, o.Database + "." + o.Schema + "." + o.Name}
 	if !slices.ContainsFunc(paths, func(path string) bool { return bare(path) == name }) || find([]string{"", o.Database}, a.Database) < 0 ||
-		find([]string{"", allSchemas, o.Schema, o.OwnSchema}, a.Schema) < 0 {
+		find([]string{"", AllSchemas, o.Schema, o.OwnSchema}, a.Schema) < 0 {
 		return -1
 	}
 	rank := 0
@@ -177,11 +177,12 @@ func (a answerer) missing(what string, all []*Object) error {
 		scores[o] = m.score(o.Name, "", "")
 		return scores[o] == 0
 	})
+	gaps := strings.Join(append([]string{""}, a.Gaps()...), " ")
 	if len(similar) == 0 {
-		return notFound("There is no %s %q. Use describe or list_tables to see what there is.", what, a.Name)
+		return notFound("There is no %s %q. Use describe or list_tables to see what there is.%s", what, a.Name, gaps)
 	}
 	slices.SortStableFunc(similar, func(x, y *Object) int { return cmp.Compare(scores[y], scores[x]) })
-	return notFound("There is no %s %q there. Did you mean %s?", what, a.Name, spell(similar[:min(len(similar), 3)]))
+	return notFound("There is no %s %q there. Did you mean %s?%s", what, a.Name, spell(similar[:min(len(similar), 3)]), gaps)
 }
 
 func spell(objects []*Object) string {
@@ -228,7 +229,7 @@ func (a answerer) listColumns() (json.RawMessage, error) {
 		clipped = a.clip(&c.Type) || clipped
 		columns[i] = listedColumn{c.Name, c.Type, c.Nullable, orNull(c.Comment)}
 	}
-	return fit(a.caps, columns, clipped, "Query duckdb_columns() for the rest.", func(shown []listedColumn, c cut) any {
+	return fit(a.caps, columns, clipped, "Query "+a.Listing("columns")+" for the rest.", func(shown []listedColumn, c cut) any {
 		return struct {
 			Success    bool           `json:"success"`
 			Database   string         `json:"database"`

@@ -174,6 +174,6 @@ func (a answerer) search() (json.RawMessage, error) {
 			Matches []match `json:"matches"`
 			Count   int     `json:"matchCount"`
 			cut
-		}{true, shown, len(matches), c}
+		}{true, shown, len(matches), a.withGaps(c)}
 	}), nil
 }

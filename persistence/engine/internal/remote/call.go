@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/engine/internal/catalog"
 	"github.com/duckherd/duckherd/persistence/engine/internal/deliver"
 	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
@@ -38,6 +39,7 @@ func (e *Engine) newCall(id task.ID, query task.Query) *call {
 	c.runner = trino.Runner{
 		Cluster: e.cluster, Session: e.session(query), Call: id, Longest: query.Longest,
 		Started: func(remote string) { c.send(link.Frame{Kind: link.RemoteStarted, Text: remote}) },
+		Held:    func(wait task.Wait) { c.send(link.Frame{Kind: link.RemoteHeld, Text: string(wait)}) },
 		Progressed: func(percent float64) { // each statement of a script counts alike
 			c.send(link.Frame{Kind: link.Progress, Percent: (float64(c.current)*100 + percent) / float64(max(len(c.steps), 1))})
 		},
@@ -113,6 +115,11 @@ func mistakeOf(err error) *task.Mistake {
 
 func (c *call) run() (err error) {
 	if err := refusal(c.query); err != nil {
+		return err
+	}
+	if c.query.Inquiry != nil {
+		c.runner.Progressed = nil // which would start anew with each of its queries
+		c.answer.Reply, err = catalog.Answer(c.query, &source{runner: c.runner, Inquiry: *c.query.Inquiry}, nil)
 		return err
 	}
 	if d := c.query.Delivery; d != nil && (d.Result != "" || d.Download != "") {
