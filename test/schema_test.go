@@ -27,6 +27,15 @@ type definition struct{ file, name string }
 // definitions maps a request's or a notification's method to its result or itself.
 var definitions = map[bool]map[string]definition{
 	false: {
+		"resources/list":                       {legacySchema, "ListResourcesResult"},
+		"resources/templates/list":             {legacySchema, "ListResourceTemplatesResult"},
+		"resources/read":                       {legacySchema, "ReadResourceResult"},
+		"prompts/list":                         {legacySchema, "ListPromptsResult"},
+		"prompts/get":                          {legacySchema, "GetPromptResult"},
+		"completion/complete":                  {legacySchema, "CompleteResult"},
+		"notifications/prompts/list_changed":   {legacySchema, "PromptListChangedNotification"},
+		"notifications/resources/list_changed": {legacySchema, "ResourceListChangedNotification"},
+
 		"initialize":                       {legacySchema, "InitializeResult"},
 		"ping":                             {legacySchema, "EmptyResult"},
 		"tools/list":                       {legacySchema, "ListToolsResult"},
@@ -44,6 +53,15 @@ var definitions = map[bool]map[string]definition{
 		"error":                            {legacySchema, "JSONRPCErrorResponse"},
 	},
 	true: {
+		"resources/list":                       {modernSchema, "ListResourcesResult"},
+		"resources/templates/list":             {modernSchema, "ListResourceTemplatesResult"},
+		"resources/read":                       {modernSchema, "ReadResourceResult"},
+		"prompts/list":                         {modernSchema, "ListPromptsResult"},
+		"prompts/get":                          {modernSchema, "GetPromptResult"},
+		"completion/complete":                  {modernSchema, "CompleteResult"},
+		"notifications/prompts/list_changed":   {modernSchema, "PromptListChangedNotification"},
+		"notifications/resources/list_changed": {modernSchema, "ResourceListChangedNotification"},
+
 		"server/discover":                  {modernSchema, "DiscoverResult"},
 		"ping":                             {modernSchema, "Result"},
 		"tools/list":                       {modernSchema, "ListToolsResult"},

@@ -107,6 +107,9 @@ const (
 	UUID      ParamType = "uuid"
 )
 
+// Trace is a caller's W3C trace context, as it was sent. It is empty if there was none.
+type Trace struct{ Parent, State string }
+
 // Call is a query together with who asks for it, and for how long.
 type Call struct {
 	// ID, if set, is a new one that the call is to have.
@@ -118,6 +121,7 @@ type Call struct {
 	Principal Principal
 	// Remote says that the back end is a cluster. The herd sets it.
 	Remote bool
+	Trace  Trace
 	// Text asks that the result be shown as the text of its first cell.
 	Text bool
 	// Arrived is when the request was read. Timeout counts from then.

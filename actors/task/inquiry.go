@@ -20,3 +20,28 @@ const (
 	Describe      = "describe"
 	SearchCatalog = "search_catalog"
 )
+
+// The inquiries behind resources, which are no tools.
+const (
+	// DescribeTable is [Describe] of nothing but a table or a view.
+	DescribeTable = "describe_table"
+	// ListNames is answered with the [Names] that fit Name. A host asks it unbidden,
+	// and for each key that its user types, so it has no place in the history.
+	ListNames = "list_names"
+)
+
+// Names is the first of the tables and views that an inquiry found, and their Total.
+type Names struct {
+	Names []Name `json:"names"`
+	Total int    `json:"total"`
+}
+
+// Name is the shortest by which [DescribeTable] finds a table or a view.
+type Name struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Comment string `json:"comment,omitempty"`
+}
+
+// ListsNames reports whether the query is a [ListNames].
+func (q Query) ListsNames() bool { return q.Inquiry != nil && q.Inquiry.Tool == ListNames }

@@ -63,7 +63,7 @@ func NewMachine(id ID, call Call) *Machine {
 		stopwatch:  stopwatch{since: call.Arrived},
 		record: Record{
 			ID: id, Tool: call.Tool, Client: principal.Name, Principal: principal, SQL: call.Query.SQL, Text: call.Text,
-			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout,
+			Created: call.Arrived, Updated: call.Arrived, Timeout: call.Timeout, Trace: call.Trace,
 			Phase: Queued, Waiting: ForSlot,
 			IfLost:  NothingWritten,
 			History: []Moment{{At: call.Arrived, What: "queued"}},

@@ -73,6 +73,7 @@ type Record struct {
 	History []Moment  `json:"history"`
 	End     *End      `json:"end,omitempty"`
 
+	Trace Trace `json:"-"`
 	// Write is what the call has committed, or may have if its outcome is unknown.
 	Write *Write `json:"-"`
 	// Question is set while a write waits for approval. Extension is the time

@@ -18,15 +18,16 @@ func checkCommand() *cobra.Command {
 		Use:   "check FILE",
 		Short: "Check a tools file against the database",
 		Long: `Report every mistake in a tools file, each with its file and line. DuckDB
-prepares each tool's SQL against the database, and runs none of it.`,
+prepares the SQL of each tool and resource
+against the database, and runs none of it.`,
 		Example: "  duckherd check tools.yaml --db-path shop.duckdb",
 		Args:    cobra.ExactArgs(1),
 	}, allSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
 		loaded := tools.Load(args[0], true)
-		found, err := checkSQL(cmd.Context(), s, loaded.Tools)
+		found, err := checkSQL(cmd.Context(), s, withSQL(loaded))
 		problems := slices.Concat(loaded.Problems, found).Sorted()
 		if len(problems) == 0 && err == nil {
-			return show(render.Clean(args[0]) + ": " + summarize(loaded.Tools, s.ReadWrite) + "\n")
+			return show(render.Clean(args[0]) + ": " + summarize(loaded, s.ReadWrite) + "\n")
 		}
 		if len(problems) > 0 {
 			_ = show(render.Screen{}.Wrap(problems.Error()) + "\n") // the failure below says enough
@@ -38,9 +39,27 @@ prepares each tool's SQL against the database, and runs none of it.`,
 	})
 }
 
-func summarize(declared []tools.Declared, readWrite bool) string {
-	summary := render.Count(len(declared), "tool") + ", no mistakes."
-	if !readWrite && slices.ContainsFunc(declared, func(d tools.Declared) bool { return d.Writes }) {
+// withSQL returns the tools, and each resource that is a query as if it were one.
+func withSQL(loaded tools.Loaded) []tools.Declared {
+	declared := slices.Clone(loaded.Tools)
+	for _, r := range loaded.Resources {
+		if r.SQL != "" {
+			declared = append(declared, tools.Declared{Name: r.URI, SQL: r.SQL, SQLAt: r.SQLAt})
+		}
+	}
+	return declared
+}
+
+func summarize(loaded tools.Loaded, readWrite bool) string {
+	summary := render.Count(len(loaded.Tools), "tool")
+	if n := len(loaded.Prompts); n > 0 {
+		summary += ", " + render.Count(n, "prompt")
+	}
+	if n := len(loaded.Resources); n > 0 {
+		summary += ", " + render.Count(n, "resource")
+	}
+	summary += ", no mistakes."
+	if !readWrite && slices.ContainsFunc(loaded.Tools, func(d tools.Declared) bool { return d.Writes }) {
 		summary += " It has writes: true, so serve it with --read-write."
 	}
 	return summary

@@ -78,7 +78,7 @@ func Open(dir string, options Options, log *slog.Logger) *Store {
 // Observe adds each call that ends. It does not block.
 func (s *Store) Observe(notice task.Notice) {
 	call, ok := notice.(task.CallEnded)
-	if !ok || s.options.TTL == 0 || call.Query.PrepareOnly || call.Query.ChangedRows != nil {
+	if !ok || s.options.TTL == 0 || call.Query.PrepareOnly || call.Query.ChangedRows != nil || call.Query.ListsNames() {
 		return
 	}
 	end := *call.Record.End

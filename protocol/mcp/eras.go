@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -46,8 +47,21 @@ type capabilities struct {
 
 var withTasksExtension = capabilities{Extensions: map[string]json.RawMessage{tasksExtension: []byte("{}")}}
 
-type toolsCapability struct {
+type listCapability struct {
 	ListChanged bool `json:"listChanged"`
+}
+
+// features are the server's capabilities in both eras.
+type features struct {
+	Tools       listCapability `json:"tools"`
+	Prompts     listCapability `json:"prompts"`
+	Resources   listCapability `json:"resources"`
+	Completions struct{}       `json:"completions"`
+}
+
+func (s *Session) features() features {
+	list := listCapability{s.options.Tools.Changed() != nil}
+	return features{Tools: list, Prompts: list, Resources: list}
 }
 
 // chooseEra serves a request statelessly if it carries its own version.
@@ -98,9 +112,9 @@ func (s *Session) shakeHands(r *request) error {
 	// That deadline is for the requests to come.
 	r.handshake.version, r.handshake.abandonsTasks, r.timeouts.meta = agreed.version, agreed.abandonsTasks, nil
 	s.rename(r.params.ClientInfo.Name)
-	if changed := s.options.Tools.Changed(); changed != nil {
+	if s.options.Tools.Changed() != nil {
 		s.announce.Do(func() {
-			go s.followTools(s.ctx, changed, s.AnnounceTools)
+			go s.options.Tools.Follow()(s.ctx, func(list tools.List) { s.news.Notify(listChanged(list), nil) })
 		})
 	}
 	return nil
@@ -112,14 +126,14 @@ func (s *Session) initialize(r *request) (json.RawMessage, error) {
 	var result struct {
 		ProtocolVersion string `json:"protocolVersion"`
 		Capabilities    struct {
-			Tools toolsCapability `json:"tools"`
+			features
 			Tasks json.RawMessage `json:"tasks,omitempty"`
 		} `json:"capabilities"`
 		ServerInfo   implementation `json:"serverInfo"`
 		Instructions string         `json:"instructions"`
 	}
 	result.ProtocolVersion, result.ServerInfo, result.Instructions = r.handshake.version, s.serverInfo(), s.options.Tools.Instructions()
-	result.Capabilities.Tools.ListChanged = s.options.Tools.Changed() != nil
+	result.Capabilities.features = s.features()
 	if r.hasLegacyTasks() {
 		result.Capabilities.Tasks = []byte(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
 	}
@@ -142,7 +156,7 @@ func (s *Session) cacheable() *cacheable {
 
 func (s *Session) discover(r *request) (json.RawMessage, error) {
 	type serverCapabilities struct {
-		Tools toolsCapability `json:"tools"`
+		features
 		capabilities
 	}
 	return r.complete(wire.Marshal(struct {
@@ -151,7 +165,7 @@ func (s *Session) discover(r *request) (json.RawMessage, error) {
 		Instructions      string             `json:"instructions"`
 		*cacheable
 	}{
-		supportedVersions, serverCapabilities{toolsCapability{s.options.Tools.Changed() != nil}, withTasksExtension},
+		supportedVersions, serverCapabilities{s.features(), withTasksExtension},
 		s.options.Tools.Instructions(), s.cacheable(),
 	})), nil
 }

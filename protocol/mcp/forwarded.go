@@ -63,7 +63,7 @@ func Handshake(message wire.Message) (ok, batches bool) {
 	return err == nil && r.params.ProtocolVersion != "", r.params.ProtocolVersion == batchingVersion
 }
 
-// Repeatable reports whether a request runs no SQL, so that sending it twice does no harm.
+// Repeatable reports whether a request writes nothing, so that sending it twice does no harm.
 func Repeatable(message wire.Message) bool {
 	return message.Method != "tools/call" || isAboutTask(message)
 }

@@ -7,13 +7,20 @@ import (
 	"sync"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 // filter is what a subscription asks for, and what it is granted.
 type filter struct {
-	ToolsListChanged bool      `json:"toolsListChanged,omitempty"`
-	TaskIDs          []task.ID `json:"taskIds,omitempty"`
+	ToolsListChanged     bool      `json:"toolsListChanged,omitempty"`
+	PromptsListChanged   bool      `json:"promptsListChanged,omitempty"`
+	ResourcesListChanged bool      `json:"resourcesListChanged,omitempty"`
+	TaskIDs              []task.ID `json:"taskIds,omitempty"`
+}
+
+func (f filter) has(list tools.List) bool {
+	return map[tools.List]bool{tools.ToolList: f.ToolsListChanged, tools.PromptList: f.PromptsListChanged, tools.ResourceList: f.ResourcesListChanged}[list]
 }
 
 func prepareListen(s *Session, r *request) error {
@@ -36,8 +43,11 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 		r.notify(method, withMember(params, "_meta", wire.Marshal(subscription)))
 	}
 
-	changed := s.options.Tools.Changed()
-	granted := filter{ToolsListChanged: r.params.Notifications.ToolsListChanged && changed != nil}
+	follow, granted := s.options.Tools.Follow(), filter{}
+	if s.options.Tools.Changed() != nil {
+		granted = *r.params.Notifications
+		granted.TaskIDs = nil
+	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(r.params.Notifications.TaskIDs))) {
 		if _, err := s.findTask(id); err == nil {
 			granted.TaskIDs = append(granted.TaskIDs, id)
@@ -46,11 +56,13 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	notify("notifications/subscriptions/acknowledged", withMember([]byte("{}"), "notifications", wire.Marshal(granted)))
 
 	var followers sync.WaitGroup
-	if granted.ToolsListChanged {
-		followers.Go(func() {
-			s.followTools(ctx, changed, func() { notify("notifications/tools/list_changed", []byte("{}")) })
+	followers.Go(func() {
+		follow(ctx, func(list tools.List) {
+			if granted.has(list) {
+				notify(listChanged(list), []byte("{}"))
+			}
 		})
-	}
+	})
 	for _, id := range granted.TaskIDs {
 		followers.Go(func() {
 			s.announceQuestions(ctx, r, id, func(view json.RawMessage) { notify("notifications/tasks", view) })

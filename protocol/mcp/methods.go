@@ -32,6 +32,13 @@ func methodsOf(modern bool) map[string]method {
 		"tools/list":      {handle: (*Session).listTools},
 		"tools/call":      {prepare: (*Session).prepareCall, handle: (*Session).callTool},
 		outcomeMethod:     {prepare: (*Session).prepareOutcome, handle: (*Session).recoverOutcome, waits: true},
+
+		"resources/list":           {handle: (*Session).listResources},
+		"resources/templates/list": {handle: (*Session).listTemplates},
+		"resources/read":           {handle: (*Session).readResource},
+		"prompts/list":             {handle: (*Session).listPrompts},
+		"prompts/get":              {handle: (*Session).getPrompt},
+		"completion/complete":      {handle: (*Session).completeArgument},
 	}
 	if modern {
 		methods["tasks/get"] = method{prepare: needsExtension, handle: (*Session).getDetailedTask}
@@ -57,6 +64,9 @@ type params struct {
 		ClientInfo    implementation  `json:"io.modelcontextprotocol/clientInfo"`
 		ProgressToken json.RawMessage `json:"progressToken"`
 		Timeout       json.RawMessage `json:"duckherd/timeoutMs"`
+		// TraceParent and TraceState are ignored unless they are strings.
+		TraceParent json.RawMessage `json:"traceparent"`
+		TraceState  json.RawMessage `json:"tracestate"`
 		// VSCodeChat shows a build of VS Code, whatever it calls itself.
 		VSCodeChat json.RawMessage `json:"vscode.conversationId"`
 	} `json:"_meta"`
@@ -72,6 +82,10 @@ type params struct {
 	// Task is read only in the one version that has it.
 	Task json.RawMessage `json:"task"`
 	Lost *lostCall       `json:"duckherd/lost"`
+
+	// These ask for a completion.
+	Ref      reference                    `json:"ref"`
+	Argument struct{ Name, Value string } `json:"argument"`
 
 	// These answer an input_required.
 	RequestState   string                     `json:"requestState"`
@@ -122,6 +136,18 @@ func (r *request) parse(message wire.Message) (method, error) {
 	var err error
 	r.timeouts.meta, err = readTimeout(r.params.Meta.Timeout)
 	return m, err
+}
+
+// trace returns the trace that the request is part of.
+func (r *request) trace() task.Trace {
+	const maxLength = 512 // as W3C has it
+	text := func(raw json.RawMessage) (text string) {
+		if raw != nil && len(raw) <= maxLength+len(`""`) {
+			_ = json.Unmarshal(raw, &text)
+		}
+		return text
+	}
+	return task.Trace{Parent: text(r.params.Meta.TraceParent), State: text(r.params.Meta.TraceState)}
 }
 
 func describeJSONError(err error) string {

@@ -1,12 +1,10 @@
 package mcp
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -30,39 +28,23 @@ var taskSupport = map[tools.TaskMode]string{
 }
 
 func (s *Session) listTools(r *request) (json.RawMessage, error) {
-	if r.params.Cursor != "" {
-		return nil, lookupError(task.ErrBadCursor)
-	}
-	var result struct {
-		Tools []listedTool `json:"tools"`
-		*cacheable
-	}
+	var list []listedTool
 	for _, tool := range r.tools.List() {
 		listed := listedTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema(), Meta: toolMetaFor(r.tools.MaxChars())}
 		listed.Annotations.ReadOnly, listed.Annotations.Destructive = tool.ReadOnly, tool.Destructive
 		if r.hasLegacyTasks() {
 			listed.Execution.TaskSupport = taskSupport[tool.Task]
 		}
-		result.Tools = append(result.Tools, listed)
+		list = append(list, listed)
 	}
-	if r.modern {
-		result.cacheable = s.cacheable()
-	}
-	return r.complete(wire.Marshal(result)), nil
+	return r.listing("tools", wire.Marshal(list), s.cacheable())
 }
 
-// AnnounceTools tells a client that has sent initialize that its tools have changed.
-func (s *Session) AnnounceTools() { s.news.Notify("notifications/tools/list_changed", nil) }
-
-// followTools calls notify after each change of the tools, until ctx ends.
-func (s *Session) followTools(ctx context.Context, changed <-chan struct{}, notify func()) {
-	for {
-		select {
-		case <-changed:
-			changed = s.options.Tools.Changed()
-			notify()
-		case <-ctx.Done():
-			return
-		}
+// AnnounceTools tells a client that has sent initialize that its tools file has changed.
+func (s *Session) AnnounceTools() {
+	for _, list := range []tools.List{tools.ToolList, tools.PromptList, tools.ResourceList} {
+		s.news.Notify(listChanged(list), nil)
 	}
 }
+
+func listChanged(list tools.List) string { return "notifications/" + string(list) + "/list_changed" }

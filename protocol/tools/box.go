@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -83,7 +84,7 @@ func (f *Forbidden) Error() string { return fmt.Sprintf("The tool %q %s.", f.Too
 func (b *Box) refusal(d Declared) *Forbidden {
 	role := b.settings.Role
 	switch {
-	case role != "" && d.Roles != nil && !slices.Contains(d.Roles, role):
+	case !b.settings.isAmong(d.Roles):
 		return &Forbidden{d.Name, "is not for the role " + string(role)}
 	case d.Writes && (!b.settings.ReadWrite || role == task.Reader):
 		return &Forbidden{d.Name, "writes, and this client may only read"}
@@ -105,12 +106,7 @@ func (b *Box) declares(name string) bool { return slices.ContainsFunc(b.declared
 
 func named(name string) func(Declared) bool { return func(d Declared) bool { return d.Name == name } }
 
-func (b *Box) declared() []Declared {
-	if b.file == nil {
-		return nil
-	}
-	return b.file.Tools()
-}
+func (b *Box) declared() []Declared { return b.file.Tools() }
 
 // Changed returns a channel that is closed when the list next changes. It is
 // nil if the list never does.
@@ -119,6 +115,26 @@ func (b *Box) Changed() <-chan struct{} {
 		return nil
 	}
 	return b.file.Changed()
+}
+
+// Follow returns a function that tells of each list that changes after the call
+// of Follow, until its context ends.
+func (b *Box) Follow() func(ctx context.Context, tell func(List)) {
+	changed, known := b.Changed(), b.file.declarations()
+	return func(ctx context.Context, tell func(List)) {
+		for {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return
+			}
+			before := known
+			changed, known = b.Changed(), b.file.declarations()
+			for _, list := range known.differences(before) {
+				tell(list)
+			}
+		}
+	}
 }
 
 // Version is the same for two boxes, also of two daemons, whose files read the same.

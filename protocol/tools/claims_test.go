@@ -22,7 +22,7 @@ func TestAClaimIsBoundUnderItsRulesOrTheToolIsForbidden(t *testing.T) {
 		if err := json.Unmarshal([]byte(c.claims), &claims); err != nil || problems != nil {
 			t.Fatal(err, problems)
 		}
-		box := NewBox(Settings{Role: "reader"}, &File{tools: loaded.Tools}).With(claims)
+		box := NewBox(Settings{Role: "reader"}, &File{declared: declarations{tools: loaded.Tools}}).With(claims)
 		tool, err := box.Find("t")
 		if err != nil {
 			if !strings.Contains(err.Error(), c.want) || len(box.Declared()) > 0 {

@@ -77,20 +77,57 @@ type File struct {
 	users    int // guarded by the library
 	released chan struct{}
 
-	mu      sync.Mutex
-	tools   []Declared
-	version string
+	mu       sync.Mutex
+	declared declarations
+	version  string
 	// paths are those that the last load read, even if it failed.
 	paths   []string
 	changed chan struct{}
 }
 
-// Tools returns the tools, which no reload will alter.
-func (f *File) Tools() []Declared {
+// declarations is what a file held at one time. No reload alters it.
+type declarations struct {
+	tools     []Declared
+	prompts   []Prompt
+	resources []DeclaredResource
+}
+
+// List names one of a client's lists, as MCP's methods do.
+type List string
+
+// The lists that a tools file adds to.
+const (
+	ToolList     List = "tools"
+	PromptList   List = "prompts"
+	ResourceList List = "resources"
+)
+
+// differences returns the lists that are not as they were before.
+func (d declarations) differences(before declarations) (lists []List) {
+	if !reflect.DeepEqual(d.tools, before.tools) {
+		lists = append(lists, ToolList)
+	}
+	if !reflect.DeepEqual(d.prompts, before.prompts) {
+		lists = append(lists, PromptList)
+	}
+	if !reflect.DeepEqual(d.resources, before.resources) {
+		lists = append(lists, ResourceList)
+	}
+	return lists
+}
+
+// declarations is empty for a nil file.
+func (f *File) declarations() declarations {
+	if f == nil {
+		return declarations{}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.tools
+	return f.declared
 }
+
+// Tools returns the tools, which no reload will alter.
+func (f *File) Tools() []Declared { return f.declarations().tools }
 
 // Version is a digest of all that the tools were read from.
 func (f *File) Version() string {
@@ -99,7 +136,7 @@ func (f *File) Version() string {
 	return f.version
 }
 
-// Changed returns a channel that is closed when the tools next change.
+// Changed returns a channel that is closed when the tools, prompts or resources next change.
 func (f *File) Changed() <-chan struct{} {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -115,10 +152,10 @@ func (f *File) reload() error {
 		return loaded.Problems
 	}
 	f.version = loaded.version
-	if !reflect.DeepEqual(loaded.Tools, f.tools) {
+	if now := (declarations{loaded.Tools, loaded.Prompts, loaded.Resources}); now.differences(f.declared) != nil {
 		f.log.Info("tools loaded", "file", f.key.path, "tools", len(loaded.Tools))
 		close(f.changed)
-		f.tools, f.changed = loaded.Tools, make(chan struct{})
+		f.declared, f.changed = now, make(chan struct{})
 	}
 	return nil
 }

@@ -20,13 +20,16 @@ var (
 	paramName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	typeNames = []string{"string", "integer", "number", "boolean", "date", "timestamp", "uuid", "array"}
 	ruleKeys  = []string{"type", "description", "enum", "minimum", "maximum", "pattern", "max_length", "items"}
+	paramKeys = append([]string{"name", "default", "claim"}, ruleKeys...)
 )
 
 // Loaded is what a tools file holds. It is filled as far as the file could be
 // read, even if there are problems.
 type Loaded struct {
-	Tools []Declared
-	// Files are the tools file and the SQL files that it names.
+	Tools     []Declared
+	Prompts   []Prompt
+	Resources []DeclaredResource
+	// Files are the tools file and the files that it names.
 	Files    []string
 	Problems Problems
 
@@ -63,10 +66,12 @@ func (l *loader) file(content []byte) {
 	if root == nil {
 		return
 	}
-	f := l.mapping(root, "the file", "tools")
-	if f != nil && (f["tools"] == nil || isNull(f["tools"])) {
+	f := l.mapping(root, "the file", "tools", "prompts", "resources")
+	if f != nil && (f["tools"] == nil || isNull(f["tools"])) && f["prompts"] == nil && f["resources"] == nil {
 		l.fail(root, "the file needs a list under the key tools")
 	}
+	l.prompts(f)
+	l.resources(f)
 	firstAt := map[string]int{}
 	for _, node := range l.list(f, "tools") {
 		f := l.mapping(node, "a tool", "name", "description", "sql", "sql_file", "params", "writes", "task", "timeout", "output", "roles")
@@ -74,19 +79,26 @@ func (l *loader) file(content []byte) {
 			continue
 		}
 		d := l.tool(node, f)
-		switch at := cmp.Or(f["name"], node); {
-		case d.Name == "":
-			l.fail(at, "the tool needs a name")
-		case !toolName.MatchString(d.Name) || len(d.Name) > 128:
-			l.fail(at, "the tool name %.60q may have only letters, digits, _, - and ., and at most 128 of them", d.Name)
-		case slices.Contains(reservedNames, d.Name):
+		if at := cmp.Or(f["name"], node); slices.Contains(reservedNames, d.Name) {
 			l.fail(at, "the tool name %q is reserved for a built-in tool", d.Name)
-		case firstAt[d.Name] > 0:
-			l.fail(at, "duplicate tool name %q, first used on line %d", d.Name, firstAt[d.Name])
-		default:
-			firstAt[d.Name] = at.Line
+		} else {
+			l.checkName("tool", d.Name, at, firstAt)
 		}
 		l.loaded.Tools = append(l.loaded.Tools, d)
+	}
+}
+
+// checkName checks the name of a tool or a prompt, and notes its line in firstAt.
+func (l *loader) checkName(kind, name string, at *yaml.Node, firstAt map[string]int) {
+	switch {
+	case name == "":
+		l.fail(at, "the %s needs a name", kind)
+	case !toolName.MatchString(name) || len(name) > 128:
+		l.fail(at, "the %s name %.60q may have only letters, digits, _, - and ., and at most 128 of them", kind, name)
+	case firstAt[name] > 0:
+		l.fail(at, "duplicate %s name %q, first used on line %d", kind, name, firstAt[name])
+	default:
+		firstAt[name] = at.Line
 	}
 }
 
@@ -109,17 +121,8 @@ func (l *loader) tool(node *yaml.Node, f fields) Declared {
 			l.fail(f["timeout"], "timeout must be more than zero; leave it out for the default")
 		}
 	}
-	declaredAt := map[string]*yaml.Node{}
-	for _, node := range l.list(f, "params") {
-		p := l.param(node)
-		switch name := strings.ToLower(p.Name); {
-		case name == "":
-		case declaredAt[name] != nil:
-			l.fail(node, "duplicate parameter %q, first declared on line %d", p.Name, declaredAt[name].Line)
-		default:
-			declaredAt[name], d.Params = node, append(d.Params, p)
-		}
-	}
+	var declaredAt map[string]*yaml.Node
+	d.Params, declaredAt = l.params(f, l.param)
 	l.readSQL(&d, node, f)
 	if d.SQL != "" {
 		l.matchParams(d, declaredAt)
@@ -128,23 +131,35 @@ func (l *loader) tool(node *yaml.Node, f fields) Declared {
 	return d
 }
 
+// placeOf returns where the text of a scalar starts.
+func (l *loader) placeOf(text *yaml.Node) Place {
+	place := Place{File: l.path, Line: text.Line, folded: text.Style&yaml.LiteralStyle == 0}
+	if text.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		place.Line++
+	}
+	return place
+}
+
+// beside returns the path of a file that the tools file names, and has it watched.
+func (l *loader) beside(file string) string {
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(filepath.Dir(l.path), file)
+	}
+	l.loaded.Files = append(l.loaded.Files, file)
+	return file
+}
+
 func (l *loader) readSQL(d *Declared, tool *yaml.Node, f fields) {
 	inline, file := l.text(f, "sql"), l.text(f, "sql_file")
 	switch {
 	case inline != "" && file != "":
 		l.fail(f["sql_file"], "the tool %q has both sql and sql_file; keep one", d.Name)
 	case strings.TrimSpace(inline) != "":
-		d.SQL, d.SQLAt = inline, Place{File: l.path, Line: f["sql"].Line, folded: f["sql"].Style&yaml.LiteralStyle == 0}
-		if f["sql"].Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
-			d.SQLAt.Line++
-		}
+		d.SQL, d.SQLAt = inline, l.placeOf(f["sql"])
 	case file == "":
 		l.fail(tool, "the tool %q needs sql or sql_file", d.Name)
 	default:
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(filepath.Dir(l.path), file)
-		}
-		l.loaded.Files = append(l.loaded.Files, file)
+		file = l.beside(file)
 		switch content, err := l.read(file); {
 		case err != nil:
 			l.fail(f["sql_file"], "cannot read the sql_file %s: %v", file, err)

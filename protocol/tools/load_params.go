@@ -36,21 +36,43 @@ func (l *loader) matchParams(d Declared, declaredAt map[string]*yaml.Node) {
 	}
 }
 
+// params reads each parameter with read. declaredAt has their nodes, by their names in lower case.
+func (l *loader) params(f fields, read func(*yaml.Node) Param) (params []Param, declaredAt map[string]*yaml.Node) {
+	declaredAt = map[string]*yaml.Node{}
+	for _, node := range l.list(f, "params") {
+		p := read(node)
+		switch name := strings.ToLower(p.Name); {
+		case name == "":
+		case declaredAt[name] != nil:
+			l.fail(node, "duplicate parameter %q, first declared on line %d", p.Name, declaredAt[name].Line)
+		default:
+			declaredAt[name], params = node, append(params, p)
+		}
+	}
+	return params, declaredAt
+}
+
+// param reads a parameter of a tool.
 func (l *loader) param(node *yaml.Node) Param {
-	f := l.mapping(node, "a parameter", append([]string{"name", "default", "claim"}, ruleKeys...)...)
+	f := l.mapping(node, "a parameter", paramKeys...)
 	if f == nil {
 		return Param{}
 	}
+	p := l.paramOf(node, f)
+	if p.Name == timeoutParam.Name || p.Name == backgroundParam.Name {
+		l.fail(node, "the parameter name %q is reserved: every tool has it already", p.Name)
+	}
+	return p
+}
+
+func (l *loader) paramOf(node *yaml.Node, f fields) Param {
 	p, sound := l.rules(node, f)
 	p.Name, p.Claim = l.text(f, "name"), l.text(f, "claim")
 	if f["claim"] != nil && p.Claim == "" {
 		l.fail(f["claim"], "claim needs the name of a claim, such as sub or email")
 	}
-	switch {
-	case !paramName.MatchString(p.Name):
+	if !paramName.MatchString(p.Name) {
 		l.fail(node, "the parameter needs a name of letters, digits and _, not starting with a digit; it has %.60q", p.Name)
-	case p.Name == timeoutParam.Name || p.Name == backgroundParam.Name:
-		l.fail(node, "the parameter name %q is reserved: every tool has it already", p.Name)
 	}
 	if given := f["default"]; given != nil && sound {
 		var err error

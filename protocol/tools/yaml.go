@@ -20,8 +20,15 @@ const (
 	maxExpanded = 8 * maxFileSize
 )
 
+const byteOrderMark = "\uFEFF"
+
 // readLimited reads a tools file or an SQL file.
 func readLimited(path string) ([]byte, error) {
+	content, err := readWithin(path, maxFileSize)
+	return bytes.TrimPrefix(content, []byte(byteOrderMark)), err
+}
+
+func readWithin(path string, limit int) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
@@ -30,11 +37,11 @@ func readLimited(path string) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the caller names the file
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(content) > maxFileSize {
-		return nil, errors.New("it is over the limit of 1 MiB")
+	content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(content) > limit {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
 	}
-	return bytes.TrimPrefix(content, []byte("\uFEFF")), err
+	return content, err
 }
 
 // reader walks a YAML document, and gathers its mistakes as it goes. It reads

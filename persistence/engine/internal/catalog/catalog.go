@@ -126,6 +126,11 @@ func Answer(query task.Query, source Source, files *Files) (json.RawMessage, err
 		return a.listColumns()
 	case task.SearchCatalog:
 		return a.search()
+	case task.ListNames:
+		return a.listNames()
+	case task.DescribeTable:
+		a.files = nil
+		return a.describe()
 	}
 	if strings.TrimSpace(a.Name) == "" {
 		return a.overview()

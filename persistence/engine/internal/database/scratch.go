@@ -30,6 +30,17 @@ func (s *scratches) list() (list []files.Database) {
 	return list
 }
 
+func (db *Database) scratchFile(name string) string {
+	return filepath.Join(files.ScratchRoot(db.Config), name+".duckdb")
+}
+
+// HasScratch reports whether a user's scratch database has been made, by this engine or an earlier one.
+func (db *Database) HasScratch(name string) bool {
+	_, attached := db.scratches.attached.Load(name)
+	_, err := os.Stat(db.scratchFile(name))
+	return attached || err == nil
+}
+
 // OpenScratch attaches a user's scratch database, unless it has been. Any other name it lets be.
 func (db *Database) OpenScratch(name string) error {
 	if _, attached := db.scratches.attached.Load(name); attached || !link.IsUsersScratch(name) {
@@ -37,7 +48,7 @@ func (db *Database) OpenScratch(name string) error {
 	}
 	db.scratches.attaching.Lock()
 	defer db.scratches.attaching.Unlock()
-	path := filepath.Join(files.ScratchRoot(db.Config), name+".duckdb")
+	path := db.scratchFile(name)
 	if !duck.CanScreen { // any user could find a file
 		path = link.InMemory
 	}

@@ -73,14 +73,14 @@ func (g *Guard) ownScratch(p *Plan) error {
 		text, isString := p.String(i)
 		switch {
 		case !isString && p.namesDatabase(i):
-			if name, _ := p.QualifiedName(i); g.isOwn(name) {
+			if name, _ := p.QualifiedName(i); g.IsUsersOwn(name) {
 				p.Replace(i, i+1, own)
 				named = true
 			}
 		case isString && (p.SetsSearchPath() || (p.Is(i-1, "(") && slices.Contains(namingFunctions, p.Name(i-2)))):
 			names := strings.Split(text, ",")
 			for n, name := range names {
-				if parts := strings.Split(strings.TrimSpace(name), "."); g.isOwn(parts) {
+				if parts := strings.Split(strings.TrimSpace(name), "."); g.IsUsersOwn(parts) {
 					names[n], named = own+strings.TrimSpace(name)[len(parts[0]):], true
 					p.Replace(i, i+1, sqltext.Literal(strings.Join(names, ",")))
 				}
@@ -93,8 +93,8 @@ func (g *Guard) ownScratch(p *Plan) error {
 	return nil
 }
 
-// isOwn reports whether a qualified name, in parts, lies in the user's scratch.
-func (g *Guard) isOwn(name []string) bool {
+// IsUsersOwn reports whether a qualified name, in parts, lies in a user's own scratch.
+func (g *Guard) IsUsersOwn(name []string) bool {
 	if !strings.EqualFold(sqltext.Unquote(name[0]), Scratch) {
 		return false
 	}

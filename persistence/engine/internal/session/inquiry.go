@@ -5,6 +5,7 @@ import (
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/catalog"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
@@ -19,12 +20,28 @@ func (s *script) answerInquiry() error {
 	s.query.MaxRows, s.query.MaxChars = 0, maxAsked
 	s.guard.Query = s.query
 
-	source := &catalog.DuckDB{Conn: s.conn.Conn, Reader: reader, Ask: s.ask}
-	reply, err := catalog.Answer(asked, source, &catalog.Files{DuckDB: source, Dir: asked.Dir, AllowDirs: s.db.Config.AllowDirs})
+	shared := &catalog.DuckDB{Conn: s.conn.Conn, Reader: reader, Ask: s.ask}
+	source, err := s.withOwnScratch(shared)
+	if err != nil {
+		return err
+	}
+	reply, err := catalog.Answer(asked, source, &catalog.Files{DuckDB: shared, Dir: asked.Dir, AllowDirs: s.db.Config.AllowDirs})
 	if s.reply, s.result, s.current = reply, nil, (sqltext.Statement{}); err == nil && s.isStopped() {
 		return errInterrupted // what was cut short may have been passed over as unreadable
 	}
 	return err
+}
+
+// withOwnScratch returns the catalog as the caller sees it.
+func (s *script) withOwnScratch(shared *catalog.DuckDB) (catalog.Source, error) {
+	switch scratch := s.guard.Scratch(); {
+	case scratch == policy.Scratch:
+		return shared, nil
+	case !s.db.HasScratch(scratch):
+		return &catalog.Users{DuckDB: shared}, nil
+	default:
+		return &catalog.Users{DuckDB: shared, Scratch: scratch}, s.db.OpenScratch(scratch)
+	}
 }
 
 // ask runs a query in a transaction of its own.

@@ -1,0 +1,41 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// listNames returns the tables and views that fit what has been typed of a name, the best first.
+func (a answerer) listNames() (json.RawMessage, error) {
+	objects, err := a.Objects("")
+	if err != nil {
+		return nil, err
+	}
+	typed, m := strings.ToLower(a.Name), newMatcher(a.Name)
+	var starting, holding, alike []task.Name
+	for _, o := range objects {
+		name := task.Name{Name: o.From, Kind: o.kind(), Comment: o.Comment}
+		if o.InDatabase && o.InSchema {
+			name.Name = o.Name // which is found without its quotes
+		}
+		clipTo(&name.Comment, 300)
+		switch lower := strings.ToLower(name.Name); {
+		case strings.HasPrefix(lower, typed), strings.HasPrefix(strings.ToLower(o.Name), typed):
+			starting = append(starting, name)
+		case strings.Contains(lower, typed):
+			holding = append(holding, name)
+		case m.score(o.Name, "", "") > 0:
+			alike = append(alike, name)
+		}
+	}
+	names := slices.Concat(starting, holding)
+	if len(names) == 0 {
+		slices.SortStableFunc(alike, func(x, y task.Name) int { return cmp.Compare(m.score(y.Name, "", ""), m.score(x.Name, "", "")) })
+		names = alike
+	}
+	return marshal(task.Names{Names: names[:min(len(names), cmp.Or(a.Limit, len(names)))], Total: len(names)}), nil
+}

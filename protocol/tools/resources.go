@@ -1,0 +1,227 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+const (
+	tableURI = "duckherd://tables/"
+	jsonType = "application/json"
+	csvType  = "text/csv"
+
+	maxResourceFile = 16 << 20
+	// maxListedTables is how many tables are listed as resources. Completion finds the rest.
+	maxListedTables = 500
+)
+
+// Runner runs a query as a supervised call, and returns its result object.
+type Runner func(task.Query) (json.RawMessage, error)
+
+// Resource is something that a client can read by its URI, or a template of such URIs.
+type Resource struct {
+	URI         string `json:"uri,omitempty"`
+	Template    string `json:"uriTemplate,omitempty"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	MimeType    string `json:"mimeType,omitempty"`
+}
+
+// DeclaredResource is a resource from a tools file. It has one of Text, File and SQL.
+type DeclaredResource struct {
+	Resource
+	Text, File, SQL string
+	SQLAt           Place
+	// Roles, if set, are the only roles that may read it.
+	Roles []task.Role
+}
+
+// NotFound says why a caller has no resource at a URI.
+type NotFound struct{ Why string }
+
+func (n *NotFound) Error() string { return n.Why }
+
+// contents is what a resource holds. Text is a pointer, since it may be empty.
+type contents struct {
+	URI      string  `json:"uri"`
+	MimeType string  `json:"mimeType"`
+	Text     *string `json:"text,omitempty"`
+	Blob     []byte  `json:"blob,omitempty"`
+}
+
+func textContents(uri, mimeType, text string) json.RawMessage {
+	return marshal(contents{URI: uri, MimeType: mimeType, Text: &text})
+}
+
+func (s Settings) isAmong(roles []task.Role) bool {
+	return s.Role == "" || roles == nil || slices.Contains(roles, s.Role)
+}
+
+func (b *Box) declaredResources() []DeclaredResource {
+	return slices.DeleteFunc(slices.Clone(b.file.declarations().resources), func(r DeclaredResource) bool { return !b.settings.isAmong(r.Roles) })
+}
+
+// Resources lists the declared resources, and then the tables if run can find them.
+func (b *Box) Resources(run Runner) []Resource {
+	list := []Resource{}
+	for _, declared := range b.declaredResources() {
+		list = append(list, declared.Resource)
+	}
+	if b.settings.NoSQL || b.settings.Cluster { // a host lists at every start, and a cluster is slow to
+		return list
+	}
+	tables, _ := b.tableNames("", maxListedTables, run) // a host needs its list even while the database is away
+	for _, table := range tables.Names {
+		description := strings.TrimSpace(fmt.Sprintf("The %s's columns, statistics and first rows. %s", table.Kind, table.Comment))
+		list = append(list, Resource{URI: tableURI + url.PathEscape(table.Name), Name: table.Name, Description: description, MimeType: jsonType})
+	}
+	return list
+}
+
+// Templates lists the kinds of resource that are built in.
+func (b *Box) Templates() []Resource {
+	if b.settings.NoSQL {
+		return []Resource{}
+	}
+	templates := []Resource{
+		{Template: tableURI + "{name}", Name: "table", MimeType: jsonType, Description: "A table or a view: its columns, keys, statistics and first rows."},
+		{Template: task.ExportURI + "{id}/{name}", Name: "export", Description: "A file that the tool export has written."},
+		{Template: task.ResultURI + "{id}", Name: "result", MimeType: jsonType,
+			Description: "The first page of a kept result, by its resultId. Add ?offset=N for a later page."},
+	}
+	if b.settings.KeepsNothing {
+		return templates[:2]
+	}
+	return templates
+}
+
+func (b *Box) tableNames(typed string, limit int, run Runner) (names task.Names, err error) {
+	query := b.settings.query("-- the names of tables", task.ScratchOnly)
+	query.Inquiry = &task.Inquiry{Tool: task.ListNames, Name: typed, Limit: limit}
+	result, err := run(query)
+	if err == nil {
+		err = json.Unmarshal(result, &names)
+	}
+	return names, err
+}
+
+// Read returns the contents of a resource, each as JSON. The error is a
+// [*NotFound] if there is none for this caller.
+func (b *Box) Read(uri string, run Runner) ([]json.RawMessage, error) {
+	var known []string
+	for _, declared := range b.declaredResources() {
+		if known = append(known, declared.URI); declared.URI == uri {
+			return declared.read(b.settings, run)
+		}
+	}
+	query, isBuiltIn := b.settings.resourceQuery(uri)
+	if !isBuiltIn {
+		for _, template := range b.Templates() {
+			known = append(known, template.Template)
+		}
+		return nil, &NotFound{fmt.Sprintf("There is no resource %.200q.%s", uri, suggest(uri, known))}
+	}
+	result, err := run(query)
+	mistake, _ := errors.AsType[*task.Mistake](err)
+	switch {
+	case mistake != nil && slices.Contains([]string{"CatalogException", task.UnknownResult, task.ExpiredResult}, mistake.Type):
+		return nil, &NotFound{mistake.Message}
+	case err != nil:
+		return nil, err
+	case query.Delivery != nil && query.Delivery.Download != "":
+		return []json.RawMessage{result}, nil
+	}
+	return []json.RawMessage{textContents(uri, jsonType, string(result))}, nil
+}
+
+// resourceQuery returns the query that reads a URI of one of the templates.
+func (s Settings) resourceQuery(uri string) (query task.Query, ok bool) {
+	const maxURI = 4096
+	if s.NoSQL || len(uri) > maxURI {
+		return query, false
+	}
+	if name, isTable := strings.CutPrefix(uri, tableURI); isTable {
+		if unescaped, err := url.PathUnescape(name); err == nil { // some hosts put a name in as it is
+			name = unescaped
+		}
+		query = s.query(fmt.Sprintf("-- the resource of the table %q", name), task.ScratchOnly)
+		query.Inquiry = &task.Inquiry{Tool: task.DescribeTable, Name: name}
+		return query, name != ""
+	}
+	if rest, isExport := strings.CutPrefix(uri, task.ExportURI); isExport {
+		id, _, _ := strings.Cut(rest, "/")
+		return s.stored("the export", task.ID(id), task.Delivery{Download: task.ID(id)}), id != ""
+	}
+	rest, isResult := strings.CutPrefix(uri, task.ResultURI)
+	id, from, hasOffset := strings.Cut(rest, "?offset=")
+	offset, err := strconv.ParseUint(from, 10, 63)
+	return s.page(task.ID(id), int64(offset)), isResult && id != "" && (!hasOffset || err == nil)
+}
+
+func (r DeclaredResource) read(s Settings, run Runner) ([]json.RawMessage, error) {
+	switch {
+	case r.SQL != "":
+		result, err := run(s.query(r.SQL, task.ScratchOnly))
+		if err != nil {
+			return nil, err
+		}
+		return r.render(result), nil
+	case r.File == "":
+		return []json.RawMessage{textContents(r.URI, r.MimeType, r.Text)}, nil
+	}
+	content, err := readWithin(r.File, maxResourceFile)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the file of the resource %s cannot be read: %w", r.URI, err)
+	case !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0:
+		return []json.RawMessage{marshal(contents{URI: r.URI, MimeType: r.MimeType, Blob: content})}, nil
+	}
+	return []json.RawMessage{textContents(r.URI, r.MimeType, strings.TrimPrefix(string(content), byteOrderMark))}, nil
+}
+
+// render gives a result object the form of the resource's type: CSV, or the lines of
+// its one column. Neither has room for a warning, which so follows as a text of its own.
+func (r DeclaredResource) render(result json.RawMessage) []json.RawMessage {
+	object := gjson.ParseBytes(result)
+	cells := func(row gjson.Result) (texts []string) {
+		for _, cell := range row.Array() {
+			if cell.Type == gjson.String || cell.Type == gjson.Null {
+				texts = append(texts, cell.Str)
+			} else {
+				texts = append(texts, cell.Raw)
+			}
+		}
+		return texts
+	}
+	rows := [][]string{cells(object.Get("columns"))}
+	for _, row := range object.Get("rows").Array() {
+		rows = append(rows, cells(row))
+	}
+
+	var text strings.Builder
+	switch {
+	case r.MimeType == csvType:
+		_ = csv.NewWriter(&text).WriteAll(rows) // a builder takes it all
+	case r.MimeType == jsonType || len(rows[0]) != 1:
+		return []json.RawMessage{textContents(r.URI, jsonType, string(result))}
+	default:
+		text.WriteString(strings.Join(slices.Concat(rows[1:]...), "\n"))
+	}
+	rendered := []json.RawMessage{textContents(r.URI, r.MimeType, text.String())}
+	if warning := object.Get("warning").Str; warning != "" {
+		rendered = append(rendered, textContents(r.URI+"#warning", "text/plain", warning))
+	}
+	return rendered
+}
