@@ -19,6 +19,7 @@ var mayImport = map[string][]string{
 	"actors/internal/admission":     {"actors/task"},
 	"actors/internal/recovery":      {"actors/task"},
 	"actors":                        {"actors/task", "actors/internal/admission", "actors/internal/recovery"},
+	"protocol/telemetry":            {"actors/task"},
 	"protocol/wire":                 {},
 	"protocol/tools":                {"actors/task", "persistence/sqltoken"},
 	"protocol/mcp":                  {"protocol/wire", "protocol/tools", "actors/task"},

@@ -28,6 +28,9 @@ func (s *Server) Guard(pattern string, handler func(http.ResponseWriter, *Reques
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if err := s.admit(w, r, handler); err != nil {
 			s.Log.Debug("request refused", "route", pattern, "status", statusOf(err), "from", r.RemoteAddr)
+			if s.Refused != nil {
+				s.Refused(statusOf(err))
+			}
 			if challenge := s.challenge(err); challenge != "" {
 				w.Header().Set("WWW-Authenticate", challenge)
 			}

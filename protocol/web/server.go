@@ -57,6 +57,9 @@ type Config struct {
 // Server serves one daemon on one listener.
 type Server struct {
 	Config
+	// Refused, if set before Serve, hears of each guarded request that gets an error status.
+	Refused func(status int)
+
 	mux     *http.ServeMux
 	http    *http.Server
 	callers *callers

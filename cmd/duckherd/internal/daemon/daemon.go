@@ -120,6 +120,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	d.openScratch()
 	d.Herd = actors.Start(d.herdConfig())
 	d.Observe(d.scratch.observe)
+	d.startTraces()
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
 	}

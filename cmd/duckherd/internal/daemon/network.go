@@ -82,6 +82,7 @@ func (d *Daemon) servePort() error {
 		d.log.Warn("nobody can call over HTTP yet: make a token with duckherd token create NAME --role reader")
 	}
 	server := web.New(config)
+	d.serveMetrics(server)
 	d.cleanUps = append(d.cleanUps, server.Close)
 	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
 	go server.Serve(p.listener)

@@ -1,0 +1,38 @@
+package daemon
+
+import (
+	"net/http"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
+	"github.com/duckherd/duckherd/protocol/telemetry"
+	"github.com/duckherd/duckherd/protocol/web"
+)
+
+// startTraces sends traces if the environment asks for them. A mistake there keeps nobody from their data.
+func (d *Daemon) startTraces() {
+	system := "duckdb"
+	if d.settings.IsCluster() {
+		system = "trino"
+	}
+	switch traces, err := telemetry.StartTraces(self.Version(), system, d.log); {
+	case err != nil:
+		d.log.Warn("no traces are sent", "error", err)
+	case traces != nil:
+		d.Observe(traces.Observe)
+		d.cleanUps = append(d.cleanUps, traces.Close)
+	}
+}
+
+// serveMetrics adds /metrics. Any role may read it, so that a scraper can have the least.
+func (d *Daemon) serveMetrics(server *web.Server) {
+	metrics := telemetry.NewMetrics(self.Version(), d.Tree)
+	d.Observe(metrics.Observe)
+	server.Refused = metrics.Refused
+	server.Guard("GET /metrics", func(w http.ResponseWriter, r *web.Request) error {
+		if err := r.Spend(1); err != nil {
+			return err
+		}
+		metrics.ServeHTTP(w, r.Request)
+		return nil
+	})
+}

@@ -1,0 +1,121 @@
+package telemetry
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// This file makes a collector the client of OpenTelemetry's otlptrace exporter.
+
+const firstBackoff = 250 * time.Millisecond
+
+func (c *collector) Start(context.Context) error { return nil }
+
+func (c *collector) Stop(context.Context) error {
+	c.client.CloseIdleConnections()
+	return nil
+}
+
+// UploadTraces sends a batch, and again within its timeout while the collector may yet take it.
+func (c *collector) UploadTraces(ctx context.Context, spans []*otlp.ResourceSpans) error {
+	// On the wire this is an ExportTraceServiceRequest, whose package links gRPC.
+	body, header, err := c.encode(&otlp.TracesData{ResourceSpans: spans})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	for backoff := firstBackoff; ; backoff *= 2 {
+		passing, err := c.post(ctx, body, header)
+		if !passing {
+			return err
+		}
+		select {
+		case <-time.After(backoff):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (c *collector) encode(traces *otlp.TracesData) (body []byte, header http.Header, err error) {
+	header = c.header.Clone()
+	if c.protocol == httpJSON {
+		header.Set("Content-Type", "application/json")
+		body, err = encodeJSON(traces)
+	} else {
+		header.Set("Content-Type", "application/x-protobuf")
+		body, err = proto.Marshal(traces)
+	}
+	encoding, isPacked := "Content-Encoding", byte(0)
+	if c.protocol == grpc {
+		encoding = "Grpc-Encoding"
+	}
+	if c.gzip {
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		_, _ = packer.Write(body) // a buffer takes it all
+		_ = packer.Close()
+		body, isPacked = packed.Bytes(), 1
+		header.Set(encoding, "gzip")
+	}
+	if c.protocol == grpc {
+		header.Set("Content-Type", "application/grpc")
+		header.Set("Te", "trailers")
+		body = append(binary.BigEndian.AppendUint32([]byte{isPacked}, uint32(len(body))), body...)
+	}
+	return body, header, err
+}
+
+// encodeJSON consumes traces. OTLP wants ids in hex where protobuf's JSON has
+// base64, so each id is given the bytes whose base64 is its hex.
+func encodeJSON(traces *otlp.TracesData) ([]byte, error) {
+	for _, resource := range traces.ResourceSpans {
+		for _, scope := range resource.ScopeSpans {
+			for _, span := range scope.Spans {
+				for _, id := range []*[]byte{&span.TraceId, &span.SpanId, &span.ParentSpanId} {
+					*id, _ = base64.StdEncoding.DecodeString(hex.EncodeToString(*id)) // 16 or 32 digits always decode
+				}
+			}
+		}
+	}
+	return protojson.MarshalOptions{UseEnumNumbers: true}.Marshal(traces)
+}
+
+// post makes one attempt. passing says that its failure may pass.
+func (c *collector) post(ctx context.Context, body []byte, header http.Header) (passing bool, err error) {
+	const maxAnswer, grpcOK, grpcUnavailable = 64 << 10, "0", "14"
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
+	if err != nil {
+		return false, err
+	}
+	request.Header = header
+	response, err := c.client.Do(request)
+	if err != nil {
+		return true, err
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, maxAnswer) // the trailer follows it
+	switch status := cmp.Or(response.Trailer.Get("Grpc-Status"), response.Header.Get("Grpc-Status")); {
+	case response.StatusCode/100 != 2:
+		busy := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+		return slices.Contains(busy, response.StatusCode), fmt.Errorf("%s answered %s", c.url.Redacted(), response.Status)
+	case c.protocol == grpc && status != grpcOK:
+		return status == grpcUnavailable, fmt.Errorf("%s answered with the gRPC status %q", c.url.Redacted(), status)
+	}
+	return false, nil
+}
