@@ -84,6 +84,7 @@ type Config struct {
 type Herd struct {
 	config     Config
 	observers  observers
+	pulse      pulse
 	system     *actor.ActorSystem
 	dispatcher dispatcher
 
@@ -124,6 +125,7 @@ func Start(config Config) *Herd {
 	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 	h.Observe(func(notice task.Notice) { logNotice(config.Log, notice) })
 	h.Observe(config.History.Observe)
+	h.Observe(h.pulse.observe)
 	h.dispatcher = newDispatcher(h.stopped)
 	h.engineStatus.Store(new(engineStatus))
 	started := make(chan struct{})

@@ -14,7 +14,7 @@ import (
 // others together, and may import any.
 var mayImport = map[string][]string{
 	"protocol/auth":                 {"protocol/tools", "protocol/wire", "actors/task"},
-	"protocol/web":                  {"protocol/auth", "protocol/serve", "protocol/mcp", "protocol/tools", "protocol/wire", "actors/task"},
+	"protocol/web":                  {"protocol/auth", "protocol/console", "protocol/control", "protocol/serve", "protocol/mcp", "protocol/tools", "protocol/wire", "actors/task"},
 	"actors/task":                   {},
 	"actors/internal/admission":     {"actors/task"},
 	"actors/internal/recovery":      {"actors/task"},
@@ -25,6 +25,7 @@ var mayImport = map[string][]string{
 	"protocol/mcp":                  {"protocol/wire", "protocol/tools", "actors/task"},
 	"protocol/control":              {"protocol/wire", "actors/task"},
 	"protocol/serve":                {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
+	"protocol/console":              {"protocol/control", "protocol/wire", "actors/task"},
 	"protocol/forward":              {"protocol/mcp", "protocol/control", "protocol/wire", "actors/task"},
 	"persistence/history":           {"actors/task"},
 	"persistence/journal":           {"actors/task"},

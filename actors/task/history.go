@@ -62,6 +62,11 @@ type HistoryFilter struct {
 	// Client is a client's name, its user, or at least eight characters of its id.
 	Client string    `json:"client,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	// Search is words, each of which is in the SQL, parameters, tool or error in any case, or starts the id.
+	Search  string  `json:"search,omitempty"`
+	Status  Status  `json:"status,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Before is an entry's id, or the start of it. Only older entries are selected.
 	Before string `json:"before,omitempty"`
 	Limit  int    `json:"limit"`

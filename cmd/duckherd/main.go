@@ -66,7 +66,7 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		mcpCommand(), serveCommand(), queryCommand(), shellCommand(), treeCommand(), tasksCommand(), cancelCommand(),
+		mcpCommand(), serveCommand(), queryCommand(), shellCommand(), consoleCommand(), treeCommand(), tasksCommand(), cancelCommand(),
 		historyCommand(), undoCommand(), approveCommand(), rejectCommand(),
 		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), tokenCommand(),
 		versionCommand(), daemonCommand(), engineCommand(),

@@ -21,11 +21,11 @@ func (s *Store) List(filter task.HistoryFilter) (entries []task.Entry, err error
 	begun := false
 	err = s.search(func(c *cursor) {
 		entries, begun = []task.Entry{}, filter.Before == "" || find(c, filter.Before, filter.Caller) != nil
-		wanted := newSieve(filter)
+		wanted, sifted := newSieve(filter), newSifter(filter)
 		c.wants = func(in summary) bool { return in.hasShape(wanted.mayMatch) }
 		for len(entries) < filter.Limit && c.next() != nil {
-			if wanted.mayMatch(c.row) {
-				if entry, ok := c.read(); ok && wanted.matches(&entry) {
+			if wanted.mayMatch(c.row) && sifted.mayMatch(c) {
+				if entry, ok := c.read(); ok && wanted.matches(&entry) && sifted.matches(&entry) {
 					entries = append(entries, entry)
 				}
 			}

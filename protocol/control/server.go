@@ -45,6 +45,8 @@ func dispatch(ctx context.Context, s Service, message wire.Message) (any, error)
 		return s.Status(), nil
 	case treeMethod:
 		return s.Tree(), nil
+	case liveMethod:
+		return with(message.Params, func(look Look) (Live, error) { return s.Live(ctx, look) })
 	case tasksMethod:
 		return with(message.Params, s.Tasks)
 	case taskMethod:

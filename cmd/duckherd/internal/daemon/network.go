@@ -83,6 +83,7 @@ func (d *Daemon) servePort() error {
 	}
 	server := web.New(config)
 	d.serveMetrics(server)
+	server.AddConsole(d.status)
 	d.cleanUps = append(d.cleanUps, server.Close)
 	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
 	go server.Serve(p.listener)

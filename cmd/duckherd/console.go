@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/console"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+type consoleOptions struct {
+	noOpen, asJSON bool
+	port           string
+}
+
+func consoleCommand() *cobra.Command {
+	var o consoleOptions
+	cmd := &cobra.Command{
+		Use:   "console",
+		Short: "Watch, approve, undo and query in a browser",
+		Long: `Serve the console on this machine until Ctrl-C, and open it with a link that
+signs in once. Enter prints another link.
+
+Its workbench is a client like any other, with these settings: it writes only
+with --read-write, and --tools gives it a file's tools to try.`,
+		Example: `  duckherd console
+  duckherd console --db-path shop.duckdb --read-write
+  duckherd console --no-open --port 7070`,
+		Args: cobra.NoArgs,
+	}
+	noOpen, _ := strconv.ParseBool(os.Getenv("DUCKHERD_NO_OPEN"))
+	cmd.Flags().BoolVar(&o.noOpen, "no-open", noOpen, "print the link, and open no browser")
+	cmd.Flags().StringVar(&o.port, "port", cmp.Or(os.Getenv("DUCKHERD_PORT"), "0"), "the port on 127.0.0.1, as a `number`; 0 picks one")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	withSettings(cmd, allSettings, o.run)
+	for _, limit := range []string{"max-rows", "max-chars"} {
+		cmd.Flag(limit).DefValue = "0"
+	}
+	return cmd
+}
+
+func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []string) error {
+	if _, err := strconv.ParseUint(o.port, 10, 16); err != nil {
+		return usageError("--port must be a number from 0 to 65535, not %q", o.port)
+	}
+	if !s.Gave("max-rows") {
+		s.MaxRows = 0
+	}
+	if !s.Gave("max-chars") {
+		s.MaxChars = 0
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:"+o.port)
+	if err != nil {
+		return fmt.Errorf("--port: %w", err)
+	}
+	ctx, stopListening := host.Interruptible(cmd.Context())
+	defer stopListening()
+	follower := &locate.Follower{Settings: s, Warn: warn}
+	stop, err := ensureDaemon(ctx, follower)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	page := console.NewLocal(listener, follower)
+	if _, err := page.Attach(ctx); err != nil {
+		return err
+	}
+
+	link := page.NewLink()
+	if err := o.print(link); err != nil {
+		return err
+	}
+	if !o.noOpen {
+		go openBrowser(link)
+	}
+	if render.ScreenOf(os.Stdin).IsTerminal() {
+		warn("the link signs in once. Enter prints another, and Ctrl-C ends the console")
+	}
+	go func() {
+		signal.Ignore(syscall.SIGTTIN) // in the background the read fails, and does not suspend the console
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan() && o.print(page.NewLink()) == nil; {
+		}
+	}()
+	return page.Serve(ctx)
+}
+
+// ensureDaemon starts the daemon of a database that was named and has none.
+func ensureDaemon(ctx context.Context, follower *locate.Follower) (stop func(), err error) {
+	s := follower.Settings
+	if s.Standalone {
+		return startPrivate(s)
+	}
+	d, err := locate.Pick(ctx, s)
+	switch {
+	case err == nil:
+		d.Close()
+		return func() {}, d.Compatible()
+	case !errors.Is(err, locate.ErrNoDaemon) || (s.Socket != "" && !s.IsShared()):
+		return nil, err
+	case !s.Gave("db-path"):
+		return nil, fmt.Errorf("%w. Name the database with --db-path, which may be :memory:", locate.ErrNoDaemon)
+	case !s.IsShared():
+		return startPrivate(s)
+	}
+	if err := missingDatabase(s); err != nil {
+		return nil, err
+	}
+	return func() {}, follower.Start(ctx)
+}
+
+func (o *consoleOptions) print(link string) error {
+	if o.asJSON {
+		return show(string(wire.Marshal(map[string]string{"url": link})) + "\n")
+	}
+	return show(link + "\n")
+}
+
+func openBrowser(link string) {
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), link)
+	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // beyond the reach of Ctrl-C
+	if err := browser.Run(); err != nil {
+		warn("no browser was opened (" + err.Error() + "): open the link yourself")
+	}
+}

@@ -1,0 +1,78 @@
+package locate
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/protocol/console"
+	"github.com/duckherd/duckherd/protocol/control"
+)
+
+// consoleHandshake gives the console its name in the tree before its first call.
+const consoleHandshake = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"` + console.ClientName + `","version":"1"}}`
+
+// Follower is a [console.Finder]. It stays with the database of the first daemon that it finds.
+type Follower struct {
+	Settings *settings.Settings
+	Warn     func(string)
+
+	database string
+	// member is the client of the latest daemon, and can start one like it.
+	member *Member
+}
+
+// Attach connects to the daemon that is running, and starts none.
+func (f *Follower) Attach(ctx context.Context) (console.Attachment, error) {
+	d, err := f.find(ctx)
+	if err != nil {
+		return console.Attachment{}, err
+	}
+	own := *f.Settings
+	own.Socket = d.Socket
+	member := NewMember(&own, os.Getpid(), f.Warn)
+	conn, err := dial(d.Socket)
+	if err == nil {
+		if err = member.enter(ctx, conn, []byte(consoleHandshake)); err != nil {
+			_ = conn.Close()
+		}
+	}
+	if err != nil {
+		d.Close()
+		return console.Attachment{}, err
+	}
+	f.database, f.member = d.Database, member
+	return console.Attachment{Control: d.Client, MCP: control.NewClient(conn, nil)}, nil
+}
+
+func (f *Follower) find(ctx context.Context) (Daemon, error) {
+	if f.database == "" || f.Settings.Socket != "" {
+		return Pick(ctx, f.Settings)
+	}
+	daemons, _ := All(ctx, f.Settings.StateDir) // one that does not answer is of no use
+	found, err := Daemon{}, fmt.Errorf("%w for %s", ErrNoDaemon, f.database)
+	for _, d := range daemons {
+		if err != nil && d.Database == f.database {
+			found, err = d, nil
+		} else {
+			d.Close()
+		}
+	}
+	return found, err
+}
+
+// Start starts the database's daemon, unless it has one.
+func (f *Follower) Start(ctx context.Context) error {
+	if f.member == nil {
+		f.member = NewMember(f.Settings, os.Getpid(), func(string) {}) // Attach gives the same warnings
+	}
+	if !f.member.Granted().IsShared() {
+		return fmt.Errorf("%w, and this database ended with it", ErrNoDaemon)
+	}
+	conn, err := f.member.Join(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

@@ -1,0 +1,59 @@
+// The one stream that every screen follows. The daemon holds each request until
+// it has news, for a second at most, so no tab keeps one of the browser's few connections.
+
+import { control } from "./api.js";
+import { sleep } from "./dom.js";
+
+// pace is the least time between two looks, which bounds what a console costs a busy daemon.
+const pace = 150, hiddenPace = 1000, retryPace = 500;
+
+export const windowSeconds = 300;
+
+const listeners = new Set();
+
+// feed.live is the latest look, feed.beats has the plots' seconds, and feed.error is set while the daemon is away.
+export const feed = { live: null, beats: new Map(), error: null };
+
+// follow calls listener now and after each look, until signal aborts.
+export function follow(listener, signal) {
+  listeners.add(listener);
+  signal.addEventListener("abort", () => listeners.delete(listener));
+  if (feed.live || feed.error) listener(feed);
+}
+
+// onEnded calls listener when calls have ended, or another daemon has come.
+export function onEnded(listener, signal) {
+  const mark = () => feed.live && `${feed.live.pid} ${feed.live.ended}`;
+  let seen = mark();
+  follow(() => {
+    if (seen !== mark()) listener();
+    seen = mark();
+  }, signal);
+}
+
+export async function startFeed(signal) {
+  Object.assign(feed, { live: null, beats: new Map(), error: null });
+  while (!signal.aborted) {
+    const started = performance.now();
+    feed.error = await look(signal).then(() => null, (error) => error);
+    if (signal.aborted) return;
+    listeners.forEach((listener) => listener(feed));
+    await sleep(feed.error ? retryPace : (document.hidden ? hiddenPace : pace) - (performance.now() - started));
+  }
+}
+
+export const second = (time) => Math.floor(new Date(time) / 1000);
+
+async function look(signal) {
+  const last = feed.error ? null : feed.live;
+  const live = await control("live", { after: document.hidden ? null : last?.notices, since: last ? second(last.now) - 1 : 0 },
+    AbortSignal.any([signal, AbortSignal.timeout(10_000)])).catch((error) => {
+    throw error.name === "TimeoutError" ? new Error("The daemon does not answer.") : error;
+  });
+  live.beats?.forEach((beat) => feed.beats.set(beat.at, beat));
+  if (feed.live && feed.live.pid !== live.pid) {
+    feed.beats.set(second(live.now) - 2, { at: second(live.now) - 2, restart: "a new daemon" });
+  }
+  feed.beats.forEach((_, at) => at < second(live.now) - windowSeconds && feed.beats.delete(at));
+  feed.live = live;
+}

@@ -1,0 +1,100 @@
+// What a call gave: its changes, and its rows as pages, a chart or a file.
+
+import { post, tool, unwrap } from "./api.js";
+import { changeList } from "./changes.js";
+import { button, chip, empty, field, fill, h, loader, note, select, toast } from "./dom.js";
+import { bytes, count, number, plain, span } from "./format.js";
+import { grid } from "./grid.js";
+import { amend, current, href } from "./route.js";
+
+const pageSize = 100;
+// exportMS asks for as long as the daemon allows.
+const exportMS = 3_600_000;
+
+export function result(answer, tools, signal) {
+  if (!answer.columns) return h("pre.value", plain(answer.text ?? JSON.stringify(answer, null, 2)));
+  const { changes = [], changeId, dryRun, resultId, warning } = answer, total = answer.totalRows ?? answer.rowCount;
+  const onlyCounts = answer.columns.length === 0 || (answer.columns.length === 1 && ["Count", "Success"].includes(answer.columns[0]) && (changes.length > 0 || total === 0));
+  const body = h(".stack"), load = loader(body, signal);
+  const views = { rows: () => pages(answer, signal), chart: () => chart(answer, signal) };
+  const tabs = Object.keys(views).map((name) => h("button", { onclick: () => open(name) }, name === "rows" ? "Rows" : "Chart"));
+  const open = (name) => {
+    tabs.forEach((tab, i) => { tab.ariaPressed = String(Object.keys(views)[i] === name); });
+    if (!signal.aborted) amend({ view: name === "rows" ? "" : name });
+    load(async () => views[name]());
+  };
+  const delivers = (name) => resultId && total > 0 && !onlyCounts && tools.builtIn.has(name);
+  if (!onlyCounts) open(delivers("chart") && current().params.view === "chart" ? "chart" : "rows");
+  return [
+    h("header", dryRun && chip("dry run", "info"), changeId && chip("committed", "good"),
+      h("h2", onlyCounts ? (dryRun ? "Nothing was committed" : "Done") : count(total, "row")), h("span.muted", `in ${span(answer.elapsedMs)}`),
+      h(".actions", changeId && h("a.button", { href: href("history", changeId) }, answer.undoable ? "See or undo the change" : "See the change"),
+        delivers("chart") && h(".tabs", { role: "group", "aria-label": "View" }, tabs), delivers("export") && exporter(resultId, signal))),
+    warning && !(resultId && answer.truncated) && note("warn", plain(warning)),
+    dryRun && changes.length === 0 && note("", "It would change nothing."),
+    changeList(changes), !onlyCounts && body,
+  ];
+}
+
+// fetchPage fills a page, which a cap on the size of an answer may have cut short.
+async function fetchPage(answer, offset, signal) {
+  const rows = offset === 0 ? [...answer.rows] : [], wanted = Math.min(pageSize, answer.totalRows - offset);
+  while (rows.length < wanted) {
+    const more = await tool("fetch_rows", { result_id: answer.resultId, offset: offset + rows.length, max_rows: wanted - rows.length }, signal);
+    if (more.rows.length === 0) break;
+    rows.push(...more.rows);
+  }
+  return { ...answer, rows, offset };
+}
+
+function pages(answer, signal) {
+  const total = answer.totalRows;
+  if (answer.rowCount === 0) return [grid(answer), empty("No rows", "The query ran, and nothing matched.")];
+  if (!answer.resultId || total <= answer.rowCount) return grid(answer);
+  const place = h("div"), load = loader(place, signal), range = h("span.muted");
+  const row = h("input", { type: "number", min: 1, max: total, "aria-label": "First row", onchange: () => turn(row.value - 1) });
+  const last = Math.floor((total - 1) / pageSize) * pageSize;
+  let offset = 0;
+  const turns = [["First", "«", () => 0], ["Previous", "‹", () => offset - pageSize], ["Next", "›", () => offset + pageSize], ["Last", "»", () => last]]
+    .map(([name, sign, to]) => h("button", { "aria-label": `${name} page`, title: `${name} page`, onclick: () => turn(to()) }, sign));
+  function turn(to) {
+    offset = Math.min(Math.max(Math.floor(to) || 0, 0), total - 1);
+    row.value = offset + 1;
+    fill(range, `to ${number(Math.min(offset + pageSize, total))} of ${number(total)}`);
+    turns.forEach((one, i) => { one.disabled = i < 2 ? offset === 0 : offset + pageSize >= total; });
+    amend({ row: offset && offset + 1 });
+    load(async (loading) => grid(await fetchPage(answer, offset, loading)));
+  }
+  turn(current().params.row - 1);
+  return [place, h(".pager", h("span.muted", "Rows"), row, range, h(".actions", turns))];
+}
+
+function chart({ resultId, columns }, signal) {
+  const { params } = current(), place = h(".picture"), load = loader(place, signal);
+  const choice = (name, label, none, options) => field(label,
+    select(name, [["", none], ...options.map((option) => [option])], options.includes(params[name]) ? params[name] : ""));
+  const draw = () => {
+    const chosen = Object.fromEntries(new FormData(form));
+    amend(chosen);
+    load(async (drawing) => {
+      const { image, text } = await tool("chart", { result_id: resultId, ...chosen }, drawing);
+      return h("figure", h("img", { src: `data:image/png;base64,${image}`, alt: text }), h("figcaption.muted", plain(text)));
+    }, "Drawing");
+  };
+  const form = h("form.filters", { onchange: draw },
+    choice("kind", "Kind", "Automatic", ["bar", "line", "area", "scatter", "pie"]),
+    choice("x", "Across", "Automatic", columns), choice("y", "Values", "Automatic", columns), choice("color", "Series", "None", columns));
+  draw();
+  return [form, place];
+}
+
+function exporter(resultId, signal) {
+  const format = select("format", [["csv", "CSV"], ["xlsx", "Excel"], ["parquet", "Parquet"], ["json", "JSON"]], "csv");
+  format.ariaLabel = "Format of the export";
+  return h(".joined", format, button("", "Export", async () => {
+    const { result: made, ticket } = await post("export", { result_id: resultId, format: format.value, timeout_ms: exportMS }, signal);
+    const file = unwrap(made);
+    h("a", { href: `console/download/${ticket}`, download: true }).click();
+    toast(`Exported ${count(file.rowCount, "row")} (${bytes(file.bytes)}). ${file.warning ?? ""}`, file.warning ? "warn" : "good");
+  }));
+}

@@ -1,0 +1,110 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+const (
+	liveMethod = Prefix + "live"
+
+	// A look waits for quietWait if nothing happens. Progress makes no notice, so
+	// while a call runs it waits only for busyWait.
+	quietWait, busyWait = time.Second, 200 * time.Millisecond
+	// settleWait lets the tree catch up with the notice that has woken a look.
+	settleWait = 5 * time.Millisecond
+	// maxBranch bounds the children of one node, and maxLiveSQL the SQL of one call.
+	maxBranch, maxLiveSQL = 100, 2000
+)
+
+// Pulsing is a [Backend] that tells what it has been doing lately.
+type Pulsing interface {
+	// Changed is closed once [task.Pulse.Notices] is no longer that.
+	Changed(notices uint64) <-chan struct{}
+	Pulse(since int64) task.Pulse
+}
+
+// Look asks for a [Live].
+type Look struct {
+	// After, if set, is the Notices of the last one. The answer then waits for news, for a second at most.
+	After *uint64 `json:"after"`
+	// Since is the Unix second of the first beat that is wanted.
+	Since int64 `json:"since"`
+}
+
+// Live is the daemon at one moment, in a size that can be sent many times a second.
+type Live struct {
+	Tree
+	// Pulse has beats only for a caller who oversees, since they count everybody's calls.
+	task.Pulse
+	Now time.Time `json:"now"`
+	// Omitted counts, by the name of their parent, the nodes that the tree has no room for.
+	Omitted map[string]int `json:"omitted"`
+	// Questions has the number of the open question of each write that waits for approval.
+	Questions map[task.ID]int `json:"questions"`
+}
+
+// Live returns what the caller may see of the daemon, once there is news.
+func (s Service) Live(ctx context.Context, look Look) (Live, error) {
+	pulsing, ok := s.Backend.(Pulsing)
+	if !ok {
+		return Live{}, errors.New("this daemon cannot be watched")
+	}
+	if look.After != nil {
+		wait := quietWait
+		if slices.ContainsFunc(s.Backend.Live(), func(r task.Record) bool { return r.Question == nil }) {
+			wait = busyWait
+		}
+		select {
+		case <-pulsing.Changed(*look.After):
+			time.Sleep(settleWait)
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	// The count is read first, so that whatever the tree misses wakes the next look.
+	live := Live{Pulse: pulsing.Pulse(look.Since), Now: time.Now(), Omitted: map[string]int{}, Questions: map[task.ID]int{}}
+	if live.Tree = s.Tree(); !s.Caller.Oversees() {
+		live.Beats = nil
+	}
+	live.prune(&live.Root)
+	for _, record := range s.Backend.Live() {
+		if record.Question != nil && s.Caller.MayTouch(record.Principal) {
+			live.Questions[record.ID] = record.Question.Number
+		}
+	}
+	return live, nil
+}
+
+func (l *Live) prune(node *task.Node) {
+	if over := len(node.Children) - maxBranch; over > 0 {
+		node.Children, l.Omitted[node.Name] = node.Children[:maxBranch], over
+	}
+	if node.CallNode != nil && len(node.SQL) > maxLiveSQL {
+		node.SQL = strings.ToValidUTF8(node.SQL[:maxLiveSQL], "") + "…"
+	}
+	for i := range node.Children {
+		l.prune(&node.Children[i])
+	}
+}
+
+// Ask serves the method whose name follows [Prefix], with its parameters and result in JSON.
+func (s Service) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
+	result, err := dispatch(ctx, s, wire.Message{Method: Prefix + name, Params: params})
+	if err != nil {
+		return nil, err
+	}
+	return wire.Marshal(result), nil
+}
+
+// Ask is [Service.Ask] in the daemon.
+func (c Client) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
+	return Call[json.RawMessage](ctx, c, Prefix+name, params)
+}

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/protocol/auth"
+	"github.com/duckherd/duckherd/protocol/console"
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/tools"
+	"github.com/duckherd/duckherd/protocol/wire"
+)
+
+// AddConsole serves the console at /, to whoever signs in with a token.
+func (s *Server) AddConsole(status func() control.Status) {
+	page := console.New(func(ctx context.Context, token string) (console.Visit, error) {
+		identity, err := s.Auth.Verify(ctx, token)
+		if errors.Is(err, auth.ErrMissing) {
+			err = refusalf(http.StatusUnauthorized, "this server needs a token")
+		}
+		if err != nil {
+			return nil, forConsole(err)
+		}
+		return visit{s, status, &Request{Identity: identity, user: s.limits.enter(identity.Principal.Account())}}, nil
+	})
+	for _, pattern := range console.Patterns() {
+		s.Handle(pattern, page)
+	}
+}
+
+func forConsole(err error) error { return &console.Failure{Status: statusOf(err), Err: err} }
+
+// visit is one request of the console, under the role and the limits of its user.
+type visit struct {
+	server  *Server
+	status  func() control.Status
+	request *Request
+}
+
+func (v visit) Close() { v.server.limits.leave(v.request) }
+
+func (v visit) Visitor() console.Visitor {
+	principal := v.request.Identity.Principal
+	principal.Name = console.ClientName
+	_, noSQL := v.server.Options[principal.Role].Tools.Find("execute_query")
+	return console.Visitor{Principal: principal, Watches: noSQL == nil || principal.Oversees()}
+}
+
+// spend counts a request against the user's rate, unless it is free.
+func (v visit) spend(free bool) error {
+	calls := 1
+	if free {
+		calls = 0
+	}
+	if err := v.request.Spend(calls); err != nil {
+		return forConsole(err)
+	}
+	return nil
+}
+
+func (v visit) Control(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
+	// A user whose agents have used up the rate can still see them, and stop them.
+	if err := v.spend(name == "live" || name == "cancel"); err != nil {
+		return nil, err
+	}
+	ctx, cancel := v.request.Identity.WhileValid(ctx)
+	defer cancel()
+	return control.Service{Backend: v.server.Daemon, Status: v.status, Caller: v.Visitor().Principal}.Ask(ctx, name, params)
+}
+
+func (v visit) MCP(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	if err := v.spend(gjson.GetBytes(params, "name").Str == tools.CancelTask); err != nil {
+		return nil, err
+	}
+	c, err := v.server.callers.stateless(v.request.Identity, console.ClientName)
+	if err != nil {
+		return nil, forConsole(err)
+	}
+	defer v.server.callers.release(c, true)
+	e := newExchange(1, false, &c.questions)
+	c.DispatchAlone(ctx, v.request.Identity.Claims, wire.Message{ID: "0", Method: method, Params: params}, responder{e, "0"})
+	for {
+		switch answers, over := e.take(); {
+		case len(answers) > 0:
+			return answers[0].result, answers[0].err
+		case over || ctx.Err() != nil:
+			return nil, errors.New("the call was cancelled")
+		}
+		select {
+		case <-e.wake:
+		case <-ctx.Done():
+		}
+	}
+}
