@@ -50,6 +50,14 @@ func (m *Machine) remoteEnded(now time.Time, e RemoteEnded) {
 	}
 }
 
+// Caveat says why a write that waits for approval cannot be undone, and what cannot be shown of it.
+func (w *Write) Caveat() string {
+	if w.Remote {
+		return w.WhyNot + " It is asked about before it starts, so no counts and no rows can be shown."
+	}
+	return w.WhyNot
+}
+
 // doubt says how to find out what became of a remote write.
 func (e Effects) doubt() string {
 	var before string

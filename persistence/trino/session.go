@@ -13,6 +13,9 @@ import (
 // statement. A session runs one statement at a time.
 type Session struct {
 	Catalog, Schema string
+	// Confined keeps a caller from system.runtime. All callers are one user of
+	// Trino's, who can read and kill each other's queries there.
+	Confined bool
 
 	path, transaction           string
 	properties, roles, prepared map[string]string

@@ -101,10 +101,16 @@ func (s *Session) plan(t tokens, depth int) (Plan, error) {
 	if depth > maxNesting {
 		return Plan{}, notSupported(fmt.Sprintf("Statements are nested more than %d deep.", maxNesting))
 	}
+	if s.Confined && s.mayNameRuntime(t) {
+		return Plan{}, ErrRuntime
+	}
 	switch first := t.word(0); first {
-	case "select", "with", "values", "table", "(":
+	case "select", "with", "values", "table", "(", "show":
 		return planQuery(t), nil
-	case "show", "describe", "desc":
+	case "describe", "desc":
+		if sql, found := s.preparedAs(unquote(t.word(2))); found && t.is(1, "input", "output") {
+			return planQuery(tokenize(sql)), nil // whose table functions are called for their columns
+		}
 		return Plan{}, nil
 	case "explain":
 		return s.planExplain(t[1:], depth)
@@ -128,6 +134,18 @@ func (s *Session) plan(t tokens, depth int) (Plan, error) {
 	}
 	return Plan{}, &task.Mistake{Type: "SYNTAX_ERROR", Message: fmt.Sprintf(
 		"No statement that duckherd runs on Trino starts with %.40q. This is Trino's SQL and not DuckDB's: a query starts with SELECT or WITH.", t.word(0))}
+}
+
+// ErrRuntime is the refusal of a [Session] that is Confined.
+var ErrRuntime = &task.Mistake{Type: "PermissionException", Message: "Only the role admin may use system.runtime, which has every user's queries. Nothing was run."}
+
+func (s *Session) mayNameRuntime(t tokens) bool {
+	for i := range t {
+		if unquote(t.word(i)) == "runtime" && (s.Catalog == "system" || (t.is(i-1, ".") && unquote(t.word(i-2)) == "system")) {
+			return true
+		}
+	}
+	return false
 }
 
 func write(action task.Verb, object string, name []string, destructive bool) Plan {

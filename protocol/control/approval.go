@@ -65,7 +65,7 @@ func (s Service) Waiting() Waiting {
 		if q := record.Question; q != nil && s.Caller.MayTouch(record.Principal) {
 			waiting.Writes = append(waiting.Writes, WaitingWrite{
 				ID: record.ID, Client: record.Principal, Tool: record.Tool, SQL: record.Shown().SQL, Changes: q.Write.Changes,
-				Undoable: q.Write.Undoable, Warning: q.Write.WhyNot, Question: q.Number, Asked: q.Asked.UTC(), Until: q.Until.UTC(),
+				Undoable: q.Write.Undoable, Warning: q.Write.Caveat(), Question: q.Number, Asked: q.Asked.UTC(), Until: q.Until.UTC(),
 			})
 		}
 	}

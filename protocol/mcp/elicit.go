@@ -82,7 +82,7 @@ func formOf(record task.Record, question *task.Question) form {
 	if write.Undoable {
 		text.WriteString("It can be undone.\n")
 	} else {
-		fmt.Fprintf(&text, "It CANNOT be undone. %s\n", visible(write.WhyNot, mostSQL))
+		fmt.Fprintf(&text, "It CANNOT be undone. %s\n", visible(write.Caveat(), mostSQL))
 	}
 	for _, change := range changes[:min(len(changes), mostChanges)] {
 		if change.Sample == nil || len(change.Before)+len(change.After) == 0 {

@@ -88,7 +88,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 	text := func(field *string, name, usage string) { set.StringVar(field, name, *field, usage) }
 	toggle := func(field *bool, name, usage string) { set.VarPF(boolean(field), name, "", usage).NoOptDefVal = "true" }
 
-	text(&s.Database, "db-path", "DuckDB `file`, :memory:, or a name such as md:, ducklake: or s3://")
+	text(&s.Database, "db-path", "DuckDB `file`, :memory:, a trino:// cluster, or a name such as md: or s3://")
 	text(&s.Socket, "socket", "the daemon's socket `path` (default: one per database in the state folder)")
 	text(&s.StateDir, "state-dir", "`folder` of journals, scratch data, logs and sockets (default ~/.local/state/duckherd)")
 

@@ -44,6 +44,7 @@ func (e *Engine) newCall(id task.ID, query task.Query) *call {
 			c.send(link.Frame{Kind: link.Progress, Percent: (float64(c.current)*100 + percent) / float64(max(len(c.steps), 1))})
 		},
 	}
+	c.runner.Session.Confined = query.Role != "" && query.Role != task.Admin
 	c.runner.Context, c.stop = context.WithCancel(context.Background())
 	return c
 }

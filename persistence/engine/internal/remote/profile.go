@@ -95,6 +95,9 @@ func (s *source) FillCounts(objects []*catalog.Object) error {
 // Profile implements [catalog.Source]. A small table is read whole. A large one has the
 // connector's statistics, or for want of those is judged by its first rows.
 func (s *source) Profile(o *catalog.Object) (p catalog.Profile, err error) {
+	if s.runner.Session.Confined && o.Database == "system" && o.Schema == "runtime" {
+		return p, trino.ErrRuntime
+	}
 	r, cancel := s.runner.Aside(asideTime)
 	defer cancel()
 	noted, from := statisticsOf(r, o), trino.Identifier(o.Database, o.Schema, o.Name)

@@ -2,6 +2,8 @@ package remote
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -60,14 +62,16 @@ func (c *call) write(s step) error {
 func (c *call) passGate() error {
 	ask := link.Frame{Kind: link.AskCommit, Statements: c.current + 1}
 	if c.written == nil {
-		c.send(link.Frame{Kind: link.Irrevocable})
 		ask.Write = c.with(c.steps...)
+		// What is approved is the statements, as their rows cannot be known.
+		ask.Write.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(c.query.SQL)))
 	}
 	c.send(ask)
 	select {
 	case <-c.runner.Context.Done():
 		return deliver.ErrStopped
 	case <-c.granted:
+		c.send(link.Frame{Kind: link.Irrevocable})
 		return nil
 	}
 }
