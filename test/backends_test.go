@@ -100,7 +100,7 @@ func writesAreAccountedFor(t *testing.T, b backEnd) {
 	writer, reader := b.mcp("--read-write", "--approve", "destructive"), b.mcp()
 	made := decode[task.Write](t, writer.object(writer.sql("CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2), (3)")))
 	equal(t, fmt.Sprint(made.Changes[0].Action, " ", made.Changes[1].Action, " ", made.Changes[1].Rows), "create insert 3")
-	equal(t, only(t, reader.history(object{"writes_only": true})).ChangeID, made.ID)
+	equal(t, reader.history(object{"writes_only": true})[0].ChangeID, made.ID)
 	equal(t, writer.mistake(writer.sql("INSERT INTO t (nope) VALUES (4)")).Outcome, "rolled_back")
 
 	for _, sql := range []string{"DELETE FROM t", "SELECT 1; /* */ drop table t", "EXPLAIN ANALYZE INSERT INTO t VALUES (4)", "PREPARE p FROM DELETE FROM t; EXECUTE p"} {

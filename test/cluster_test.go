@@ -32,7 +32,7 @@ func onCluster(t *testing.T) cluster {
 	}
 	k := cluster{host: name.Host, user: "test_" + string(task.NewID()[:8])}
 	k.world, k.database = newWorld(t), k.at(k.host)
-	k.runaway, k.endless = "SELECT max(n) FROM blackhole.default."+k.user, "SELECT * FROM tpch.sf100000.nation, tpch.sf100000.orders"
+	k.runaway, k.endless = "SELECT max(n) FROM blackhole.default."+k.user, "SELECT * FROM tpch.sf100000.orders"
 	k.awaitRunning = func() {
 		eventually(t, "the query runs on the cluster", func() bool {
 			return slices.ContainsFunc(k.queries(), func(q remoteQuery) bool { return q.State == "RUNNING" && strings.Contains(q.Query, k.runaway) })

@@ -119,7 +119,7 @@ func (s *source) Objects(database string) ([]*catalog.Object, error) {
 		if !s.has(likely.catalog) {
 			continue
 		}
-		if found, err := s.list(s.runner, likely); found != nil || err != nil {
+		if found, err := s.list(s.runner, likely); found != nil || err != nil || s.isOverview() {
 			return found, err
 		}
 	}
@@ -134,6 +134,8 @@ func (s *source) Objects(database string) ([]*catalog.Object, error) {
 	})
 	return slices.Concat(found...), s.runner.Context.Err()
 }
+
+func (s *source) isOverview() bool { return s.Tool == task.Describe && strings.TrimSpace(s.Name) == "" }
 
 // schema is the one that the inquiry names, or "" for all.
 func (s *source) schema() string {
@@ -151,7 +153,7 @@ func (s *source) likely() []scope {
 	}
 	if s.Tool == task.SearchCatalog {
 		return nil
-	} else if strings.TrimSpace(s.Name) == "" {
+	} else if s.isOverview() {
 		return []scope{here}
 	}
 	asItStands := scope{here.catalog, here.schema, strings.ToLower(s.Name)}

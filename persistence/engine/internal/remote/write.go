@@ -64,7 +64,7 @@ func (c *call) passGate() error {
 	if c.written == nil {
 		ask.Write = c.with(c.steps...)
 		// What is approved is the statements, as their rows cannot be known.
-		ask.Write.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(c.query.SQL)))
+		ask.Write.Digest = fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.query.SQL)))
 	}
 	c.send(ask)
 	select {
