@@ -16,6 +16,12 @@ tools:
   - {name: my_notes, sql: SELECT note FROM notes WHERE author = $me, params: [{name: me, type: string, claim: sub}]}
   - {name: add_note, writes: true, sql: "INSERT INTO notes VALUES ($me, 'new')", params: [{name: me, type: string, claim: sub}]}
   - {name: audit, roles: [admin, reader], sql: FROM notes}
+prompts:
+  - {name: greet, text: I am $me., params: [{name: me, claim: sub}]}
+  - {name: inspect, roles: [admin], text: Inspect $what., params: [{name: what, enum: [all]}]}
+resources:
+  - {uri: "notes:count", sql: SELECT count(*) FROM notes}
+  - {uri: "notes:policy", roles: [writer], text: Be brief.}
 `
 
 var everyRole = []string{"tools", "reader", "writer", "admin"}
@@ -59,6 +65,7 @@ func TestEveryRoleOnEveryToolRouteAndHandle(t *testing.T) {
 		clients[user] = m.join(token, legacy)
 	}
 	t.Run("tools", func(t *testing.T) { tryEveryTool(t, m, tokens, clients) })
+	t.Run("resources and prompts", func(t *testing.T) { tryEveryResource(t, clients) })
 	t.Run("routes", func(t *testing.T) { tryEveryRoute(t, m, tokens) })
 	t.Run("handles", func(t *testing.T) { tryEveryHandle(t, clients) })
 
@@ -122,6 +129,35 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 	}
 }
 
+// What a role may not have is neither listed to it nor given.
+func tryEveryResource(t *testing.T, clients map[string]*client) {
+	const all, withSQL = "tools reader writer admin", "reader writer admin"
+	completing := func(ref object, argument string) object {
+		return object{"ref": ref, "argument": object{"name": argument, "value": ""}}
+	}
+	for _, row := range []struct {
+		roles, list, listed, method string
+		params                      object
+	}{
+		{all, "resources/list", "notes:count", "resources/read", object{"uri": "notes:count"}},
+		{"writer", "resources/list", "notes:policy", "resources/read", object{"uri": "notes:policy"}},
+		{withSQL, "resources/list", "tables/notes", "resources/read", object{"uri": "duckherd://tables/notes"}},
+		{withSQL, "resources/templates/list", "tables/{name}", "completion/complete", completing(tableTemplate, "name")},
+		{all, "prompts/list", "greet", "prompts/get", object{"name": "greet"}},
+		{"admin", "prompts/list", "inspect", "prompts/get", object{"name": "inspect", "arguments": object{"what": "all"}}},
+		{"admin", "prompts/list", "inspect", "completion/complete", completing(object{"type": "ref/prompt", "name": "inspect"}, "what")},
+	} {
+		for _, role := range everyRole {
+			c, may := clients[role].as(t), strings.Contains(row.roles, role)
+			answer := c.wait(c.Send(row.method, row.params))
+			if (answer.Error == nil) != may || strings.Contains(string(c.result(row.list, nil)), row.listed) != may {
+				t.Errorf("%s by %s is listed wrongly, or gave %.300s", row.listed, role, answer.Line)
+			}
+		}
+	}
+	contains(t, string(clients["reader"].as(t).result("prompts/get", object{"name": "greet"})), "I am reader.")
+}
+
 func tryEveryRoute(t *testing.T, m *team, tokens map[string]string) {
 	session := m.http("POST /mcp", tokens["owner"], initialize).Header.Get("Mcp-Session-Id")
 	audit := rpc(1, "tools/call", object{"name": "audit", "_meta": drive.Modern(false)})
@@ -133,6 +169,7 @@ func tryEveryRoute(t *testing.T, m *team, tokens map[string]string) {
 		{"GET /healthz", "", "", [5]int{200, 200, 200, 200, 200}},
 		{"GET /readyz", "", "", [5]int{200, 200, 200, 200, 200}},
 		{"GET /.well-known/oauth-protected-resource", "", "", [5]int{200, 200, 200, 200, 200}},
+		{"GET /metrics", "", "", [5]int{401, 200, 200, 200, 200}},
 		{"GET /openapi.json", "", "", [5]int{401, 200, 200, 200, 200}},
 		{"POST /api/tools/audit", "", "", [5]int{401, 403, 200, 403, 200}},
 		{"POST /mcp", initialize, "", [5]int{401, 200, 200, 200, 200}},
@@ -170,6 +207,13 @@ func tryEveryHandle(t *testing.T, clients map[string]*client) {
 			return fmt.Sprint(answer.Error), answer.Error == nil
 		}
 	}
+	resource := func(prefix, suffix string) use {
+		return func(c *client, id string) (string, bool) {
+			answer := c.wait(c.Send("resources/read", object{"uri": prefix + id + suffix}))
+			return fmt.Sprint(answer.Error), answer.Error == nil
+		}
+	}
+	export := func() string { return strings.Split(owner.field("uri", "export", object{"sql": "SELECT 1"}), "/")[3] }
 	var (
 		ended, running = made("taskId", "SELECT 1", object{"background": true}), made("taskId", asleep, object{"background": true})
 		result         = made("resultId", "SELECT 'a', 1", object{"keep": true})
@@ -191,12 +235,14 @@ func tryEveryHandle(t *testing.T, clients map[string]*client) {
 			owner.wait(owner.Send("tasks/result", object{"taskId": id}))
 			return "", strings.Contains(string(c.wait(c.Tool("list_history", nil)).Line), id)
 		}},
-		"undo":          {made("changeId", "INSERT INTO notes VALUES ('owner', uuid())", object{}), tool("undo", "change_id", nil)},
-		"fetch_rows":    {result, tool("fetch_rows", "result_id", nil)},
-		"export":        {result, tool("export", "result_id", nil)},
-		"chart":         {result, tool("chart", "result_id", nil)},
-		"session":       {session, tool("execute_query", "session", object{"sql": "SELECT 1"})},
-		"close_session": {session, tool("close_session", "session", nil)},
+		"undo":            {made("changeId", "INSERT INTO notes VALUES ('owner', uuid())", object{}), tool("undo", "change_id", nil)},
+		"fetch_rows":      {result, tool("fetch_rows", "result_id", nil)},
+		"export":          {result, tool("export", "result_id", nil)},
+		"chart":           {result, tool("chart", "result_id", nil)},
+		"kept resource":   {result, resource("duckherd://results/", "")},
+		"export resource": {export, resource("duckherd://exports/", "/a.csv")},
+		"session":         {session, tool("execute_query", "session", object{"sql": "SELECT 1"})},
+		"close_session":   {session, tool("close_session", "session", nil)},
 	} {
 		id, unknown := row.handle(), strings.Repeat("0", 32)
 		for _, role := range []string{"tools", "reader", "writer"} {

@@ -42,6 +42,8 @@ type Query struct {
 	User string `json:"user,omitempty"`
 	// Dir is the client's working directory, against which relative paths resolve.
 	Dir string `json:"dir,omitempty"`
+	// ToolsFile is the client's, if it has one and the query may write files.
+	ToolsFile string `json:"tools_file,omitempty"`
 	// Session, if set, is the session to run in, or [NewSession].
 	Session     ID          `json:"session,omitempty"`
 	SessionStep SessionStep `json:"session_step,omitempty"`

@@ -18,6 +18,9 @@ type Box struct {
 
 // NewBox returns the built-in tools, and those of file if it is not nil.
 func NewBox(settings Settings, file *File) *Box {
+	if file != nil {
+		settings.toolsFile = file.key.path
+	}
 	b := &Box{settings: settings, file: file, builtIn: taskTools()}
 	if !settings.NoSQL {
 		b.builtIn = slices.Concat([]*Tool{executeQuery(settings), undoTool(settings)}, catalogTools(settings), resultTools(settings), b.builtIn, []*Tool{closeSession(), listHistory()})

@@ -26,6 +26,8 @@ type Settings struct {
 	Dir string
 	// Role is that of a caller over the network, and else empty.
 	Role task.Role
+
+	toolsFile string
 }
 
 // TaskMode says when a call of a tool becomes a task.
@@ -94,5 +96,9 @@ func (t *Tool) Invoke(raw json.RawMessage) (Invocation, *task.Mistake) {
 }
 
 func (s Settings) query(sql string, access task.Access) task.Query {
-	return task.Query{SQL: sql, Access: access, Role: s.Role, Dir: s.Dir, MaxRows: s.MaxRows, MaxChars: s.MaxChars}
+	query := task.Query{SQL: sql, Access: access, Role: s.Role, Dir: s.Dir, MaxRows: s.MaxRows, MaxChars: s.MaxChars}
+	if access == task.ReadWrite {
+		query.ToolsFile = s.toolsFile
+	}
+	return query
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/auth"
 	"github.com/duckherd/duckherd/protocol/serve"
+	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 // idleDaemon is a tree in which nothing happens until it stops.
@@ -51,4 +53,25 @@ func TestOnlyASessionWithNothingOpenExpires(t *testing.T) {
 			t.Fatalf("the session in use gave %v, the abandoned one %v, and %d are connected", kept, expired, connected)
 		}
 	})
+}
+
+func TestAUserIsSentOnlyAFewResourcesAtOnce(t *testing.T) {
+	var l limits
+	gone, cancel := context.WithCancel(t.Context())
+	read := func(ctx context.Context, account string, n int) (*Request, error) {
+		r := &Request{Request: new(http.Request).WithContext(ctx), user: l.enter(account)}
+		return r, r.awaitReads(slices.Repeat([]wire.Message{{Method: "resources/read"}}, n))
+	}
+	first, err := read(t.Context(), "ana", maxReads)
+	if _, others := read(t.Context(), "bo", 1); err != nil || others != nil {
+		t.Fatal(err, others)
+	}
+	time.AfterFunc(10*time.Millisecond, cancel)
+	if _, err := read(gone, "ana", 1); statusOf(err) != http.StatusTooManyRequests {
+		t.Fatalf("one more gave %v", err)
+	}
+	l.leave(first)
+	if _, err := read(t.Context(), "ana", 1); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -20,6 +20,8 @@ type Request struct {
 	user     *userLimits
 	// held is how much of its user's allowance for bodies it has taken.
 	held int64
+	// reads is how many of its user's turns to be sent a resource it has.
+	reads int64
 }
 
 // Guard adds a route that needs a token. An error that the handler returns, which

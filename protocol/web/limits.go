@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -23,6 +25,9 @@ const (
 	maxHeld = 4 * wire.MaxRequest
 	// smallBody is what any request may have, so that a cancel always gets through.
 	smallBody = 16 << 10
+	// maxReads is how many resources a user is sent at once. Unlike a tool's
+	// result, each may be many megabytes. Others wait their turn for readWait.
+	maxReads, readWait = 4, 20 * time.Second
 )
 
 // limits keeps one user from taking what the others need.
@@ -38,6 +43,7 @@ type userLimits struct {
 	// calls is nil if there is no limit.
 	calls      *rate.Limiter
 	open, held atomic.Int64
+	reads      *semaphore.Weighted
 }
 
 func (l *limits) enter(account string) *userLimits {
@@ -54,7 +60,7 @@ func (l *limits) enter(account string) *userLimits {
 	}
 	user := l.users[account]
 	if user == nil {
-		user = new(userLimits)
+		user = &userLimits{reads: semaphore.NewWeighted(maxReads)}
 		if l.rate > 0 {
 			user.calls = rate.NewLimiter(rate.Limit(l.rate), l.rate*burstSeconds)
 		}
@@ -66,6 +72,7 @@ func (l *limits) enter(account string) *userLimits {
 
 func (l *limits) leave(r *Request) {
 	r.user.held.Add(-r.held)
+	r.user.reads.Release(r.reads)
 	r.user.open.Add(-1)
 }
 
@@ -81,6 +88,26 @@ func (r *Request) Spend(calls int) error {
 	refused := refusalf(http.StatusTooManyRequests, "this user is over the limit of %v calls a second (--rate-limit). Nothing was run", limiter.Limit())
 	refused.retryAfter = time.Duration((float64(calls) - limiter.Tokens()) / float64(limiter.Limit()) * float64(time.Second))
 	return refused
+}
+
+// awaitReads takes a turn for each resource that messages ask for, until the request has been answered.
+func (r *Request) awaitReads(messages []wire.Message) error {
+	var reads int64
+	for _, m := range messages {
+		if m.Method == "resources/read" {
+			reads++
+		}
+	}
+	if reads == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), readWait)
+	defer cancel()
+	if reads > maxReads || r.user.reads.Acquire(ctx, reads) != nil {
+		return refusalf(http.StatusTooManyRequests, "this user can be sent %d resources at once: read those first", maxReads)
+	}
+	r.reads = reads
+	return nil
 }
 
 // ReadBody returns the body, without a byte order mark or white space around it.

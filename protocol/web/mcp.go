@@ -44,6 +44,9 @@ func (s *Server) post(w http.ResponseWriter, r *Request) error {
 	if !p.Stops || p.batch {
 		err = r.Spend(len(p.messages))
 	}
+	if err == nil {
+		err = r.awaitReads(p.messages)
+	}
 	switch {
 	case err != nil:
 	case p.Stateless:

@@ -48,6 +48,35 @@ for (const [version, make] of Object.entries(sdks)) {
   });
 }
 
+for (const [version, make] of Object.entries(sdks)) {
+  test(`${version} over HTTP: resources, prompts and completion`, async (t) => {
+    const workspace = new Workspace(t);
+    writeFileSync(join(workspace.dir, 'tools.yaml'), `
+prompts: [{name: review, text: Review $table., params: [table]}]
+resources: [{uri: 'docs://rules', text: Net of tax.}]
+`);
+    const { url, headers } = await workspace.listen('--tools', 'tools.yaml');
+    const [client, Transport] = make();
+    t.after(() => client.close());
+    await client.connect(new Transport(new URL(`${url}/mcp`), { requestInit: { headers } }));
+    objectOf(await client.callTool(createOrders));
+    const read = async (uri) => (await client.readResource({ uri })).contents[0].text;
+
+    assert.deepEqual((await client.listResources()).resources.map(({ uri }) => uri), ['docs://rules', 'duckherd://tables/orders']);
+    const [{ uriTemplate }] = (await client.listResourceTemplates()).resourceTemplates;
+    const { completion } = await client.complete({ ref: { type: 'ref/resource', uri: uriTemplate }, argument: { name: 'name', value: 'or' } });
+    assert.deepEqual(completion.values, ['orders']);
+    assert.equal(JSON.parse(await read('duckherd://tables/orders')).columns[0].name, 'id');
+    await assert.rejects(read('duckherd://tables/missing'), /missing/);
+    const { content } = await client.callTool({ name: 'export', arguments: { sql: 'SELECT 42 AS n', name: 'año 1' } });
+    assert.match(await read(content[1].uri), /n\s+42/);
+
+    assert.deepEqual((await client.listPrompts()).prompts[0].arguments, [{ name: 'table', required: true }]);
+    const { messages } = await client.getPrompt({ name: 'review', arguments: { table: 'orders' } });
+    assert.equal(messages[0].content.text, 'Review orders.');
+  });
+}
+
 test('the Inspector calls over HTTP in both eras, and a validator accepts the OpenAPI document', async (t) => {
   const workspace = new Workspace(t);
   writeFileSync(join(workspace.dir, 'tools.yaml'), `
@@ -64,6 +93,9 @@ tools:
     const { stdout } = await workspace.run(process.execPath, inspector, '--cli', `${url}/mcp`, '--transport', 'http', '--protocol-era', era,
       '--header', `Authorization: ${headers.Authorization}`, '--method', 'tools/call', '--tool-name', 'execute_query', '--tool-arg', 'sql=SELECT 42');
     assert.deepEqual(rowsOf(JSON.parse(stdout)), [[42]]);
+    const templates = await workspace.run(process.execPath, inspector, '--cli', `${url}/mcp`, '--transport', 'http', '--protocol-era', era,
+      '--header', `Authorization: ${headers.Authorization}`, '--method', 'resources/templates/list');
+    assert.equal(JSON.parse(templates.stdout).resourceTemplates[0].uriTemplate, 'duckherd://tables/{name}');
   }
 
   const document = await (await fetch(`${url}/openapi.json`, { headers })).json();

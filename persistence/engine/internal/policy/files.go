@@ -3,11 +3,13 @@ package policy
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 const copyTo = "COPY … TO, which writes a file,"
@@ -89,12 +91,27 @@ func (g *Guard) placeWrite(p *Plan, name string) (string, error) {
 		if !local {
 			break
 		}
-		if owner := g.Instance.Files.Threatened(written); owner != "" {
+		if owner := cmp.Or(g.Instance.Files.Threatened(written), g.setUpAt(written)); owner != "" {
 			return "", refuse("Writing to %s is refused, because it could destroy %s. Choose another name, or a folder of its own.", path, owner)
 		}
 	}
 	p.Files = append(p.Files, path)
 	return path, nil
+}
+
+// setUpAt names the part of a sandboxed server's set-up that a write to path could
+// replace, or returns "". A tools file is read outside the sandbox, and names other files.
+func (g *Guard) setUpAt(path string) string {
+	overlaps := func(other string) bool {
+		return files.Within(other, link.RealPath(path)) || files.Within(path, link.RealPath(other))
+	}
+	switch team := g.Instance.Config.Team; {
+	case len(g.Instance.Config.AllowDirs) > 0 && g.Query.ToolsFile != "" && overlaps(g.Query.ToolsFile):
+		return "the tools file"
+	case team != nil && slices.ContainsFunc(team.Private, overlaps):
+		return "what the server keeps from its users"
+	}
+	return ""
 }
 
 // vetImport checks the scripts that IMPORT DATABASE runs out of the guard's sight.

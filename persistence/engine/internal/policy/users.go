@@ -15,7 +15,7 @@ import (
 // revealingFunctions show hidden databases, secrets, or what others have run.
 var revealingFunctions = []string{
 	"pragma_database_size", "sql_auto_complete", "duckdb_secrets", "which_secret",
-	"duckdb_logs", "duckdb_logs_parsed", "duckdb_log_contexts", "duckdb_external_file_cache",
+	"duckdb_logs", "duckdb_logs_parsed", "duckdb_log_contexts", "duckdb_external_file_cache", "duckdb_temporary_files",
 }
 
 // namingFunctions take the name of a table or a sequence as a string.

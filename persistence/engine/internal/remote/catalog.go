@@ -153,7 +153,7 @@ func (s *source) likely() []scope {
 	}
 	if s.Tool == task.SearchCatalog {
 		return nil
-	} else if s.isOverview() {
+	} else if s.isOverview() || (s.Tool == task.ListNames && !strings.Contains(s.Name, ".")) {
 		return []scope{here}
 	}
 	asItStands := scope{here.catalog, here.schema, strings.ToLower(s.Name)}
