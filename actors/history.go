@@ -106,6 +106,8 @@ func (h *Herd) findChange(id task.ID, caller task.Principal) consulted {
 		return refuse(task.UnknownChange, "The call %s changed nothing, so there is nothing to undo.", entry.ID)
 	case entry.UndoneBy != "":
 		return refuse(task.NotUndoable, "The change %s has already been undone, by %s. To bring it back, undo that one.", entry.ID, entry.UndoneBy)
+	case !entry.CanUndo() && entry.Warning != "" && entry.Outcome != task.Unknown:
+		return refuse(task.NotUndoable, "The change %s cannot be undone. %s", entry.ID, entry.Warning)
 	default:
 		return consulted{event: task.Admitted{}, change: entry.ID}
 	}
@@ -125,13 +127,15 @@ func (h *Herd) explainRefusal(mistake task.Mistake, change task.ID, caller task.
 	if at := slices.IndexFunc(later, func(e task.Entry) bool { return e.ID == change }); at >= 0 {
 		later = later[:at]
 	}
-	later = standing(later)
+	later = slices.DeleteFunc(standing(later), func(e task.Entry) bool {
+		return mistake.Later != nil && !slices.Contains(*mistake.Later, e.ID) && e.CanUndo()
+	})
 	if len(later) == 0 {
-		mistake.Message += " The history has no later change there, so it was made by another program, or to something that depends on it."
+		mistake.Message += "\nNo later change to it in the history did that, so it was another program, or a change to something that depends on it."
 		return &mistake
 	}
 	var message strings.Builder
-	message.WriteString(mistake.Message + " The later changes there, to be undone first and in this order:")
+	message.WriteString(mistake.Message + "\nThe later changes there, to be undone first and in this order:")
 	for _, e := range later[:min(len(later), named)] {
 		if caller.MayTouch(e.Client) {
 			fmt.Fprintf(&message, "\n  %s by %s at %s: %s (%.120s)",

@@ -96,3 +96,17 @@ func TestAFullDiskUnderTheDatabaseFailsWritesTrulyAndLosesNone(t *testing.T) {
 	eventually(t, "the daemon has seen the engine die", func() bool { return w.engine().PID == 0 })
 	c.expect("INSERT INTO t VALUES (0, ''); COMMIT; CHECKPOINT; SELECT count(*) FROM t", fmt.Sprintf("[[%d]]", kept+1))
 }
+
+func TestAWriteWhoseUndoDoesNotFitTheDiskSaysSo(t *testing.T) {
+	w := newWorld(t)
+	must(t, os.Mkdir(w.stateDir(), 0o700))
+	c := mcpOnSmallDisk(w, w.stateDir(), "--db-path", "db.duckdb")
+	c.change("CREATE TABLE t AS " + noise(300_000))
+	small := c.change("INSERT INTO t VALUES (1)")
+	free := fill(c, w.stateDir(), 1<<20)
+	c.commitsForGood("UPDATE t SET n = n + 1 WHERE n > 1", "update t 300000", "no space left")
+	c.commitsForGood("CREATE TABLE u AS FROM t; DROP TABLE u", "create u 300001, drop u 300001", "no space left")
+	free()
+	c.undo(small)
+	c.expect("SELECT count(*) FROM t", "[[300000]]")
+}

@@ -120,7 +120,7 @@ func TestAnUndoThatConflictsNamesTheLaterWork(t *testing.T) {
 	first := c.change("UPDATE t SET v = 1").ChangeID
 	gone := c.change("UPDATE t SET v = 7").ChangeID
 	c.object(c.Tool("undo", object{"change_id": gone[:8]}))
-	later, elsewhere := c.change("UPDATE t SET v = 2 WHERE n = 0").ChangeID, c.change("INSERT INTO other VALUES (1)").ChangeID
+	later, elsewhere := c.change("UPDATE t SET v = 2 WHERE n = 0").ChangeID, c.change("INSERT INTO other VALUES (1); INSERT INTO t VALUES (9, 9)").ChangeID
 
 	refusal := c.mistake(c.Tool("undo", object{"change_id": first}))
 	equal(t, refusal.ErrorType, task.UndoConflict)

@@ -74,7 +74,7 @@ func (w *writer) create(t *randomTable) string {
 }
 
 func (w *writer) writeRows(t *randomTable, part int) string {
-	where, column := fmt.Sprintf("part = %d AND %s", part, pick(w, "true", "id % 2 = 0", "random() < 0.5")), pick(w, t.columns...)
+	where, column := fmt.Sprintf("part = %d AND %s", part, pick(w, "true", "id % 2 = 0", "rowid % 2 = 0")), pick(w, t.columns...)
 	value := fmt.Sprintf("(SELECT %s FROM herd_scratch.specimens WHERE k = %d)", column, w.IntN(4))
 	own := fmt.Sprintf("(SELECT DISTINCT id FROM %s WHERE part = %d UNION SELECT %d)", t.name, part, 100*w.next())
 	choices := []string{
@@ -105,7 +105,7 @@ func (w *writer) writeWhole(t *randomTable) string {
 	case choice == 3:
 		return fmt.Sprintf("COMMENT ON TABLE %[1]s IS 'table %[3]d'; COMMENT ON COLUMN %[1]s.%[2]s IS 'column %[3]d'", t.name, column, w.next())
 	case choice == 4:
-		return fmt.Sprintf("ALTER TABLE %s ADD COLUMN added_%d INTEGER %s", t.name, w.next(), pick(w, "", "DEFAULT 7", "DEFAULT (random() * 9)::INTEGER"))
+		return fmt.Sprintf("ALTER TABLE %s ADD COLUMN added_%d INTEGER %s", t.name, w.next(), pick(w, "", "DEFAULT 7", "DEFAULT nextval('numbers')"))
 	case t.indexed: // which keeps the table from being altered
 		t.indexed = false
 		return "DROP INDEX " + t.name + "_index"
@@ -142,10 +142,9 @@ func (w *writer) write(tables []randomTable) randomWrite {
 
 func TestRandomWritesUndoneInAnyLegalOrderLeaveNoTrace(t *testing.T) {
 	world := newWorld(t)
-	world.mustRun("query", "--read-write", "ATTACH 'db.duckdb' (STORAGE_VERSION 'latest')")
-	c := world.mcp(append(uncapped, sharedFile...)...)
-	c.rows(`CREATE TABLE herd_scratch.specimens AS
-		WITH all_types AS (SELECT row_number() OVER () - 1 AS k, * FROM test_all_types())
+	c := world.mcpOnLatestFormat()
+	c.rows(`CREATE SEQUENCE numbers; COMMIT; CREATE TABLE herd_scratch.specimens AS
+		WITH all_types AS (SELECT row_number() OVER () - 1 AS k, * FROM test_all_types(use_large_enum = false))
 		SELECT *, [{'a': k, 'b': [varchar]}::VARIANT, 1.5::VARIANT, NULL][k + 1] AS a_variant, '{"a": 1}'::JSON AS a_json FROM all_types
 		UNION ALL BY NAME SELECT 3 AS k, -0.0::DOUBLE AS "double", 'nan'::FLOAT AS "float", INTERVAL 30 DAY AS "interval", '' AS "varchar", [] AS int_array`)
 	w := &writer{types: map[string]string{}}
@@ -178,7 +177,7 @@ func undoRandomWrites(world *world, c *client, w *writer) {
 		standing = append(standing, write)
 	}
 	if w.IntN(2) == 0 {
-		world.kill(world.engine().PID)
+		world.killEngine()
 	} else {
 		c.rows("CHECKPOINT") // which renumbers rows
 	}

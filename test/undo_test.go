@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -78,12 +79,10 @@ func (c *client) snapshot() string {
 	for _, entry := range catalog {
 		line, _ := json.Marshal(entry)
 		if lines = append(lines, string(line)); *entry[0] == "table" {
-			selects = append(selects, fmt.Sprintf("SELECT %s || [COLUMNS_OF]::TEXT FROM %s", "'"+strings.ReplaceAll(*entry[1], "'", "''")+"'", *entry[1]))
+			selects = append(selects, fmt.Sprintf("SELECT '%d' || list_value(UNPACK(COLUMNS(*)::TEXT))::TEXT FROM %s", len(lines), *entry[1]))
 		}
 	}
-	rows := strings.ReplaceAll(strings.Join(selects, " UNION ALL "), "[COLUMNS_OF]", "list_value(*COLUMNS(*)::TEXT)")
-	rows = strings.ReplaceAll(rows, "*COLUMNS(*)::TEXT", "UNPACK(COLUMNS(*)::TEXT)")
-	for _, row := range decode[[][]string](c.t, []byte(c.rows(rows+" ORDER BY ALL"))) {
+	for _, row := range decode[[][]string](c.t, []byte(c.rows(strings.Join(selects, " UNION ALL ")+" ORDER BY ALL"))) {
 		lines = append(lines, row[0])
 	}
 	return strings.Join(lines, "\n")
@@ -99,7 +98,19 @@ func (c *client) hasSnapshot(want string) {
 	}
 }
 
-var uncapped = []string{"--max-rows", "0", "--max-chars", "0"}
+// killEngine returns once the daemon knows, so that the next call is no suspect.
+func (w *world) killEngine() {
+	w.t.Helper()
+	pid := w.engine().PID
+	w.kill(pid)
+	eventually(w.t, "the daemon has seen the engine die", func() bool { return w.engine().PID != pid })
+}
+
+// mcpOnLatestFormat serves a file that can hold every type, and triggers. Its results have no caps.
+func (w *world) mcpOnLatestFormat() *client {
+	w.mustRun("query", "--read-write", "ATTACH 'db.duckdb' (STORAGE_VERSION 'latest')")
+	return w.mcp(append([]string{"--max-rows", "0", "--max-chars", "0"}, sharedFile...)...)
+}
 
 const shop = `
 	CREATE SCHEMA s; CREATE SEQUENCE s.ids;
@@ -117,7 +128,7 @@ const shop = `
 	INSERT INTO tree VALUES (1, NULL); INSERT INTO tree VALUES (2, 1); INSERT INTO tree VALUES (3, 2)`
 
 func TestEachKindOfWriteIsReportedRehearsedUndoneAndRedone(t *testing.T) {
-	c := newWorld(t).mcp(append(uncapped, sharedFile...)...)
+	c := newWorld(t).mcpOnLatestFormat()
 	c.change(shop)
 	before := c.snapshot()
 	for _, write := range [][2]string{
@@ -157,12 +168,16 @@ func TestEachKindOfWriteIsReportedRehearsedUndoneAndRedone(t *testing.T) {
 		{"ALTER TABLE orders ADD COLUMN extra TEXT", "alter orders 0"},
 		{"ALTER TABLE people RENAME name TO called; ALTER TABLE people RENAME TO folk", "alter people 0, alter folk 0"},
 		{"ALTER TABLE people ALTER name DROP NOT NULL; ALTER TABLE people ALTER name SET DEFAULT 'y'", "alter people 0, alter people 0"},
+		{"CREATE TABLE next AS FROM dups WHERE n = 2; DROP TABLE dups; ALTER TABLE next RENAME TO dups", "create next 1, drop dups 4, alter dups 0"},
+		{"ALTER TABLE items ADD PRIMARY KEY (id)", "alter items 1"},
+		{"CREATE TRIGGER log AFTER DELETE ON dups FOR EACH STATEMENT INSERT INTO indexed VALUES (9, 9); DELETE FROM dups", "create log 0, delete dups 4, insert indexed 1"},
+		{"CREATE TRIGGER log AFTER INSERT ON dups FOR EACH STATEMENT DELETE FROM indexed; INSERT INTO dups FROM dups", "create log 0, insert dups 4, delete indexed 4"},
 		{"ALTER VIEW s.named RENAME TO called", "alter s.called 0"},
 		{"COMMENT ON COLUMN people.name IS NULL; COMMENT ON VIEW s.named IS 'new'", "alter people 0, alter s.named 0"},
 	} {
 		t.Run(write[0], func(t *testing.T) {
 			c := c.as(t)
-			rehearsal := c.written(c.Tool("execute_query", object{"sql": write[0], "dry_run": true}))
+			rehearsal := c.rehearse(write[0])
 			made := c.change(write[0])
 			after := c.snapshot()
 			undone := c.undo(made)
@@ -175,4 +190,81 @@ func TestEachKindOfWriteIsReportedRehearsedUndoneAndRedone(t *testing.T) {
 		})
 	}
 	c.hasSnapshot(before)
+}
+
+func TestTypesMacrosAndSequencesComeBackAsTheyWere(t *testing.T) {
+	c := newWorld(t).mcp(sharedFile...)
+	c.change(`CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE MACRO plus(a, b := 2) AS a + b; CREATE SEQUENCE ids START 10 INCREMENT 5;
+		CREATE TABLE t (id INTEGER PRIMARY KEY DEFAULT nextval('ids'), m mood NOT NULL DEFAULT 'ok'); INSERT INTO t DEFAULT VALUES`)
+	dropped := c.change("DROP SEQUENCE ids CASCADE; DROP TYPE mood; DROP MACRO plus")
+	equal(t, dropped.String(), "drop ids 0, drop t 1, drop mood 0, drop plus 0")
+	c.undo(dropped)
+	c.expect("INSERT INTO t DEFAULT VALUES; SELECT plus(id), m, enum_range(NULL::mood) FROM t ORDER BY id", `[[12,"ok",["sad","ok"]],[17,"ok",["sad","ok"]]]`)
+	c.refuses("INSERT INTO t VALUES (10, 'ok')", "primary key")
+
+	c.change("CALL dbgen(sf = 0)")
+	generated := c.change("FROM dbgen(sf = 0.0001)")
+	contains(t, generated.String(), "insert region 5")
+	c.undo(generated)
+	c.expect("SELECT count(*) FROM region", "[[0]]")
+}
+
+func TestAnOverwrittenFileComesBack(t *testing.T) {
+	w := newWorld(t)
+	w.write("source.csv", "n\n1\n2\n")
+	w.write("parts/n=1/old.csv", "kept")
+	c := w.mcp(sharedFile...)
+	const sql = "COPY (SELECT 7 AS m) TO 'source.csv'; COPY (SELECT 2 AS n, 3 AS m) TO 'parts' (PARTITION_BY n, OVERWRITE); COPY (FROM 'source.csv') TO 'new.csv'"
+	isUntouched := func() {
+		t.Helper()
+		equal(t, w.read("source.csv")+w.read("parts/n=1/old.csv"), "n\n1\n2\nkept")
+		equal(t, w.exists("new.csv") || w.exists("parts/n=2"), false)
+	}
+	source := c.rehearse(sql).Changes[0]
+	equal(t, fmt.Sprint(source.Overwrites, source.TextBefore, source.TextAfter), "true [n 1 2 (6 B)] [m 7 (4 B)]")
+	isUntouched()
+	c.refuses(sql+"; SELECT error('late')", "late")
+	isUntouched()
+
+	made := c.change(sql)
+	equal(t, made.String(), "write_file source.csv 1, write_file parts 1, write_file new.csv 1")
+	equal(t, w.read("new.csv"), "m\n7\n")
+	w.write("new.csv", "edited by hand")
+	c.refusesUndo(made, task.UndoConflict, "new.csv", "another program")
+	equal(t, w.read("source.csv"), "m\n7\n")
+
+	w.write("new.csv", "m\n7\n")
+	again := c.change("COPY (SELECT 7 AS m) TO 'new.csv'")
+	c.refusesUndo(made, task.UndoConflict, again.ChangeID)
+	c.undo(again)
+	equal(t, c.undo(made).Changes[0].String(), "remove "+w.path("new.csv"))
+	isUntouched()
+}
+
+func (w *world) read(name string) string {
+	w.t.Helper()
+	content, err := os.ReadFile(w.path(name))
+	must(w.t, err)
+	return string(content)
+}
+
+func TestDeclaredToolsAndTasksAreRehearsedAndUndoneToo(t *testing.T) {
+	w := newWorld(t)
+	w.write("tools.yaml", `
+tools:
+  - name: forget
+    description: Removes a number.
+    writes: true
+    params: [{name: n, type: integer, description: The number.}]
+    sql: DELETE FROM t WHERE n = $n`)
+	w.mustRun("query", "--db-path", "db.duckdb", "--read-write", "CREATE TABLE t AS FROM range(3) t(n)")
+	c := w.mcp(append([]string{"--tools", "tools.yaml"}, sharedFile...)...)
+	equal(t, c.written(c.Tool("forget", object{"n": 1, "dry_run": true})).shows(), "[[1]] []")
+	byTool := c.written(c.Tool("forget", object{"n": 1}))
+	id := c.startTask("UPDATE t SET n = 9 WHERE n = 2")
+	byTask := decode[struct{ Result written }](t, c.object(c.Tool("get_task", object{"task_id": id, "wait_ms": hang.Milliseconds()}))).Result
+	equal(t, byTool.String()+", "+byTask.String(), "delete t 1, update t 1")
+	c.undo(byTool)
+	c.undo(byTask)
+	c.expect("FROM t ORDER BY n", "[[0],[1],[2]]")
 }

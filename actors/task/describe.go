@@ -26,6 +26,8 @@ func (c Change) String() string {
 		return "update " + rows + " of " + c.Table
 	case c.Action == Delete:
 		return "delete " + rows + " from " + c.Table
+	case c.Removes:
+		return "remove " + c.File
 	case c.Action == WriteFile && c.Overwrites:
 		return "overwrite " + c.File
 	case c.Action == WriteFile:

@@ -78,6 +78,8 @@ type Mistake struct {
 	Line int `json:"line,omitempty"`
 	// Table is the table, other object or file of an [UndoConflict], as a [Change] names it.
 	Table string `json:"table,omitempty"`
+	// Later has the saved changes that cause an [UndoConflict], which may be none. It is nil if they are not known.
+	Later *[]ID `json:"later,omitempty"`
 }
 
 // JournalError is the type of the mistake that says a task could not be stored.

@@ -34,8 +34,9 @@ type Change struct {
 	Rows int64 `json:"rows"`
 	// Uncounted says that Rows is not known, as on a cluster before a write has run.
 	Uncounted bool `json:"uncounted,omitempty"`
-	// Overwrites says that File existed before.
+	// Overwrites says that File existed before, and Removes that an undo takes it away again.
 	Overwrites bool `json:"overwrites,omitempty"`
+	Removes    bool `json:"removes,omitempty"`
 	// Sample is set only in a dry run, and for [Query.ChangedRows].
 	*Sample
 }
@@ -51,6 +52,10 @@ type Sample struct {
 	// Paired counts the leading rows of Before that became the row at the same
 	// index of After. The rest of Before were removed, and the rest of After added.
 	Paired int `json:"paired,omitempty"`
+	// TextBefore and TextAfter are the lines of an object's definition that
+	// differ, or the first lines and the size of a file.
+	TextBefore []string `json:"textBefore,omitempty"`
+	TextAfter  []string `json:"textAfter,omitempty"`
 }
 
 // Write is the account of all that one call has changed.

@@ -101,7 +101,7 @@ func (s *Store) update(c *cursor, entries []task.Entry) {
 		if e.UndoneBy = undoneBy[e.ID]; e.UndoneBy != "" {
 			e.Undoable = new(false)
 		} else if e.CanUndo() && !s.options.Undoable(e.ID) {
-			e.Undoable, e.Warning = new(false), "What would undo it is no longer kept."
+			e.Undoable, e.Warning = new(false), "What would undo it has expired: the oldest changes are dropped to stay within --undo-limit."
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -18,7 +19,7 @@ import (
 func (s Screen) Changes(changes []task.Change) string {
 	var out strings.Builder
 	for i, change := range changes {
-		rows := s.sample(change)
+		rows := s.text(change.Sample) + s.sample(change)
 		if i > 0 && (rows != "" || changes[i-1].Sample != nil) {
 			out.WriteString("\n")
 		}
@@ -27,16 +28,37 @@ func (s Screen) Changes(changes []task.Change) string {
 	return out.String()
 }
 
+// text draws the lines of a definition or of a file.
+func (s Screen) text(sample *task.Sample) string {
+	if sample == nil {
+		return ""
+	}
+	var out strings.Builder
+	for _, line := range sample.TextBefore {
+		out.WriteString(s.Fit(s.paint(red, "- "+oneLine(line))) + "\n")
+	}
+	for _, line := range sample.TextAfter {
+		out.WriteString(s.Fit(s.paint(green, "+ "+oneLine(line))) + "\n")
+	}
+	return out.String()
+}
+
 func (s Screen) sample(change task.Change) string {
 	if change.Sample == nil || len(change.Before)+len(change.After) == 0 {
 		return ""
 	}
+	if change.Action == task.Alter {
+		return s.alteredRows(*change.Sample)
+	}
 	var (
 		before, after = change.Before, change.After
 		paired        = min(change.Paired, len(before), len(after))
-		shown         = len(before) + len(after) - paired
 		text          string
 	)
+	for change.Action == task.Update && paired < min(len(before), len(after)) && resemble(before[paired], after[paired], len(change.Columns)) {
+		paired++
+	}
+	shown := len(before) + len(after) - paired
 	if change.ColumnsAfter != nil && !slices.Equal(change.Columns, change.ColumnsAfter) {
 		text = s.diff(newDiff(change.Columns, before, nil, 0)) + s.diff(newDiff(change.ColumnsAfter, nil, after, 0))
 	} else {
@@ -45,10 +67,46 @@ func (s Screen) sample(change task.Change) string {
 	if change.Action == task.Replace {
 		shown = len(before)
 	}
-	if more := change.Rows - int64(shown); more > 0 && change.Action != task.Alter {
+	if more := change.Rows - int64(shown); more > 0 {
 		text += s.Fit(s.Faint(fmt.Sprintf("  … and %s more", humanize.Comma(more)))) + "\n"
 	}
 	return text
+}
+
+// resemble reports whether two rows agree in their first value, or in all the others.
+// DuckDB updates a list or a key by removing the row and adding another.
+func resemble(a, b json.RawMessage, columns int) bool {
+	x, y := diffCells(a, columns), diffCells(b, columns)
+	return columns > 1 && (x[0] == y[0] || slices.Equal(x[1:], y[1:]))
+}
+
+// alteredRows draws the values that an ALTER removes, adds or converts, if it does.
+func (s Screen) alteredRows(sample task.Sample) string {
+	switch before, after := sample.Before, sample.After; {
+	case sample.ColumnsAfter != nil && len(sample.ColumnsAfter) != len(sample.Columns):
+		return s.diff(columnDiff(sample))
+	case slices.EqualFunc(before, after, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }):
+		return ""
+	default:
+		return s.diff(newDiff(sample.Columns, before, after, min(len(before), len(after))))
+	}
+}
+
+// columnDiff has the rows once, with the column that is dropped or added as the one that changed.
+func columnDiff(sample task.Sample) diff {
+	d, others := newDiff(sample.Columns, sample.Before, nil, 0), sample.ColumnsAfter
+	if len(others) > len(sample.Columns) {
+		d, others = newDiff(others, nil, sample.After, 0), sample.Columns
+	}
+	same := make([]bool, len(d.columns))
+	for j, name := range d.columns {
+		same[j] = slices.Contains(others, name)
+		d.changed = append(d.changed, !same[j])
+	}
+	for i := range d.lines {
+		d.lines[i].same, d.lines[i].alone = same, true
+	}
+	return d
 }
 
 // diff is rows that were removed, added or changed, in the order in which they are drawn.
@@ -64,6 +122,8 @@ type diffLine struct {
 	cells []string
 	// same marks, in one of a pair, the cells that its partner has too.
 	same []bool
+	// alone says that the partner is not drawn.
+	alone bool
 }
 
 func (l diffLine) style(column int) lipgloss.Style {
@@ -148,6 +208,8 @@ func (s Screen) diff(d diff) string {
 		switch {
 		case i == 0:
 			out.WriteString("  " + text)
+		case d.lines[i-1].alone:
+			out.WriteString("  " + text)
 		case d.lines[i-1].added:
 			out.WriteString(s.paint(green, "+") + " " + text)
 		default:
@@ -222,7 +284,7 @@ func (d diff) choose(s Screen) (kept, widths []int) {
 func (d diff) cell(i, j, width int) string {
 	line := d.lines[i]
 	text := line.cells[j]
-	if line.same == nil || line.same[j] {
+	if line.same == nil || line.same[j] || line.alone {
 		return text
 	}
 	partner := i + 1

@@ -79,6 +79,8 @@ func (s Screen) what(e task.Entry) string {
 	switch {
 	case e.Undoes != "":
 		return "undo " + s.ID(e.Undoes)
+	case e.Tool == "undo":
+		return "undo " + s.ID(task.ID(strings.TrimPrefix(e.SQL, "UNDO ")))
 	case e.Tool == "execute_query":
 		return oneLine(e.SQL)
 	case string(e.Params) == "[]":

@@ -116,15 +116,11 @@ func (w *rowWatch) compare(set *rowSet, b *batch, allGone bool) error {
 			ids := chunk.Column(0)
 			for row := range chunk.Size() {
 				id := duck.Cell[int64](ids, row)
-				at, ok := next, next < len(b.rows) && b.rows[next].id == id
-				if !ok {
-					at, ok = slices.BinarySearchFunc(b.rows, id, func(old oldRow, id int64) int { return cmp.Compare(old.id, id) })
-				}
-				if next = at; !ok {
+				if next = b.seek(next, id); next == len(b.rows) || b.rows[next].id != id {
 					continue
 				}
-				old := &b.rows[at]
-				next, old.found, encoded = at+1, true, encode(encoded[:0], row)
+				old := &b.rows[next]
+				next, old.found, encoded = next+1, true, encode(encoded[:0], row)
 				if before := b.bytes[old.start:old.end]; !bytes.Equal(before, encoded) {
 					r.keep(set, record{before, encoded})
 					updated.add(before)
@@ -142,6 +138,15 @@ func (w *rowWatch) compare(set *rowSet, b *batch, allGone bool) error {
 		}
 	}
 	return nil
+}
+
+// seek returns the place of the first row whose id is not below one. It is quick if that is the guess.
+func (b *batch) seek(guess int, id int64) int {
+	if (guess == 0 || b.rows[guess-1].id < id) && (guess == len(b.rows) || b.rows[guess].id >= id) {
+		return guess
+	}
+	at, _ := slices.BinarySearchFunc(b.rows, id, func(old oldRow, id int64) int { return cmp.Compare(old.id, id) })
+	return at
 }
 
 // condition selects a batch's rows, and perhaps some between them. DuckDB skips

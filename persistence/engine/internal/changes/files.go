@@ -197,7 +197,7 @@ func (r *Recorder) recordMoves(s *stage.Stage, change task.Change) (err error) {
 		}
 		e := fileEdit{Path: move.Path, Before: fileState{Folder: move.Kind == stage.RemoveFolder}, After: fileState{Folder: move.Kind == stage.MakeFolder}}
 		if move.Old != (stage.Version{}) {
-			done.Change.Overwrites, r.account.destructive = true, true
+			done.Change.Overwrites, r.account.destructive = !change.Removes, true
 			if e.Before, err = r.readFile(move.Path, true); errors.Is(err, ErrStopped) {
 				return err
 			} else if err != nil {
@@ -261,7 +261,7 @@ func (r *Recorder) stateOf(path string, content io.Writer) (state fileState, err
 	defer file.Close()
 	hash := xxh3.New()
 	err = r.copy(io.MultiWriter(hash, content), file)
-	return fileState{Hash: fmt.Sprintf("%x", hash.Sum128().Bytes()), Mode: info.Mode().Perm()}, err
+	return fileState{Hash: fmt.Sprintf("%x", hash.Sum128().Bytes()), Mode: info.Mode().Perm(), Size: info.Size(), Head: headOf(file)}, err
 }
 
 // copy is [io.Copy] until the call is stopped.

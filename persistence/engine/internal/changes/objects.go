@@ -185,7 +185,7 @@ func (r *Recorder) contents(t table, addedColumn bool) (string, error) {
 	if addedColumn {
 		last := len(t.Columns) - 1
 		// Rows that are inserted later hold nothing in it, if it has no default.
-		return r.conn.Text(fmt.Sprintf("SELECT system.main.bit_xor(DISTINCT %s(c%d))::VARCHAR FROM %s WHERE %t OR c%[2]d IS NOT NULL",
+		return r.conn.Text(fmt.Sprintf("SELECT coalesce(system.main.bit_xor(DISTINCT %s(c%d)), 0)::VARCHAR FROM %s WHERE %t OR c%[2]d IS NOT NULL",
 			keyFunction, last, t.from(), t.Columns[last].Default != ""))
 	}
 	var (

@@ -3,6 +3,7 @@ package changes
 import (
 	"slices"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -74,6 +75,11 @@ func (w *Watch) Done(count int64) error {
 	}
 	if kind := w.original.Kind; kind == sqltext.Attach || kind == sqltext.Detach {
 		r.known = nil
+	}
+	if s := w.original; s.Is(0, "alter") && s.Is(1, "sequence") && s.Find(0, "owned") > 2 {
+		change := task.Change{Table: r.tracker.name(s.Targets()[0]), Object: string(sequenceKind), Action: task.Alter}
+		r.account.steps = append(r.account.steps, step{Rows: &rowStep{Change: change}})
+		r.cannotUndo("DuckDB cannot take a sequence from its owner.")
 	}
 	if w.catalog != nil {
 		return w.catalog.finish()

@@ -142,27 +142,37 @@ type fileState struct {
 	Link   string      `json:",omitempty"`
 	Hash   string      `json:",omitempty"`
 	Mode   fs.FileMode `json:",omitempty"`
+	Size   int64       `json:",omitempty"`
+	// Head is the first lines of a file of text.
+	Head string `json:",omitempty"`
 	// Saved is the content, of a Before.
 	Saved undolog.Section `json:",omitzero"`
 }
 
-// changes yields what the step reports, each with the rows that show it.
-func (s step) changes() iter.Seq2[task.Change, []*rowSet] {
-	return func(yield func(task.Change, []*rowSet) bool) {
+// evidence is what shows one change: rows, and an edit of the catalog or edits of files.
+type evidence struct {
+	sets  []*rowSet
+	edit  *edit
+	files []fileEdit
+}
+
+// changes yields what the step reports.
+func (s step) changes() iter.Seq2[task.Change, evidence] {
+	return func(yield func(task.Change, evidence) bool) {
 		switch {
 		case s.Rows != nil:
-			yield(s.Rows.Change, []*rowSet{&s.Rows.rowSet})
+			yield(s.Rows.Change, evidence{sets: []*rowSet{&s.Rows.rowSet}})
 		case s.Files != nil:
-			yield(s.Files.Change, nil)
+			yield(s.Files.Change, evidence{files: s.Files.Edits})
 		}
 		for _, e := range s.Objects {
-			var sets []*rowSet
+			shown := evidence{edit: &e}
 			for _, o := range e.sides() {
 				if o.Rows != nil {
-					sets = append(sets, o.Rows)
+					shown.sets = append(shown.sets, o.Rows)
 				}
 			}
-			if e.Change != nil && !yield(*e.Change, sets) {
+			if e.Change != nil && !yield(*e.Change, shown) {
 				return
 			}
 		}

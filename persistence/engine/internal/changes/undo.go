@@ -82,17 +82,18 @@ func damaged(id task.ID, cause error) error {
 }
 
 // conflict says which later work stands in an undo's way.
-func conflict(table, format string, args ...any) error {
+func conflict(table, format string, args ...any) *task.Mistake {
 	return &task.Mistake{Type: task.UndoConflict, Table: table,
 		Message: fmt.Sprintf("The undo would lose later work on %s: %s. Nothing was changed.", table, fmt.Sprintf(format, args...))}
 }
 
-// blocked turns DuckDB's refusal of something that an undo must do into a conflict.
-func blocked(table string, err error) error {
+// blocked turns DuckDB's refusal of something that an undo must do to an object into a conflict.
+func (u *Undo) blocked(object path, err error) error {
 	switch e := duck.AsError(err); e.Class {
 	case duck.Constraint, duck.Catalog, duck.Binder, duck.Dependency, duck.Conversion, duck.Transaction:
-		return &task.Mistake{Type: task.UndoConflict, Table: table,
-			Message: fmt.Sprintf("Later work on %s, or on what it relies on, is in the way of the undo. Nothing was changed.\n\n%s", table, e.Summary())}
+		name := u.tracker.name(u.obstacle(object, e.Cause == duck.StillReferenced))
+		return &task.Mistake{Type: task.UndoConflict, Table: name, Message: fmt.Sprintf(
+			"Later work on %s, or on what it relies on, is in the way of the undo. Nothing was changed.\n%s", name, e.Summary())}
 	}
 	return err
 }
@@ -100,7 +101,9 @@ func blocked(table string, err error) error {
 // Undo is a past change that is being taken back.
 type Undo struct {
 	*Recorder
-	past    *change
+	past *change
+	// later are the changes since that still stand.
+	later   []*change
 	release func()
 
 	// emptied has the tables from which it has deleted rows, or updated some, that were there before it.
@@ -157,12 +160,11 @@ func (u *Undo) Writes() (database string, files bool) {
 }
 
 // Apply takes the change back within the open transaction.
-func (u *Undo) Apply() error {
-	later, err := u.laterChanges()
-	if err == nil {
-		err = u.checkIdentity(later)
+func (u *Undo) Apply() (err error) {
+	if u.later, err = u.laterChanges(); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := cmp.Or(u.checkIdentity(), u.checkFilesRewritten(), u.checkRowsRewritten()); err != nil {
 		return err
 	}
 	for _, was := range databasesOf(u.past.steps) {
@@ -175,6 +177,10 @@ func (u *Undo) Apply() error {
 			return err
 		}
 	}
+	return u.sparingViews(u.undoSteps)
+}
+
+func (u *Undo) undoSteps() error {
 	steps := slices.Clone(u.past.steps)
 	slices.Reverse(steps)
 	for len(steps) > 0 {
@@ -183,13 +189,13 @@ func (u *Undo) Apply() error {
 		case err != nil:
 		case s.Rows != nil:
 			taken, err = u.undoRows(steps)
-			err = blocked(s.Rows.Change.Table, err)
+			err = u.blocked(s.Rows.Path, err)
 		case s.Files != nil:
 			err = u.undoFiles(s.Files)
 		default:
 			var edits []edit
 			edits, taken = likeEdits(steps)
-			err = blocked(u.tracker.name(edits[0].sides()[0].Path), u.undoObjects(edits))
+			err = u.blocked(edits[0].sides()[0].Path, u.undoObjects(edits))
 		}
 		if err != nil {
 			return err

@@ -50,6 +50,7 @@ func (u *Undo) undoFiles(done *fileStep) error {
 	}
 	change := done.Change
 	change.Rows, change.Overwrites = 0, false
+	change.Removes = !slices.ContainsFunc(done.Edits, func(e fileEdit) bool { return e.Before != fileState{} })
 	return u.recordMoves(s, change)
 }
 

@@ -217,7 +217,7 @@ func (w *rowUndo) match() (string, error) {
 	}
 	found, err := w.count(matches)
 	if missing := w.added + w.changed - found; err == nil && missing > 0 {
-		return "", conflict(w.name, "%s of the rows that the change wrote %s been changed or deleted since",
+		return "", w.rowConflict(w.Path, "%s of the rows that the change wrote %s been changed or deleted since",
 			humanize.Comma(missing), english.PluralWord(int(missing), "has", "have"))
 	}
 	return matches, err

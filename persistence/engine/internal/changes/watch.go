@@ -298,14 +298,14 @@ func (r *Recorder) findFrom(object path, name []string) (path, error) {
 	return nil, nil
 }
 
-// watchLoads adds every table that an IMPORT DATABASE or a COPY FROM DATABASE may add rows to.
+// watchLoads adds every table that a statement may add rows to without naming it.
 func (w *Watch) watchLoads(s sqltext.Statement) error {
 	if !loadsDatabase(s) {
 		return nil
 	}
 	objects, err := w.recorder.list(plainObjects)
 	for _, o := range objects {
-		if err == nil && o.Kind == tableKind && (s.Kind == sqltext.Import || strings.EqualFold(o.Path[0], s.Name(s.Body+5))) {
+		if err == nil && o.Kind == tableKind && (s.Kind != sqltext.Copy || strings.EqualFold(o.Path[0], s.Name(s.Body+5))) {
 			var rows *rowWatch
 			if rows, err = w.watchTable(o.Path.sql(), sqltext.RowWrite{Verb: "insert"}, false); rows != nil {
 				rows.incidental = true
@@ -315,8 +315,9 @@ func (w *Watch) watchLoads(s sqltext.Statement) error {
 	return err
 }
 
+// loadsDatabase is true of IMPORT DATABASE, COPY FROM DATABASE and the generators of TPC data.
 func loadsDatabase(s sqltext.Statement) bool {
-	return s.Kind == sqltext.Import || (s.Kind == sqltext.Copy && s.Is(s.Body+1, "from"))
+	return s.Kind == sqltext.Import || (s.Kind == sqltext.Copy && s.Is(s.Body+1, "from")) || (!defines(s) && (s.Calls("dbgen") || s.Calls("dsdgen")))
 }
 
 func (w *rowWatch) close() {

@@ -42,7 +42,8 @@ func (r *Rows) Next() bool {
 // Count returns how many rows the statement wrote, if its result says so, and
 // else 0. It must come before Next, which still yields that result.
 func (r *Rows) Count() int64 {
-	if r.Width() == 0 || r.Name(0) != "Count" || r.Type(0).ID != BigInt {
+	// The column has the second name if the table has a trigger.
+	if r.Width() == 0 || (r.Name(0) != "Count" && r.Name(0) != "count_star()") || r.Type(0).ID != BigInt {
 		return 0
 	}
 	if r.peeked = r.Next(); !r.peeked || r.size == 0 {

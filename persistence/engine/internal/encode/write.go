@@ -62,6 +62,7 @@ func (res *Result) FinishWith(w *task.Write, dryRun bool) []byte {
 	for rows := task.SampleRows - 1; !fits() && dryRun && rows >= 0; rows-- {
 		report.Changes = withSamples(w.Changes, func(s task.Sample) *task.Sample {
 			s.Before, s.After, s.Paired = s.Before[:min(len(s.Before), rows)], s.After[:min(len(s.After), rows)], min(s.Paired, rows)
+			s.TextBefore, s.TextAfter = s.TextBefore[:min(len(s.TextBefore), rows)], s.TextAfter[:min(len(s.TextAfter), rows)]
 			return &s
 		})
 	}

@@ -93,7 +93,7 @@ func (s *script) endDryRun() error {
 // rehearse changes the plan of a dry run's statement so that it leaves no trace, or reports that it must not run.
 func (s *script) rehearse(plan *policy.Plan) (runs bool, err error) {
 	what := task.Redact(fmt.Sprintf("%.200s", strings.Join(strings.Fields(s.current.Text(0, s.current.Len())), " ")))
-	if plan.Irrevocable || plan.Kind == sqltext.Maintenance || plan.Verb() == "install" {
+	if plan.Irrevocable || plan.Kind == sqltext.Maintenance || plan.Verb() == "install" || (plan.Kind == sqltext.Query && plan.Calls("setval")) {
 		s.warn("Not done in a dry run, as it cannot be rolled back: " + what + ".")
 		return false, nil
 	}
@@ -106,9 +106,10 @@ func (s *script) rehearse(plan *policy.Plan) (runs bool, err error) {
 		s.warn("Only for the length of the dry run: " + what + ".")
 		return true, nil
 	}
-	if err := s.db.MayWrite(file); err != nil && !files.Within(files.AttachedRoot(s.db.Config), file) {
-		return false, err
-	} else if err == nil {
+	if !files.Within(files.AttachedRoot(s.db.Config), file) {
+		if err := s.db.MayWrite(file); duck.AsError(err).Cause == duck.AccessDisabled { // the guard has checked the rest
+			return false, err
+		}
 		s.warn("This would create the database " + file + ": " + what + ".")
 	}
 	trial := filepath.Join(files.AttachedRoot(s.db.Config), rand.Text())
