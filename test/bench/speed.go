@@ -15,20 +15,30 @@ func (b *bench) latency() []row {
 	}
 	for _, query := range contenders {
 		query("CREATE TABLE thousand AS FROM wide LIMIT 1000")
+		query("CREATE TABLE keyed (id INTEGER PRIMARY KEY, name VARCHAR, price DECIMAL(12, 2))")
+		query("INSERT INTO keyed SELECT id, name, price FROM wide")
 	}
+	always := func(sql string) func(int) string { return func(int) string { return sql } }
+	byKey := func(n int) string { return fmt.Sprint("SELECT * FROM keyed WHERE id = ", n*37) }
 	var rows []row
 	for _, work := range []struct {
-		name, sql string
-		burst     int
-	}{{"SELECT 1, median", "SELECT 1", 100}, {"1,000 rows × 8 columns, median", "SELECT * FROM thousand", 20}} {
+		name  string
+		sql   func(call int) string
+		burst int
+	}{
+		{"SELECT 1, median", always("SELECT 1"), 100},
+		{"a lookup by key, median", byKey, 100},
+		{"1,000 rows × 8 columns, median", always("SELECT * FROM thousand"), 20},
+	} {
 		var taken [3]samples
 		for round := range 21 {
 			if round == 1 {
 				taken = [3]samples{} // the first round only warms up
 			}
 			for i, query := range contenders {
-				for range work.burst {
-					taken[i].time(func() { query(work.sql) })
+				for n := range work.burst {
+					sql := work.sql(round*work.burst + n)
+					taken[i].time(func() { query(sql) })
 				}
 			}
 		}

@@ -31,6 +31,7 @@ type Transaction struct {
 func (db *Database) Commit(c duck.Conn, tx Transaction) (landed bool, err error) {
 	written := db.writable(tx.MayWrite)
 	defer lock(written)()
+	defer db.snapshots.change()()
 	tx.Elsewhere = db.elsewhere.Load()
 	if len(tx.Changes) > 0 {
 		own, elsewhere, err := db.holdOwn(c)
@@ -152,6 +153,7 @@ func (db *Database) checkpoint(c duck.Conn, file *files.Held) error {
 func (db *Database) BetweenCommits(wanted func(name string) bool, work func() error) error {
 	held := db.writable(wanted)
 	defer lock(held)()
+	defer db.snapshots.change()()
 	if err := db.Ledger.Sync(); err != nil {
 		return err
 	}

@@ -1,24 +1,30 @@
 package database
 
 import (
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
-// scanAfter is how many connections are replaced before the definitions are
-// read, which costs about as much as setting up that many.
+// scanAfter is how many reads go the long way before the definitions are read,
+// which costs about as much as that many could have saved.
 const scanAfter = 50
 
-// definitions knows whether any view or macro can leave state on the connection
-// of a query that uses it. A seed cannot be taken off again: to set another
-// would leave 32 bits of chance, and uuid() would repeat itself.
+// definitions knows what the views and macros hide.
 type definitions struct {
+	// vocabulary is nil while it is not known, or if no read can be called plain.
+	vocabulary atomic.Pointer[sqltext.Vocabulary]
+
 	mu sync.Mutex
-	// stateful lasts as long as the engine, since calls may still see what is dropped.
-	stateful, known bool
+	// stateful says that one can leave state on the connection of a query that uses
+	// it. A seed cannot be taken off again: to set another would leave 32 bits of
+	// chance, and uuid() would repeat itself. It lasts as long as the engine, since
+	// calls may still see what is dropped.
+	stateful bool
+	// stateKnown and namesKnown say that the last scan still holds for stateful and for vocabulary.
+	stateKnown, namesKnown bool
 	// version grows whenever unseen definitions may arrive, and asked counts the questions since.
 	version, asked int
 }
@@ -34,31 +40,83 @@ func (db *Database) NoteDefinitions(s sqltext.Statement) {
 	db.Formats.NoteDefinitions(s)
 	imports := s.Kind == sqltext.Attach || s.Kind == sqltext.Import || s.Kind == sqltext.Extension ||
 		(s.Kind == sqltext.Pragma && s.Writes()) || (s.Kind == sqltext.Copy && s.Has("database"))
-	defines := s.Is(s.Body, "create") && !s.Is(s.Object(), "table") && MayLeaveState(s)
-	if !imports && !defines {
-		return
+	defines := s.MayStoreSQL()
+	if imports || defines {
+		db.definitions.change(imports, defines && !s.Is(s.Object(), "table") && MayLeaveState(s))
 	}
-	d := &db.definitions
+}
+
+// ForgetDefinitions is told of a change to the catalog that came from no statement of a client's.
+func (db *Database) ForgetDefinitions() { db.definitions.change(true, false) }
+
+func (d *definitions) change(unseen, stateful bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stateful, d.known, d.version, d.asked = d.stateful || defines, false, d.version+1, 0
+	d.vocabulary.Store(nil)
+	d.stateful, d.stateKnown, d.namesKnown = d.stateful || stateful, d.stateKnown && !unseen, false
+	d.version, d.asked = d.version+1, 0
+}
+
+// IsPlainRead reports whether a statement may run in a snapshot that is kept.
+func (db *Database) IsPlainRead(s sqltext.Statement) bool {
+	vocabulary := db.definitions.vocabulary.Load()
+	return vocabulary != nil && s.IsPlainRead(vocabulary)
 }
 
 // areStateless is false while it is not known. It may read the catalog on c.
 func (d *definitions) areStateless(c duck.Conn) bool {
 	d.mu.Lock()
 	d.asked++
-	stateless, scan, version := d.known && !d.stateful, !d.known && !d.stateful && d.asked%scanAfter == 0, d.version
+	stateless, due, version := d.stateKnown && !d.stateful, !d.namesKnown && d.asked%scanAfter == 0, d.version
 	d.mu.Unlock()
-	if !scan {
+	if !due {
 		return stateless
 	}
-	found, err := c.Texts(`SELECT sql FROM system.main.duckdb_views() WHERE NOT internal
-		UNION ALL SELECT macro_definition FROM system.main.duckdb_functions() WHERE NOT internal`)
-	stateful := slices.ContainsFunc(found, func(row []string) bool { return MayLeaveState(sqltext.One(row[0])) })
+	vocabulary, stateful, err := scan(c)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stateful, d.known = d.stateful || stateful, err == nil && d.version == version
-	return false
+	if d.stateful = d.stateful || stateful; err == nil && d.version == version {
+		d.stateKnown, d.namesKnown = true, true
+		d.vocabulary.Store(vocabulary)
+	}
+	return stateless
+}
+
+// scanSQL gives each name, what it is, and for one that a user has defined its SQL.
+const scanSQL = `
+	SELECT lower(function_name), CASE
+			WHEN bool_or(internal) AND NOT bool_and(internal) THEN 'shadow'
+			WHEN NOT bool_and(internal) THEN 'opaque'
+			WHEN bool_and(function_type IN ('scalar', 'aggregate', 'window')
+				AND coalesce(stability, 'CONSISTENT') = 'CONSISTENT' AND has_side_effects IS NOT TRUE) THEN 'pure'
+			ELSE 'impure' END,
+		string_agg(macro_definition, ' ') FILTER (NOT internal)
+	FROM system.main.duckdb_functions() GROUP BY 1
+	UNION ALL SELECT keyword_name, 'pure', '' FROM system.main.duckdb_keywords()
+	UNION ALL SELECT lower(view_name), 'opaque', sql FROM system.main.duckdb_views() WHERE NOT internal
+	UNION ALL SELECT lower(table_name), 'opaque', '' FROM system.main.duckdb_tables() WHERE contains(sql, 'GENERATED ALWAYS')
+	UNION ALL SELECT '', 'foreign', '' FROM system.main.duckdb_databases() WHERE type <> 'duckdb'`
+
+// scan gives no vocabulary if a macro has the name of a function, which an
+// operator may call unseen, or if a database can change without a commit of ours.
+func scan(c duck.Conn) (vocabulary *sqltext.Vocabulary, stateful bool, err error) {
+	rows, err := c.Texts(scanSQL)
+	v, usable := &sqltext.Vocabulary{Pure: map[string]bool{}, Opaque: map[string]bool{}}, true
+	for _, row := range rows {
+		switch name, kind := row[0], row[1]; kind {
+		case "pure", "impure":
+			pure, seen := v.Pure[name]
+			v.Pure[name] = kind == "pure" && (pure || !seen)
+		case "opaque":
+			v.Opaque[name] = true
+		default:
+			usable = false
+		}
+		stateful = stateful || (row[2] != "" && MayLeaveState(sqltext.One(row[2])))
+	}
+	if usable {
+		vocabulary = v
+	}
+	return vocabulary, stateful, err
 }

@@ -50,6 +50,7 @@ type Database struct {
 	// sessionSteps is the part of --init-sql that each connection must repeat.
 	sessionSteps []link.Change
 	definitions  definitions
+	snapshots    snapshots
 	// backups counts those under way, which put off checkpoints.
 	backups atomic.Int32
 	warned  atomic.Bool
@@ -69,6 +70,7 @@ func Open(config link.Config, send func(link.Frame)) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{Formats: library, send: send, workDir: link.RealPath(config.WorkDir), Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)}}
+	db.snapshots.kept = map[*Conn]struct{}{}
 	db.Aside, db.Ledger = db.aside, config.Ledger().NewWriter(config.Database != link.InMemory)
 	c := db.Connect()
 	defer c.Close()

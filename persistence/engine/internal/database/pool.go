@@ -22,7 +22,8 @@ type Conn struct {
 	// NamedScratch says that its borrower has named herd_scratch, or may have chosen it.
 	NamedScratch bool
 
-	db *Database
+	db       *Database
+	snapshot snapshot
 }
 
 // pool keeps connections that are as good as new, since setting one up costs
@@ -35,6 +36,15 @@ type pool struct {
 
 // Borrow lends a connection.
 func (db *Database) Borrow(at files.Place) (*Conn, error) {
+	c, err := db.BorrowAsLeft(at)
+	if err == nil {
+		c.EndSnapshot()
+	}
+	return c, err
+}
+
+// BorrowAsLeft lends a connection that may have kept a snapshot.
+func (db *Database) BorrowAsLeft(at files.Place) (*Conn, error) {
 	db.pool.lent.Add(1)
 	if c := db.pool.take(at); c != nil {
 		return c, nil
@@ -93,6 +103,7 @@ func (c *Conn) MoveTo(at files.Place) error {
 	if at == c.Place {
 		return nil
 	}
+	c.EndSnapshot()
 	dir, err := at.SearchPath(c.db.Config)
 	if err == nil {
 		err = c.Exec("SET SESSION file_search_path = " + sqltext.Literal(dir))
@@ -114,6 +125,9 @@ func (c *Conn) GiveBack() {
 	c.db.pool.lent.Done()
 }
 
+// NoteLongRead is told of each read in a session that went the long way, after its transaction.
+func (c *Conn) NoteLongRead() { c.db.definitions.areStateless(c.Conn) }
+
 // Recycle returns a connection on which a call has only read, and has plainly
 // set nothing. If a view or macro may have, a new connection takes its place.
 func (c *Conn) Recycle() {
@@ -126,6 +140,12 @@ func (c *Conn) Recycle() {
 		fresh.GiveBack()
 	}
 	c.Discard()
+}
+
+// Close disconnects.
+func (c *Conn) Close() {
+	c.db.snapshots.take(c)
+	c.Conn.Close()
 }
 
 // Discard closes the connection, which rolls back whatever it had begun.

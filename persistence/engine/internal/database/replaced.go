@@ -50,6 +50,7 @@ func (db *Database) partWith(file *files.Held, fate files.Fate) {
 		_, _ = owner.SetAside(duckfile.Header{Checkpoint: owner.Checkpoint})
 		return
 	}
+	defer db.snapshots.change()()
 	c := db.Connect()
 	defer c.Close()
 	_ = db.checkpoint(c, file) // or the daemon sets the log aside

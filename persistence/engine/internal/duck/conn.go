@@ -32,6 +32,16 @@ func (c Conn) Exec(sql string) error {
 	return nil
 }
 
+// Query runs a statement to its end, and holds all its rows in memory.
+func (c Conn) Query(sql string) (*Rows, error) {
+	r := &Rows{sql: sql, whole: true}
+	if bindings.Query(c.raw, sql, &r.raw) == mapping.StateError {
+		defer r.Close()
+		return nil, newError(mapping.ResultError(&r.raw), sql)
+	}
+	return r, nil
+}
+
 // Parse checks the syntax of a whole script.
 func (c Conn) Parse(sql string) error {
 	var statements mapping.ExtractedStatements

@@ -13,8 +13,9 @@ type Rows struct {
 	size  int
 	// peeked says that Next has yet to move to the present chunk.
 	peeked bool
-	ended  bool
-	err    error
+	// whole says that the query has computed all of them.
+	whole, ended bool
+	err          error
 }
 
 // Next moves to the next chunk. After false, check Err.
@@ -55,8 +56,8 @@ func (r *Rows) Count() int64 {
 // Err is what ended the rows early, if anything did.
 func (r *Rows) Err() error { return r.err }
 
-// Ended reports whether Next has returned false. Until then the query may still be running.
-func (r *Rows) Ended() bool { return r.ended }
+// Ended reports whether the query is over. Until Next has returned false, a stream may still be running.
+func (r *Rows) Ended() bool { return r.ended || r.whole }
 
 // Drain runs the query to its end.
 func (r *Rows) Drain() error {

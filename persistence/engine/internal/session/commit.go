@@ -48,6 +48,9 @@ func (s *script) commit(last bool) error {
 	for _, statement := range s.tx.Statements {
 		s.db.NoteDefinitions(statement)
 	}
+	if s.query.Undo != nil {
+		s.db.ForgetDefinitions()
+	}
 	if last {
 		s.finish(tx.Answer, nil)
 		s.tx.answered = true

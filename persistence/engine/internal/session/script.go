@@ -44,6 +44,8 @@ type script struct {
 	reply  []byte
 	keptAs task.ID
 
+	// plain says that the script is one plain read, in a transaction that outlasts it.
+	plain bool
 	// started is set once a statement has got past its binding, or a transaction has been ended.
 	started bool
 	// irrevocable is set once something was done that a rollback does not undo.
@@ -77,7 +79,7 @@ func (c *Call) Run() {
 	}
 	s := c.newScript()
 	var err error
-	if s.conn, err = s.db.Borrow(files.PlaceOf(c.query)); err != nil {
+	if s.conn, err = s.db.BorrowAsLeft(files.PlaceOf(c.query)); err != nil {
 		s.end(err)
 		return
 	}
@@ -91,9 +93,13 @@ func (c *Call) Run() {
 		c.expose(nil)
 		s.closeRecorder(nil)
 		s.end(nil)
-		if s.rollback() == nil && !s.stateful && !c.isStopped() {
+		switch fit := !s.stateful && !c.isStopped(); {
+		case fit && s.plain:
+			s.conn.KeepSnapshot()
+			s.conn.GiveBack()
+		case fit && s.rollback() == nil:
 			s.conn.Recycle()
-		} else {
+		default:
 			s.conn.Discard()
 		}
 		if s.fatal != nil {
@@ -113,6 +119,9 @@ func (c *Call) Run() {
 }
 
 func (s *script) run() error {
+	if err := s.chooseWay(); err != nil {
+		return err
+	}
 	if s.query.Inquiry != nil {
 		return s.answerInquiry()
 	}

@@ -22,6 +22,8 @@ type session struct {
 	conn *database.Conn
 	// hasSettings says that the connection may differ from a new one in more than its objects.
 	hasSettings bool
+	// hasDefinitions says that it may have views or macros that no other connection sees.
+	hasDefinitions bool
 	// open is the script whose transaction is still open, if there is one.
 	open *script
 	// aborted says that an open transaction was rolled back, and that the client,
@@ -116,10 +118,15 @@ func (n *session) settle(s *script, err error) (tidy func()) {
 	}
 	lost := err != nil && (s.tx.LeftOpen || (n.open != nil && !s.started))
 	n.aborted, n.open = n.aborted || lost, nil
+	if err == nil && !s.abandoned && s.plain {
+		return s.conn.KeepSnapshot
+	}
 	if err == nil && !s.abandoned && s.tx.open && !s.tx.mode.writes { // a read, for which DuckDB may have made TEMP objects
 		return func() {
 			_ = s.conn.Exec("COMMIT")
-			s.guard.Close()
+			if s.guard.Close(); !n.hasSettings && !n.hasDefinitions {
+				s.conn.NoteLongRead()
+			}
 		}
 	}
 	if s.abandoned {
@@ -199,6 +206,7 @@ func (s *script) divide(statements []sqltext.Statement) ([]sqltext.Transaction, 
 	n.hasSettings = n.hasSettings || slices.ContainsFunc(statements, func(statement sqltext.Statement) bool {
 		return (statement.Kind == sqltext.Setting || statement.Kind == sqltext.Pragma) && !statement.Is(1, "variable")
 	})
+	n.hasDefinitions = n.hasDefinitions || slices.ContainsFunc(statements, sqltext.Statement.MayStoreSQL)
 	if n.aborted {
 		return s.divideAfterAbort(statements)
 	}

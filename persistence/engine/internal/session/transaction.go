@@ -177,6 +177,9 @@ func (s *script) begin(m mode) error {
 		}
 	}
 	s.tx.mode, s.tx.open, s.abandoned = m, true, false
+	if s.plain { // its first mode is reading, and any other comes after a rollback
+		return nil
+	}
 	if s.tx.LeftOpen {
 		return s.conn.Exec(m.begin + "; " + survivesMistakes)
 	}
@@ -187,6 +190,6 @@ func (s *script) rollback() error {
 	if !s.tx.open {
 		return nil
 	}
-	s.tx.open = false
+	s.tx.open, s.plain = false, false
 	return s.conn.Exec("ROLLBACK")
 }

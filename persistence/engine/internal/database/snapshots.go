@@ -1,0 +1,92 @@
+package database
+
+import (
+	"sync"
+	"time"
+)
+
+// To begin and end a transaction costs DuckDB more than a small query does. So
+// a read-only one is kept open from one plain read to the next, for as long as
+// nothing has been committed, which makes it the same as a new one. The
+// exception is its time, which a plain read does not ask for.
+
+// maxSnapshotAge bounds the error in the one hidden use of that time: a TIME
+// that is given a zone takes the offset of the day.
+const maxSnapshotAge = time.Minute
+
+// snapshots knows the read-only transactions that are open between reads.
+type snapshots struct {
+	mu   sync.Mutex
+	kept map[*Conn]struct{}
+	// changing counts the changes to the data that are under way, and version those that have ended.
+	changing, version int
+}
+
+// snapshot is a connection's latest read-only transaction.
+type snapshot struct {
+	began   time.Time
+	version int
+}
+
+// BeginSnapshot has the connection in a read-only transaction that sees all
+// that has been committed. KeepSnapshot or a ROLLBACK ends its use.
+func (c *Conn) BeginSnapshot() error {
+	kept, version := c.db.snapshots.take(c)
+	if kept && time.Since(c.snapshot.began) < maxSnapshotAge {
+		return nil
+	}
+	if kept {
+		c.rollBack()
+	}
+	c.snapshot = snapshot{time.Now(), version}
+	return c.Exec("BEGIN TRANSACTION READ ONLY")
+}
+
+// KeepSnapshot leaves the transaction open for the next plain read, unless it is out of date.
+// Nothing may run on the connection before BeginSnapshot or EndSnapshot.
+func (c *Conn) KeepSnapshot() {
+	s := &c.db.snapshots
+	s.mu.Lock()
+	current := c.snapshot.version == s.version && s.changing == 0
+	if current {
+		s.kept[c] = struct{}{}
+	}
+	s.mu.Unlock()
+	if !current {
+		c.rollBack()
+	}
+}
+
+// EndSnapshot ends the transaction that was kept, if there is one.
+func (c *Conn) EndSnapshot() {
+	if kept, _ := c.db.snapshots.take(c); kept {
+		c.rollBack()
+	}
+}
+
+// rollBack can only fail on an instance that is about to be retired.
+func (c *Conn) rollBack() { _ = c.Exec("ROLLBACK") }
+
+func (s *snapshots) take(c *Conn) (kept bool, version int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, kept = s.kept[c]
+	delete(s.kept, c)
+	return kept, s.version
+}
+
+// change ends every snapshot that is kept, and keeps none that begins before done is called.
+func (s *snapshots) change() (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.kept { // an old one would also keep a checkpoint from being complete
+		c.rollBack()
+	}
+	clear(s.kept)
+	s.changing++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.version, s.changing = s.version+1, s.changing-1
+	}
+}
