@@ -1,0 +1,30 @@
+package duck
+
+// DuckDB brings jemalloc for its buffers, and leaves its many small objects to
+// the C library, whose allocator takes a fifth of a small query's time. Defining
+// these names gives jemalloc to the whole process, loaded extensions included,
+// so no pointer can be freed by the wrong one.
+
+/*
+#include <stddef.h>
+
+void *duckdb_je_malloc(size_t);
+void *duckdb_je_calloc(size_t, size_t);
+void *duckdb_je_realloc(void *, size_t);
+void *duckdb_je_aligned_alloc(size_t, size_t);
+void *duckdb_je_valloc(size_t);
+int duckdb_je_posix_memalign(void **, size_t, size_t);
+size_t duckdb_je_malloc_usable_size(void *);
+void duckdb_je_free(void *);
+
+void *malloc(size_t size) { return duckdb_je_malloc(size); }
+void *calloc(size_t count, size_t size) { return duckdb_je_calloc(count, size); }
+void *realloc(void *old, size_t size) { return duckdb_je_realloc(old, size); }
+void *aligned_alloc(size_t alignment, size_t size) { return duckdb_je_aligned_alloc(alignment, size); }
+void *memalign(size_t alignment, size_t size) { return duckdb_je_aligned_alloc(alignment, size); }
+void *valloc(size_t size) { return duckdb_je_valloc(size); }
+int posix_memalign(void **out, size_t alignment, size_t size) { return duckdb_je_posix_memalign(out, alignment, size); }
+size_t malloc_usable_size(void *pointer) { return duckdb_je_malloc_usable_size(pointer); }
+void free(void *pointer) { duckdb_je_free(pointer); }
+*/
+import "C"
