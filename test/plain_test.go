@@ -34,7 +34,9 @@ func TestAQuickReadHidesNeitherTheTimeNorAWrite(t *testing.T) {
 	c.rows(`CREATE SEQUENCE ids; CREATE VIEW clock AS SELECT now(); CREATE VIEW next AS SELECT nextval('ids');
 		CREATE MACRO stamp() AS now(); CREATE TABLE g (n INT, "at" AS (now())); INSERT INTO g VALUES (1)`)
 	c.warmUp()
-	for _, sql := range []string{"SELECT now()", "SELECT current_timestamp", "FROM clock", "SELECT stamp()", "FROM g", "FROM next", "SELECT ago(INTERVAL 1 DAY)"} {
+	for _, sql := range []string{"SELECT now()", "SELECT current_timestamp", "FROM clock", "SELECT stamp()", "FROM g", "FROM next", "SELECT ago(INTERVAL 1 DAY)",
+		"SELECT localtime", "SELECT current_localtimestamp()", "SELECT random()", "SELECT uuid()"} {
+		c.rows(sql)
 		if first := c.rows(sql); c.rows(sql) == first {
 			t.Errorf("%s gave %s twice", sql, first)
 		}
@@ -64,8 +66,10 @@ func TestAQuickReadAnswersAsASlowOneDoes(t *testing.T) {
 	}
 	slow := answers()
 	c.warmUp()
-	for i, quick := range answers() {
-		equal(t, quick, slow[i])
+	for range 3 { // the second time makes a plan, and the third uses it
+		for i, quick := range answers() {
+			equal(t, quick, slow[i])
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/engine"
 )
@@ -35,5 +36,8 @@ func daemonCommand() *cobra.Command {
 }
 
 func engineCommand() *cobra.Command {
-	return &cobra.Command{Use: daemon.EngineCommand, Hidden: true, RunE: func(*cobra.Command, []string) error { return engine.Serve() }}
+	return &cobra.Command{Use: daemon.EngineCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		self.CollectLessOften()
+		return engine.Serve()
+	}}
 }

@@ -16,6 +16,9 @@ import (
 // MaxRequest is the longest line that a client may send.
 const MaxRequest = 16 << 20
 
+// maxReused is the most memory that a reader keeps from a long line.
+const maxReused = 1 << 20
+
 // ErrTooLong says that a line was over the limit. It has been skipped.
 var ErrTooLong = errors.New("the line is over the limit of 16 MiB: put large data in a file, and read that with SQL")
 
@@ -24,6 +27,8 @@ type LineReader struct {
 	reader *bufio.Reader
 	limit  int
 	cut    bool
+	// long is reused for the lines that the reader's buffer cannot hold.
+	long []byte
 }
 
 // NewLineReader reads lines of up to limit bytes, not counting their ends.
@@ -59,13 +64,16 @@ func (l *LineReader) More() bool {
 func (l *LineReader) read() ([]byte, error) {
 	line, err := l.reader.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		line = bytes.Clone(line)
+		line = append(l.long[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			var more []byte
 			more, err = l.reader.ReadSlice('\n')
 			if len(line) <= l.limit+len("\r\n") { // past the limit, the rest is only skipped
 				line = append(line, more...)
 			}
+		}
+		if cap(line) <= maxReused {
+			l.long = line
 		}
 	}
 	if len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > l.limit {

@@ -63,9 +63,14 @@ type server struct {
 	stateDir string
 }
 
+// duckherd returns whole results, as the peer does.
 func (b *bench) duckherd(database string, flags ...string) *server {
+	return b.withDefaultCaps(database, append([]string{"--max-rows", "0", "--max-chars", "0"}, flags...)...)
+}
+
+func (b *bench) withDefaultCaps(database string, flags ...string) *server {
 	s := &server{tool: "execute_query", stateDir: database + ".state"}
-	args := []string{"mcp", "--db-path", database, "--state-dir", s.stateDir, "--read-write", "--no-autoinstall", "--max-rows", "0", "--max-chars", "0"}
+	args := []string{"mcp", "--db-path", database, "--state-dir", s.stateDir, "--read-write", "--no-autoinstall"}
 	cmd := exec.Command(b.binary, append(args, flags...)...)
 	cmd.Stderr = os.Stderr
 	b.start(s, cmd)

@@ -9,11 +9,12 @@ import (
 
 func (b *bench) latency() []row {
 	ours, peer, inside := b.duckherd(b.database(wideTable)), b.peer(wideTable), b.embedded(b.database(wideTable))
+	capped := b.withDefaultCaps(b.database(wideTable))
 	contenders := []func(string) []byte{ours.query, inside.query}
 	if peer != nil {
 		contenders = append(contenders, peer.query)
 	}
-	for _, query := range contenders {
+	for _, query := range append(contenders, capped.query) {
 		query("CREATE TABLE thousand AS FROM wide LIMIT 1000")
 		query("CREATE TABLE keyed (id INTEGER PRIMARY KEY, name VARCHAR, price DECIMAL(12, 2))")
 		query("INSERT INTO keyed SELECT id, name, price FROM wide")
@@ -25,12 +26,14 @@ func (b *bench) latency() []row {
 		name  string
 		sql   func(call int) string
 		burst int
+		ours  *server
 	}{
-		{"SELECT 1, median", always("SELECT 1"), 100},
-		{"a lookup by key, median", byKey, 100},
-		{"1,000 rows × 8 columns, median", always("SELECT * FROM thousand"), 20},
+		{"SELECT 1, median", always("SELECT 1"), 100, capped},
+		{"a lookup by key, median", byKey, 100, capped},
+		{"1,000 rows × 8 columns, median", always("SELECT * FROM thousand"), 20, ours},
 	} {
 		var taken [3]samples
+		contenders[0] = work.ours.query
 		for round := range 21 {
 			if round == 1 {
 				taken = [3]samples{} // the first round only warms up
@@ -62,7 +65,7 @@ func inFlight(workers, n int, work func(i int)) {
 
 func (b *bench) pipelined() []row {
 	const calls = 2000
-	servers := []*server{b.duckherd(b.database(wideTable)), b.peer(wideTable)}
+	servers := []*server{b.withDefaultCaps(b.database(wideTable)), b.peer(wideTable)}
 	var taken [2]samples
 	for range 7 {
 		for i, s := range servers {

@@ -80,6 +80,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 			d.cleanUp()
 		}
 	}()
+	self.CollectLessOften()
 	home := locate.HomeOf(s)
 	if kind == Private {
 		home = locate.PrivateHome(s)
@@ -120,6 +121,9 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	d.openScratch()
 	d.Herd = actors.Start(d.herdConfig())
 	d.Observe(d.scratch.observe)
+	if kind != Private { // whose one thread would wait in reading a terminal
+		d.Observe(shareOneProcessor())
+	}
 	d.startTraces()
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,

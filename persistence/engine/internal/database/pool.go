@@ -145,6 +145,7 @@ func (c *Conn) Recycle() {
 // Close disconnects.
 func (c *Conn) Close() {
 	c.db.snapshots.take(c)
+	c.dropPlans() // each would keep the connection open
 	c.Conn.Close()
 }
 

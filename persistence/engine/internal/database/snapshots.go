@@ -3,6 +3,8 @@ package database
 import (
 	"sync"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 )
 
 // To begin and end a transaction costs DuckDB more than a small query does. So
@@ -13,6 +15,9 @@ import (
 // maxSnapshotAge bounds the error in the one hidden use of that time: a TIME
 // that is given a zone takes the offset of the day.
 const maxSnapshotAge = time.Minute
+
+// maxPlans is of how many reads a snapshot keeps the SQL, and the plan once they are repeated.
+const maxPlans = 32
 
 // snapshots knows the read-only transactions that are open between reads.
 type snapshots struct {
@@ -26,6 +31,9 @@ type snapshots struct {
 type snapshot struct {
 	began   time.Time
 	version int
+	// plans has the SQL that has run in it, with nil for what has run once.
+	// A plan cannot go out of date, since it ends with the transaction.
+	plans map[string]*duck.Prepared
 }
 
 // BeginSnapshot has the connection in a read-only transaction that sees all
@@ -38,8 +46,37 @@ func (c *Conn) BeginSnapshot() error {
 	if kept {
 		c.rollBack()
 	}
-	c.snapshot = snapshot{time.Now(), version}
+	c.dropPlans()
+	c.snapshot = snapshot{time.Now(), version, map[string]*duck.Prepared{}}
 	return c.Exec("BEGIN TRANSACTION READ ONLY")
+}
+
+// Planned returns the plan of a plain read that this snapshot has seen before, or else nil.
+func (c *Conn) Planned(sql string) (*duck.Prepared, error) {
+	plan, seen := c.snapshot.plans[sql]
+	switch {
+	case !seen:
+		if len(c.snapshot.plans) == maxPlans {
+			c.dropPlans()
+		}
+	case plan == nil:
+		prepared, err := c.Prepare(sql)
+		if err != nil {
+			return nil, err
+		}
+		plan = &prepared
+	}
+	c.snapshot.plans[sql] = plan
+	return plan, nil
+}
+
+func (c *Conn) dropPlans() {
+	for _, plan := range c.snapshot.plans {
+		if plan != nil {
+			plan.Close()
+		}
+	}
+	clear(c.snapshot.plans)
 }
 
 // KeepSnapshot leaves the transaction open for the next plain read, unless it is out of date.
@@ -65,7 +102,10 @@ func (c *Conn) EndSnapshot() {
 }
 
 // rollBack can only fail on an instance that is about to be retired.
-func (c *Conn) rollBack() { _ = c.Exec("ROLLBACK") }
+func (c *Conn) rollBack() {
+	c.dropPlans()
+	_ = c.Exec("ROLLBACK")
+}
 
 func (s *snapshots) take(c *Conn) (kept bool, version int) {
 	s.mu.Lock()

@@ -35,11 +35,7 @@ func (c Conn) Exec(sql string) error {
 // Query runs a statement to its end, and holds all its rows in memory.
 func (c Conn) Query(sql string) (*Rows, error) {
 	r := &Rows{sql: sql, whole: true}
-	if bindings.Query(c.raw, sql, &r.raw) == mapping.StateError {
-		defer r.Close()
-		return nil, newError(mapping.ResultError(&r.raw), sql)
-	}
-	return r, nil
+	return r.unless(bindings.Query(c.raw, sql, &r.raw))
 }
 
 // Parse checks the syntax of a whole script.

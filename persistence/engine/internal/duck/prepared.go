@@ -110,11 +110,13 @@ func (p Prepared) Stream() (*Rows, error) {
 		return nil, newError(mapping.PendingError(pending), p.sql)
 	}
 	r := &Rows{sql: p.sql}
-	if mapping.ExecutePending(pending, &r.raw) == mapping.StateError {
-		defer r.Close()
-		return nil, newError(mapping.ResultError(&r.raw), p.sql)
-	}
-	return r, nil
+	return r.unless(mapping.ExecutePending(pending, &r.raw))
+}
+
+// Query runs the statement to its end, and holds all its rows in memory.
+func (p Prepared) Query() (*Rows, error) {
+	r := &Rows{sql: p.sql, whole: true}
+	return r.unless(bindings.ExecutePrepared(p.raw, &r.raw))
 }
 
 // Exec runs the statement to its end, and drops the result.

@@ -18,6 +18,15 @@ type Rows struct {
 	err          error
 }
 
+// unless returns the rows, or the error of the call that was to give them.
+func (r *Rows) unless(state mapping.State) (*Rows, error) {
+	if state == mapping.StateError {
+		defer r.Close()
+		return nil, newError(mapping.ResultError(&r.raw), r.sql)
+	}
+	return r, nil
+}
+
 // Next moves to the next chunk. After false, check Err.
 func (r *Rows) Next() bool {
 	if r.peeked {

@@ -63,7 +63,7 @@ func (s *script) runPlan(plan policy.Plan) (err error) {
 
 // start starts a statement, and gives its rows to read.
 func (s *script) start(plan policy.Plan, read func(*duck.Rows) error) error {
-	if rows, err := s.runWhole(plan); err != nil {
+	if rows, err := s.startPlain(plan); err != nil {
 		return err
 	} else if rows != nil {
 		defer rows.Close()

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"cmp"
+
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -35,27 +37,35 @@ func (s *script) isPlainRead() bool {
 		return false
 	}
 	statements, _ := sqltext.Split(q.SQL) // the long way reports an error
-	return len(statements) == 1 && s.db.IsPlainRead(statements[0])
+	if len(statements) != 1 || !s.db.IsPlainRead(statements[0]) {
+		return false
+	}
+	return q.User == "" || (!s.stateful && !statements[0].Mentions(policy.Scratch)) // DuckDB lists no view of a user's own
 }
 
-// runWhole runs a plain read without preparing it, which halves its cost, if its
-// result is sure to be small. It returns neither rows nor an error if it is not.
-func (s *script) runWhole(plan policy.Plan) (*duck.Rows, error) {
+// startPlain starts a plain read from a plan that is kept, or with no plan at all
+// if its result is sure to be small. If neither serves, it returns no rows and no error.
+func (s *script) startPlain(plan policy.Plan) (*duck.Rows, error) {
 	if !s.plain || s.query.Params != nil || plan.Has("?", "$") {
 		return nil, nil
 	}
-	sql, ok := plan.SQL(), plan.HasFewerRows(maxWholeRows)
-	if limit := s.query.MaxRows + 1; !ok && limit > 1 && limit <= maxWholeRows {
-		sql, ok = plan.Limited(limit)
+	sql, small := plan.SQL(), plan.HasFewerRows(maxWholeRows)
+	if limit := s.query.MaxRows + 1; !small && limit > 1 && limit <= maxWholeRows {
+		sql, small = plan.Limited(limit)
 	}
-	if !ok {
-		return nil, nil
-	}
-	rows, err := s.conn.Query(sql)
-	if duck.AsError(err).Class == duck.Parser { // it may speak of our LIMIT
-		if own := s.conn.Parse(plan.SQL()); own != nil {
-			return nil, own
+	switch kept, err := s.conn.Planned(sql); {
+	case err != nil:
+		return nil, err
+	case kept != nil && small:
+		return kept.Query()
+	case kept != nil:
+		return kept.Stream()
+	case small:
+		rows, err := s.conn.Query(sql)
+		if duck.AsError(err).Class == duck.Parser { // it may speak of our LIMIT
+			return nil, cmp.Or(s.conn.Parse(plan.SQL()), err)
 		}
+		return rows, err
 	}
-	return rows, err
+	return nil, nil
 }

@@ -46,6 +46,9 @@ func (s Statement) IsPlainRead(v *Vocabulary) bool {
 // namesFile reports whether a token is, or ends, what DuckDB could take for the name of a file.
 func (s Statement) namesFile(i int) bool {
 	name := s.Name(i)
+	if strings.Contains(name, ".") && s.StandsAsTable(i) {
+		return true
+	}
 	if s.Is(i-1, ".") {
 		name = "." + name
 	}
@@ -79,7 +82,10 @@ func (s Statement) HasFewerRows(n int) bool {
 	return err == nil && limit < n && s.Find(0, "limit") == last-1 && s.isAlone()
 }
 
-// Limited returns a plain read as SQL that gives its first n rows.
+// Limited returns a plain read as SQL that gives its first n rows, or as it is if that cannot be done.
 func (s Statement) Limited(n int) (sql string, ok bool) {
-	return s.SQL() + "\nLIMIT " + strconv.Itoa(n), s.Find(0, "limit", "offset", "fetch", "for") < 0 && s.isAlone()
+	if s.Find(0, "limit", "offset", "fetch", "for") >= 0 || !s.isAlone() {
+		return s.SQL(), false
+	}
+	return s.SQL() + "\nLIMIT " + strconv.Itoa(n), true
 }
