@@ -36,6 +36,8 @@ const (
 	Invalidated
 	// OldFormat is something that the database's storage format cannot hold.
 	OldFormat
+	// ExpandedParams is a parameter in a statement that DuckDB runs as several, as it does a PIVOT.
+	ExpandedParams
 )
 
 // templates are DuckDB's messages for the causes to which it gives no subtype.
@@ -67,6 +69,7 @@ var templates = sync.OnceValue(func() (all []template) {
 	add(Invalidated, Fatal, `Failed: database has been invalidated because of a previous fatal error`)
 	add(OldFormat, InvalidInput, `[\w ]+ columns are not supported in storage versions prior to [\w.]+ \(database `)
 	add(OldFormat, Binder, `[\w ]+ only supported for storage versions `)
+	add(ExpandedParams, InvalidInput, `parameters are not supported for a statement that expands into several`)
 	return all
 })
 

@@ -2,9 +2,12 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
@@ -30,14 +33,35 @@ func (r *Reader) Explain(err error) error {
 			cause = Unsupported(name)
 		}
 	}
+	if e.Class == duck.IO || e.Class == duck.Catalog || e.Class == duck.Autoload {
+		cause = cmp.Or(cause, withoutExtension(s))
+	}
 	sources := s.FileSources()
 	for i := 0; i < len(sources) && cause == "" && e.Class == duck.InvalidInput; i++ {
 		cause = r.causeIn(r.newSource(s, sources[i], true))
+	}
+	if s.Kind == sqltext.Copy && (e.Class == duck.InvalidInput || e.Class == duck.Conversion) {
+		cause = cmp.Or(cause, strings.Join(r.warnings, " ")) // of a file that COPY misreads
 	}
 	if cause == "" {
 		return err
 	}
 	return fmt.Errorf("%s\n\n%w", cause, err)
+}
+
+// withoutExtension says how to do without DuckDB's extension for SQLite or Excel, where a statement needs one.
+func withoutExtension(s sqltext.Statement) string {
+	at := s.Find(s.Body, "from") + 1
+	name, _ := s.String(at)
+	switch last := s.Name(s.Len() - 1); {
+	case s.Kind == sqltext.Extension && slices.Contains([]string{"sqlite", "sqlite3", "sqlite_scanner", "excel"}, last):
+		return "SQLite files and workbooks are read without an extension: leave out INSTALL and LOAD."
+	case s.Kind == sqltext.Attach && s.Name(s.Find(s.Find(0, "(")+1, "type")+1) == "sqlite":
+		return "Without DuckDB's extension sqlite, only a SQLite file that exists can be attached, and only to be read."
+	case s.Kind == sqltext.Copy && FormatOf(name) == XLSX:
+		return "Without DuckDB's extension excel, load a workbook with: INSERT INTO " + s.Text(s.Body+1, at-1) + " FROM " + s.Token(at)
+	}
+	return ""
 }
 
 // causeIn says why DuckDB cannot read a source, or returns "".
@@ -122,6 +146,8 @@ func jsonFault(f file) string {
 		{`^(//|/\*|#)`, start, "starts with a comment, which JSON does not allow. Remove it"},
 		{"^```", start, "starts with a Markdown code fence. Remove its first and its last line"},
 		{`,\s*[\]}]\s*[\]}]?$`, end, "has a comma after its last item, which JSON does not allow. Remove it"},
+		{`^\[?\s*\{\s*'`, start, "has names in single quotes, as Python prints them. Save it with json.dump"},
+		{`^\{.*\},\s*\n\{`, start, "has a comma after each object, but no array around them. Remove the commas"},
 		{`\x00`, start, "is UTF-16, and JSON must be UTF-8. Convert it: iconv -f utf-16 -t utf-8"},
 	} {
 		if !f.isCompressed() && regexp.MustCompile(fault.pattern).Match(fault.in) {

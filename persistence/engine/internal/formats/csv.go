@@ -52,7 +52,7 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 	}
 	// What cannot be guarded, or is in doubt, is settled by the whole file.
 	inDoubt := slices.ContainsFunc(found.notes, func(note grid.Note) bool {
-		return note.Other != nil && note.Other.Nulls == nil && r.mayShow(note.Column)
+		return note.Other.MayBeSettled() && r.mayShow(note.Column)
 	})
 	if found.guarded != "" && (r.thorough || inflexible || found.inflexible || inDoubt) && !r.peeks() {
 		if found, err = r.planCSV(src, all, given, true); found == nil {
@@ -120,9 +120,10 @@ func (r *Reader) planCSV(src *source, all []file, given options, whole bool) (*f
 	}
 	readings, notes := grid.Decide(habits, tables...)
 	if len(readings) == 0 {
+		r.warn(src.name + " is empty.")
 		return nil, nil
 	}
-	plan := newCSVPlan(given, readings, surveys[0].sniffed)
+	plan := newCSVPlan(given, readings, surveys)
 	for _, note := range notes {
 		if !plan.fixed[strings.ToLower(note.Column)] {
 			found.notes = append(found.notes, note)
@@ -162,11 +163,14 @@ func summary(err error) string {
 	return strings.TrimRight(line, ". ")
 }
 
-func newCSVPlan(given options, readings []grid.Reading, sniffed *sniff) csvPlan {
+func newCSVPlan(given options, readings []grid.Reading, surveys []*csvFile) csvPlan {
 	p := csvPlan{given: given, readings: map[string]grid.Reading{}, fixed: map[string]bool{}}
 	for _, reading := range readings {
 		// DuckDB takes an empty cell for a text, once it is given other words for NULL.
 		reading.Trim = reading.Trim || (reading.Type != grid.Varchar && given.has("nullstr") && !slices.Contains(given.texts("nullstr"), ""))
+		if reading.Type != grid.Varchar && slices.ContainsFunc(surveys, func(f *csvFile) bool { return f.paddedNulls }) {
+			reading.Trim, reading.Nulls = true, slices.Concat(reading.Nulls, given.texts("nullstr"))
+		}
 		p.readings[strings.ToLower(reading.Name)] = reading
 	}
 	fix := func(name string, kind grid.Type) {
@@ -185,7 +189,7 @@ func newCSVPlan(given options, readings []grid.Reading, sniffed *sniff) csvPlan 
 		reading.Type = kind
 		p.readings[key], p.fixed[key] = reading, true
 	}
-	if sniffed != nil {
+	if sniffed := surveys[0].sniffed; sniffed != nil {
 		for _, c := range sniffed.columns {
 			if (c.kind == grid.Day && given.has("dateformat")) || (c.kind == grid.Timestamp && given.has("timestampformat")) {
 				fix(c.name, c.kind)
@@ -203,6 +207,11 @@ func newCSVPlan(given options, readings []grid.Reading, sniffed *sniff) csvPlan 
 func (f *csvFile) notes() []grid.Note {
 	notes := slices.Clone(f.table.Notes)
 	add := func(format string, args ...any) { notes = append(notes, grid.Note{Text: fmt.Sprintf(format, args...)}) }
+	if start := strings.ToLower(f.firstLine); hasPrefix(start, "<!doctype", "<html", "<?xml", "<table") {
+		add("It starts as a web page or XML does, and so is no CSV. Its download may have failed.")
+	} else if hasPrefix(start, `[{"`, `{"`) || start == "[" || start == "{" {
+		add("It starts as JSON does. If it is that, use read_json.")
+	}
 	if blank := f.table.Blank; blank > 0 {
 		add("%s left out.", english.Plural(blank, "empty row was", "empty rows were"))
 	}
@@ -213,6 +222,10 @@ func (f *csvFile) notes() []grid.Note {
 		add("Its quotes or line ends are irregular, so check the texts that have a line end in them: a quote that is not closed joins rows.")
 	}
 	return notes
+}
+
+func hasPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // misread says how DuckDB's own reading of a file differs from the plan.

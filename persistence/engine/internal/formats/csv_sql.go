@@ -139,7 +139,7 @@ func (p csvPlan) rowFilter(columns []column, surveys []*csvFile, guarded bool) s
 			for i := range columns {
 				text := strings.Join(row.Cells[min(i, len(row.Cells)):min(i+1, len(row.Cells))], "")
 				if i == 0 || i == key || i == len(row.Cells)-1 || (text != "" && strings.Join(row.Cells[:i], "") == "") {
-					same = append(same, "coalesce("+trimmed(cell(i))+", '') = "+sqltext.Literal(text))
+					same = append(same, "coalesce("+trimmed(cell(i))+", '') = "+strings.ReplaceAll(sqltext.Literal(text), "\x00", "' || chr(0) || '"))
 				}
 			}
 			others = append(others, strings.Join(same, " AND "))

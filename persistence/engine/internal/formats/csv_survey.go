@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -44,9 +45,11 @@ type csvFile struct {
 	multiline bool
 	// keepSpaces says that there are spaces within the quotes of a cell.
 	keepSpaces bool
-	firstLine  string
-	table      *grid.Table
-	whole      bool
+	// paddedNulls says that there are spaces around one of the user's words for NULL.
+	paddedNulls bool
+	firstLine   string
+	table       *grid.Table
+	whole       bool
 	// sniffed is DuckDB's own reading, or nil if it has none.
 	sniffed *sniff
 	// err says why it could not be surveyed.
@@ -86,7 +89,7 @@ func (s csvSurveyor) survey(before *csvFile, whole bool) (*csvFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &csvFile{firstLine: strings.Join(lines[:min(1, len(lines))], "")}
+	f := &csvFile{firstLine: cmp.Or(lines...)}
 	if strings.Count(f.firstLine, "\x00") > len(f.firstLine)/3 {
 		return nil, errWideText
 	}
@@ -101,7 +104,7 @@ func (s csvSurveyor) survey(before *csvFile, whole bool) (*csvFile, error) {
 		if f.delimiter, width, err = s.chooseDelimiter(lines, f.sniffed); err != nil {
 			return nil, err
 		}
-		dialects = s.dialects(f, lines)
+		dialects = s.dialects(f)
 	}
 	separator := regexp.QuoteMeta(f.delimiter)
 	padded := regexp.MustCompile(`(?:^|` + separator + `)" +[^ "` + separator + `]|[^ "` + separator + `] +"(?:$|` + separator + `)`)
@@ -132,6 +135,9 @@ func (s csvSurveyor) call(dialect options, width int) string {
 	fixed := options{
 		"auto_detect": "false", "header": "false", "null_padding": "true", "parallel": "false", "hive_partitioning": "false",
 		"nullstr": "chr(2)", "columns": columnsOption(columns), "skip": s.given["skip"],
+	}
+	if width == 1 { // only then, and only so, does DuckDB give a row for an empty line
+		fixed["nullstr"], fixed["null_padding"] = "", ""
 	}
 	if !s.given.has("max_line_size") {
 		fixed["buffer_size"] = strconv.Itoa(4 << 20) // DuckDB would read 32 MB to give a row
@@ -232,12 +238,14 @@ func evenness(widths []int) int {
 // isColumnOfDecimals reports whether one name stands over numbers with decimal commas.
 func isColumnOfDecimals(lines []string) bool {
 	decimal := regexp.MustCompile(`^(-?[\d.]+(,\d+)?)?$`)
+	lines = lines[slices.Index(lines, cmp.Or(lines...)):]
 	return !strings.Contains(lines[0], ",") && !decimal.MatchString(lines[0]) &&
 		!slices.ContainsFunc(lines[1:], func(line string) bool { return !decimal.MatchString(line) })
 }
 
-// dialects returns the ways to cut the file, to be tried in order.
-func (s csvSurveyor) dialects(f *csvFile, lines []string) (all []options) {
+// dialects returns the ways to cut the file, to be tried in order. None has the
+// sniffer's mark for comments, which would also end a row in the middle of a cell.
+func (s csvSurveyor) dialects(f *csvFile) (all []options) {
 	standard := options{"delim": sqltext.Literal(strings.ReplaceAll(f.delimiter, "\t", `\t`)), "quote": `'"'`, "escape": `'"'`}
 	if f.delimiter == "" {
 		standard["delim"] = never
@@ -250,12 +258,6 @@ func (s csvSurveyor) dialects(f *csvFile, lines []string) (all []options) {
 			standard["escape"] = sqltext.Literal(sniffed.escape)
 		} else {
 			standard["escape"] = standard["quote"]
-		}
-		// A comment may start anywhere in a line, so one that stands only above the table is better taken for a title.
-		isComment := func(line string) bool { return strings.HasPrefix(line, "#") }
-		body := slices.IndexFunc(lines, func(line string) bool { return line != "" && !isComment(line) })
-		if sniffed.comment != "" && (body < 0 || slices.ContainsFunc(lines[body:], isComment)) {
-			standard["comment"] = sqltext.Literal(sniffed.comment)
 		}
 	}
 	for _, variant := range []options{{}, other, {"strict_mode": "false"}} {
@@ -320,9 +322,18 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 		widths = make([]int, width+1)
 		last   int
 		nulls  = s.given.texts("nullstr")
-		err    error
+		// empty counts the empty lines of one column since the last row, and lastGap is the row below the last that came before.
+		empty, lastGap, added int
+		err                   error
 	)
 	f.whole, err = s.each(s.call(f.dialect, width), limit, func(cells []grid.Cell) {
+		if width == 1 && cells[0].Text == "" {
+			empty++
+			return
+		} else if empty > 0 {
+			empty, lastGap = 0, added+1
+		}
+		added++
 		if last = len(cells); len(top) < 2*probeRows {
 			top = append(top, textsOf(cells))
 		} else {
@@ -330,8 +341,8 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 		}
 		for i, cell := range cells {
 			f.multiline = f.multiline || strings.IndexByte(cell.Text, '\n') >= 0 || strings.IndexByte(cell.Text, '\r') >= 0
-			if nulls != nil && slices.Contains(nulls, cell.Text) {
-				cells[i].Text = ""
+			if nulls != nil && slices.Contains(nulls, strings.Trim(cell.Text, grid.Spaces)) {
+				f.paddedNulls, cells[i].Text = f.paddedNulls || !slices.Contains(nulls, cell.Text), ""
 			}
 		}
 		survey.Add(cells)
@@ -339,7 +350,10 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 	if err != nil {
 		return err
 	}
-	f.table = survey.Finish(f.whole)
+	// Among the values of one column an empty line is a NULL. If there are such lines only at the end, they are not.
+	if f.table = survey.Finish(f.whole); f.whole && lastGap <= f.table.First {
+		f.table.Blank += empty
+	}
 	for _, row := range top[min(f.table.First, len(top)):] {
 		widths[len(row)]++
 	}

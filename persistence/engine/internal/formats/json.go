@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +34,8 @@ type jsonFiles struct {
 	whole bool
 	// canPin says that DuckDB reads the same when it is told the columns.
 	canPin bool
+	// otherFormat is a format that fits dates within other values as well as the one that DuckDB chose.
+	otherFormat string
 }
 
 func (r *Reader) findJSON(src *source) (*finding, error) {
@@ -43,6 +46,9 @@ func (r *Reader) findJSON(src *source) (*finding, error) {
 	all, err := r.filesOf(src)
 	if all == nil {
 		return nil, err
+	} else if versionOfAll(all).size == 0 {
+		r.warn(src.name + " is empty.")
+		return nil, nil
 	}
 	function := "read_json"
 	if strings.Contains(src.Function, "ndjson") {
@@ -64,7 +70,7 @@ func (r *Reader) findJSON(src *source) (*finding, error) {
 		return nil, r.context().Err() // the statement meets any other error too
 	}
 	found := r.planJSON(src, function, given, surveyed)
-	inDoubt := slices.ContainsFunc(found.notes, func(note grid.Note) bool { return note.Other != nil && note.Other.Cast == "" && r.mayShow(note.Column) })
+	inDoubt := slices.ContainsFunc(found.notes, func(note grid.Note) bool { return note.Other.MayBeSettled() && r.mayShow(note.Column) })
 	if !surveyed.whole && !r.peeks() && (r.thorough || src.stored || found.inflexible || inDoubt || !surveyed.canPin || r.showsUnknownKeys(surveyed)) {
 		if surveyed, err = survey(true); err != nil {
 			return nil, r.context().Err()
@@ -148,12 +154,22 @@ func surveyJSON(c duck.Conn, function string, all []file, given options, whole b
 	isNestedDate := func(c column) bool {
 		return !isTemporal(c.kind) && sqltext.One(string(c.kind)).Has("date", "timestamp")
 	}
-	if len(f.columns) == 1 || slices.ContainsFunc(f.columns, isNestedDate) { // told its columns, DuckDB looks for no date format, and expects objects
+	isUnkeyed := len(f.columns) == 1 && f.columns[0].name == "json"
+	if isUnkeyed || slices.ContainsFunc(f.columns, isNestedDate) { // told its columns, DuckDB looks for no date format, and expects objects
 		digest := func(more options) string {
 			text, _ := c.Text("SELECT hash(list(t::VARCHAR))::VARCHAR FROM (" + read(more) + " LIMIT 100) t")
 			return text
 		}
 		f.canPin = digest(options{"columns": columnsOption(f.columns)}) == digest(nil)
+		for _, format := range []string{"%m-%d-%y", "%d-%m-%y", "%m-%d-%Y", "%d-%m-%Y"} {
+			if f.canPin || f.otherFormat != "" || given.has("dateformat") {
+				break
+			}
+			other := options{"dateformat": sqltext.Literal(format)}
+			if columns, _ := describe(other); slices.Equal(columns, f.sampled) && digest(other) != digest(nil) {
+				f.otherFormat = format
+			}
+		}
 	}
 	return f, f.surveyTexts(c, read)
 }
@@ -191,12 +207,17 @@ func (r *Reader) planJSON(src *source, function string, given options, f *jsonFi
 	} else if !slices.Equal(f.sampled, f.columns) {
 		found.misread = append(found.misread, "later objects have keys or types that the first lack")
 	}
+	if f.otherFormat != "" {
+		found.notes = append(found.notes, grid.Note{
+			Text: "The order of day, month and year in its dates is a guess, as they also fit " + f.otherFormat + ".", Other: &grid.Other{DateFormat: f.otherFormat},
+		})
+	}
 	if !f.canPin {
 		found.exact = given.over(f.needs.over(everyObject)).call(function, src.argument)
 		return found
 	}
 	habits := given.habits()
-	habits.KeepSpaces = true
+	habits.KeepSpaces, habits.Keyed = true, true
 	readings, notes := grid.Decide(habits, f.texts)
 	conversions := map[string]grid.Reading{}
 	for _, reading := range readings {
@@ -218,10 +239,12 @@ func (r *Reader) planJSON(src *source, function string, given options, f *jsonFi
 		case isTemporal(kind):
 			conversions[reading.Name] = grid.Reading{Name: reading.Name, Type: grid.Varchar, Trim: false}
 			found.misread = append(found.misread, grid.Quote(reading.Name)+" is taken for dates, but is text")
-		case isNumber(reading.Type) && !reading.Even && !needsCleaning(reading) && reading.Notation == grid.Point && !reading.Grouped:
-			found.notes = append(found.notes, grid.Note{Column: reading.Name, Other: &grid.Other{Cast: string(reading.Type)},
-				Text: grid.Quote(reading.Name) + " has numbers in quotes, so it is text, and sorts and compares as text."})
-		case kind == mixed:
+		case isNumber(reading.Type) && !reading.Even:
+			found.notes = append(found.notes, grid.Note{
+				Column: reading.Name, Other: &grid.Other{Value: func(cell string) string { return converted(reading, cell, false) }},
+				Text: grid.Quote(reading.Name) + " is text, and sorts and compares as text, but its texts may be numbers in quotes.",
+			})
+		case kind == mixed || reading.Type == grid.Varchar:
 			found.notes = append(found.notes, withCasts(own)...)
 		}
 	}
@@ -239,7 +262,9 @@ func (r *Reader) planJSON(src *source, function string, given options, f *jsonFi
 func withCasts(notes []grid.Note) []grid.Note {
 	for i, note := range notes {
 		if other := note.Other; other != nil && (other.Nulls != nil || other.Notation != nil) {
-			notes[i].Other = &grid.Other{Cast: string(grid.Double)}
+			notes[i].Other = &grid.Other{Cast: cmp.Or(other.Cast, string(grid.Double))}
+		} else if other != nil && other.AllText {
+			notes[i].Other = nil
 		}
 	}
 	return notes

@@ -22,7 +22,7 @@ func isTemporal(t grid.Type) bool {
 
 // needsCleaning reports whether no option of DuckDB's readers would make values of a column's cells.
 func needsCleaning(r grid.Reading) bool {
-	return r.Trim || r.Nulls != nil || r.Unit != "" || r.Quirks != 0 || len(r.Formats) > 1 || (r.Formats != nil && r.Type == grid.TimestampTZ)
+	return r.Trim || r.Nulls != nil || r.Unit != "" || r.Quirks != 0 || len(r.Formats) > 1 || (r.Formats != nil && (r.Type == grid.TimestampTZ || r.Type == grid.Time))
 }
 
 // trimmed spells a cell without the spaces around it, or NULL if that is all.

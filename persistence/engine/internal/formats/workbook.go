@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,14 +108,15 @@ func newSheetSurvey(given options) *grid.Survey {
 	return survey
 }
 
-func surveySheet(book *xlsx.Workbook, sheet xlsx.Sheet, given options, whole bool) (*sheetSurvey, error) {
+// surveySheet surveys up to limit rows.
+func surveySheet(book *xlsx.Workbook, sheet xlsx.Sheet, given options, limit int) (*sheetSurvey, error) {
 	rows, err := readSheet(book, sheet, given)
 	if err != nil {
 		return nil, err
 	}
 	survey := newSheetSurvey(given)
 	s := &sheetSurvey{sheet: sheet}
-	for !s.whole && (whole || rows.index < sheetHead) {
+	for !s.whole && rows.index < limit {
 		cells, err := rows.next()
 		if s.whole = errors.Is(err, io.EOF); err == nil {
 			survey.Add(cells)
@@ -135,14 +137,18 @@ func surveySheet(book *xlsx.Workbook, sheet xlsx.Sheet, given options, whole boo
 	s.notes = slices.Concat(s.table.Notes, s.notes)
 	if n := rows.Uncomputed; n > 0 {
 		s.uncomputed = true
-		s.notes = append(s.notes, grid.Note{Text: english.Plural(n, "formula has", "formulas have") +
-			" no stored value, and so is NULL. Open the workbook in a spreadsheet program, and save it."})
+		s.notes = append(s.notes, grid.Note{Text: english.Plural(n, "formula was", "formulas were") +
+			" read as NULL, for want of a stored value. Open the workbook in a spreadsheet program, and save it."})
 	}
 	return s, nil
 }
 
 // chooseSheet surveys the sheet that was asked for, or else the first that shows a table.
 func chooseSheet(book *xlsx.Workbook, given options, whole bool) (*sheetSurvey, error) {
+	limit := sheetHead
+	if whole {
+		limit = math.MaxInt
+	}
 	var names []string
 	for _, sheet := range book.Sheets {
 		names = append(names, sqltext.Literal(sheet.Name))
@@ -150,7 +156,7 @@ func chooseSheet(book *xlsx.Workbook, given options, whole bool) (*sheetSurvey, 
 	if name := given.text("sheet"); given.has("sheet") {
 		for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 			if at := slices.IndexFunc(book.Sheets, func(sheet xlsx.Sheet) bool { return same(sheet.Name, name) }); at >= 0 {
-				return surveySheet(book, book.Sheets[at], given, whole)
+				return surveySheet(book, book.Sheets[at], given, limit)
 			}
 		}
 		return nil, fmt.Errorf("it has no sheet %s, but %s", sqltext.Literal(name), english.WordSeries(names, "and"))
@@ -160,7 +166,7 @@ func chooseSheet(book *xlsx.Workbook, given options, whole bool) (*sheetSurvey, 
 		if sheet.Hidden && slices.ContainsFunc(book.Sheets, func(other xlsx.Sheet) bool { return !other.Hidden }) {
 			continue
 		}
-		s, err := surveySheet(book, sheet, given, whole)
+		s, err := surveySheet(book, sheet, given, limit)
 		if err != nil {
 			return nil, err
 		}
@@ -178,7 +184,25 @@ func chooseSheet(book *xlsx.Workbook, given options, whole bool) (*sheetSurvey, 
 		best.notes = append(best.notes, grid.Note{Text: fmt.Sprintf("The sheet %s was read, as %s has no table. Choose with sheet := among %s.",
 			sqltext.Literal(best.sheet.Name), sqltext.Literal(first.sheet.Name), english.WordSeries(names[:min(len(names), 20)], "and"))})
 	}
+	if next := sequel(book, best, given); next != "" {
+		best.notes = append(best.notes, grid.Note{Text: fmt.Sprintf("Only the sheet %s was read, though %s has the same columns. Choose with sheet := among %s.",
+			sqltext.Literal(best.sheet.Name), sqltext.Literal(next), english.WordSeries(names[:min(len(names), 20)], "and"))})
+	}
 	return best, nil
+}
+
+// sequel returns the name of the sheet after one that was surveyed, if it seems to go on with the same table.
+func sequel(book *xlsx.Workbook, s *sheetSurvey, given options) string {
+	next := slices.Index(book.Sheets, s.sheet) + 1
+	if next == len(book.Sheets) || book.Sheets[next].Hidden || !s.table.HasHeader {
+		return ""
+	}
+	const enough = 100 // rows, to find the header
+	other, err := surveySheet(book, book.Sheets[next], given, enough)
+	if err != nil || !slices.EqualFunc(s.readings, other.readings, func(a, b grid.Reading) bool { return a.Name == b.Name }) {
+		return ""
+	}
+	return other.sheet.Name
 }
 
 // optionsFrom spells the options of a binding as SQL.

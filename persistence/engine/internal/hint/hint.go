@@ -115,6 +115,8 @@ func adviceOn(err error, in Situation) string {
 		if in.Statement.Writes() {
 			return NewerFormat
 		}
+	case duck.ExpandedParams:
+		return pivotAdvice(in.Statement)
 	case duck.MissingFile:
 		if in.Dir != "" {
 			return "Relative paths are read from " + in.Dir + "."
@@ -127,6 +129,21 @@ func adviceOn(err error, in Situation) string {
 	}
 	if e.Class == duck.Binder && in.Statement.Has(".") { // a database that is missing has no cause of its own
 		return in.NotRestored
+	}
+	return ""
+}
+
+// pivotAdvice is for a PIVOT that has parameters, and that would find its columns in the data.
+func pivotAdvice(s sqltext.Statement) string {
+	for i := range s.Len() {
+		if on := s.Find(i+1, "on"); s.Is(i, "pivot", "pivot_wider") && on > 0 {
+			end := on + 1
+			for end < s.Len() && !s.Is(end, ",", ")", "in", "using", "group", "order", "limit") {
+				end = s.After(end)
+			}
+			return "A PIVOT takes parameters only if the values that become columns are listed: ON " + s.Text(on+1, end) + " IN ('a', 'b', …). " +
+				"Or fill a TEMP table in a first statement, and PIVOT that."
+		}
 	}
 	return ""
 }

@@ -90,7 +90,11 @@ func (g *Guard) planAttach(p *Plan, a attachment) error {
 	if err != nil {
 		return err
 	}
-	if done, err := g.attachStandIn(p, a); done || err != nil {
+	done, err := g.attachStandIn(p, a)
+	if p.Change.File != "" { // only now, as a file that counts as open is not looked into
+		g.releases = append(g.releases, g.Instance.Files.Reserve(p.Change.File))
+	}
+	if done || err != nil {
 		return err
 	}
 	p.Replace(a.path.From, a.path.To, sqltext.Literal(name))
@@ -127,7 +131,6 @@ func (g *Guard) placeAttachment(p *Plan, a attachment) (string, error) {
 		return "", refuse("Attaching %s is refused, because it could destroy %s.", path, owner)
 	}
 	p.Change.File = path
-	g.releases = append(g.releases, g.Instance.Files.Reserve(path))
 	return strings.TrimSuffix(a.name, rest) + path, nil
 }
 

@@ -24,6 +24,9 @@ const (
 	TimestampTZ Type = "TIMESTAMP WITH TIME ZONE"
 )
 
+// maxLabel is the most bytes in a text that is compared and grouped by, rather than read.
+const maxLabel = 40
+
 // Column is a column of a table.
 type Column struct {
 	Name string
@@ -72,6 +75,8 @@ type Habits struct {
 	Delimiter string
 	// KeepSpaces says that spaces around a text are meant.
 	KeepSpaces bool
+	// Keyed says that each value has its name with it, so that no row can have been left uncut.
+	Keyed bool
 }
 
 // decider decides all columns of a file together, as each may show how another is written.
@@ -109,6 +114,9 @@ func Decide(habits Habits, tables ...*Table) ([]Reading, []Note) {
 	for i, c := range columns {
 		readings[i] = d.decide(c)
 	}
+	if len(columns) == 1 && !habits.Keyed {
+		d.doubtCut(columns[0])
+	}
 	return readings, d.notes
 }
 
@@ -119,13 +127,18 @@ func (d *decider) note(c *Column, other *Other, format string, args ...any) {
 func (d *decider) decide(c *Column) Reading {
 	r := Reading{Name: c.Name, Type: Varchar, Trim: c.padded > 0, Longest: c.longest, Empty: c.filled()+c.counts[Missing] == 0}
 	switch kind := c.mostly(); {
-	case !kind.isValue():
+	case d.doubtDates(c), !kind.isValue():
 	case c.counts[kind] < c.filled():
 		d.noteMixture(c, kind)
 	case kind == Boolean && c.truths.areTruths() && c.counts[Missing] == 0 && (d.Delimiter != "" || c.typed > 0):
 		r.Type = Bool
 	case kind == Clock:
 		r.Type = Time
+		if slices.ContainsFunc(c.spellings, func(s spelling) bool { return s.clock.meridiem != "" }) {
+			for _, s := range c.spellings {
+				r.Formats = append(r.Formats, s.clock.format())
+			}
+		}
 	case kind == Number:
 		d.decideNumbers(c, &r)
 	case kind == Date:
@@ -136,7 +149,9 @@ func (d *decider) decide(c *Column) Reading {
 		r.Nulls = c.missing
 		d.note(c, nil, "has %s in the place of a value, which was read as NULL.", quoteAll(c.missing))
 	case r.Type == Varchar && r.Trim && d.KeepSpaces:
-		r.Trim = false
+		if r.Trim = false; c.padded < c.filled() && c.longest <= maxLabel {
+			d.note(c, &Other{Value: expression("trim({})")}, "has spaces around some texts, which were kept but may not be meant.")
+		}
 	case r.Type == Varchar && r.Trim && c.padded < c.filled():
 		d.note(c, nil, "has spaces around some texts, which were trimmed.")
 	}
@@ -153,7 +168,8 @@ func quoteAll(texts []string) string {
 
 // isCode reports whether a column is named as one of identifiers, which need not be numbers.
 func (c *Column) isCode() bool {
-	return c.isNamed("id", "code", "no", "nr", "num", "number", "key", "ref", "sku", "zip", "postcode", "plz", "phone", "tel", "ticket", "version", "room", "grade", "size")
+	return c.isNamed("id", "code", "no", "nr", "num", "number", "key", "ref", "sku", "zip", "postcode", "plz", "phone", "tel", "ticket", "version", "room", "grade", "size",
+		"ean", "upc", "gtin", "isbn", "barcode")
 }
 
 func (c *Column) isNamed(names ...string) bool {
@@ -176,18 +192,19 @@ func (d *decider) noteMixture(c *Column, kind Kind) {
 		return
 	}
 	if len(c.strays) <= few {
-		other = &Other{Nulls: c.strays}
+		other.Nulls = c.strays
 	}
 	d.note(c, other, "has mostly %s, but also %s, so it is text, and sorts and compares as text.", what, quoteAll(c.strays))
 }
 
-// looksLikeCodes reports whether numbers are rather identifiers: 007, +4712345678, 123 456 789, or (1).
+// looksLikeCodes reports whether numbers are rather identifiers: 007, +4712345678, 123 456 789, (1), or a version 1.10.
 func (d *decider) looksLikeCodes(c *Column) bool {
 	whole := !c.fraction[Point] && !c.fraction[Comma]
 	return c.quirks&leadingZero != 0 ||
 		(c.quirks&Plus != 0 && whole && c.quirks&negative == 0 && (c.mostDigits > 6 || c.isCode() || c.isNamed("country", "prefix"))) ||
 		(c.quirks&plainSpace != 0 && whole && (c.isCode() || (c.fewestDigits == c.mostDigits && c.mostDigits > 7))) ||
 		(c.quirks&(Brackets|TrailingMinus) != 0 && whole && !c.unsigned) ||
+		(!whole && c.typed == 0 && c.isNamed("version", "section", "chapter", "icd") && len(Words(c.Name)) < 3 && c.trailingZero) ||
 		(c.isCode() && (c.units != nil || c.misfits[Point] != "")) ||
 		(d.Delimiter == "" && c.typed == 0 && whole && (c.isCode() || c.mostDigits > 15 || c.quirks&hexadecimal != 0))
 }
@@ -224,8 +241,8 @@ func (d *decider) decideNumbers(c *Column, r *Reading) {
 		d.note(c, nil, "was read as numbers, without the unit %s.", Quote(r.Unit))
 	case d.Delimiter == "" && c.typed < c.counts[Number]:
 		d.note(c, nil, "has numbers stored as text, which were read as numbers.")
-	case c.least > 20000 && c.greatest < 60000 && c.isNamed("date", "datum", "day", "fecha", "at", "on", "timestamp", "datetime", "when"):
-		d.note(c, &Other{Serial: true}, "was read as numbers, but may be dates as spreadsheets count them.")
+	default:
+		d.doubtNumbers(c, r)
 	}
 }
 
@@ -279,6 +296,10 @@ func (d *decider) decideDates(c *Column, r *Reading) {
 	r.order = d.orderOf(c)
 	for _, s := range c.spellings {
 		r.Formats = append(r.Formats, s.format(r.order))
+	}
+	if c.lateYear != "" {
+		earlier := expression("if(year({}) > 2031, {} - INTERVAL 100 YEAR, {})::" + string(r.Type))
+		d.note(c, &Other{Value: earlier}, "has dates such as %s, whose year was put in this century but may be in the last.", Quote(c.lateYear))
 	}
 }
 

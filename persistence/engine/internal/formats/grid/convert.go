@@ -34,8 +34,7 @@ func (r *Reading) Convert(cell Cell) (_ Value, fits bool) {
 	case Bool:
 		return Value{Bool: v.Text[0]|' ' == 't' || v.Text[0]|' ' == 'y'}, v.kind == Boolean
 	case Time:
-		since, _ := timeOfDay(v.Text)
-		return Value{Int: since.Microseconds()}, v.kind == Clock
+		return Value{Int: v.date.since.Microseconds()}, v.kind == Clock
 	case Day, Timestamp, TimestampTZ:
 		return r.convertDate(&v)
 	}

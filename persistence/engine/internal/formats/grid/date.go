@@ -23,6 +23,8 @@ func (o Order) String() string {
 
 // spelling is how a date is written, but for the order of its numbers.
 type spelling struct {
+	// weekday is the directive of a day's name before the date, with its mark.
+	weekday string
 	// fields are directives of strptime. They are empty where the order must say.
 	fields [3]string
 	// marks follow each field.
@@ -42,7 +44,7 @@ func (s spelling) isOrdered() bool { return s.fields[0] != "" }
 
 // isISO reports whether SQL's cast reads it.
 func (s spelling) isISO() bool {
-	return s.fields == [3]string{"%Y", "%m", "%d"} && s.marks[0] == "-" && s.clock.meridiem == "" &&
+	return s.fields == [3]string{"%Y", "%m", "%d"} && s.marks[0] == "-" && s.weekday == "" && s.clock.meridiem == "" &&
 		s.clock.zone != " %z" && (s.marks[2] == "" || s.marks[2] == " " || s.marks[2] == "T")
 }
 
@@ -68,22 +70,25 @@ func (s spelling) directives(order Order) [3]string {
 
 // format returns the spelling as strptime takes it.
 func (s spelling) format(order Order) string {
-	var format strings.Builder
+	format := s.weekday
 	for i, directive := range s.directives(order) {
-		format.WriteString(directive + s.marks[i])
+		format += directive + s.marks[i]
 	}
-	for _, part := range []struct {
-		has  bool
-		text string
-	}{
-		{s.clock.given && s.clock.meridiem == "", "%H:%M"}, {s.clock.meridiem != "", "%I:%M"},
-		{s.clock.seconds, ":%S"}, {true, s.clock.fraction + s.clock.meridiem + s.clock.zone},
-	} {
-		if part.has {
-			format.WriteString(part.text)
-		}
+	return format + s.clock.format()
+}
+
+func (c clock) format() string {
+	if !c.given {
+		return ""
 	}
-	return format.String()
+	format := "%H:%M"
+	if c.meridiem != "" {
+		format = "%I:%M"
+	}
+	if c.seconds {
+		format += ":%S"
+	}
+	return format + c.fraction + c.meridiem + c.zone
 }
 
 // date is a text that is a date, with or without a time, in some orders.
@@ -116,30 +121,54 @@ func (c *cursor) number() (n, digits int) {
 	return n, digits
 }
 
-func (c *cursor) month() (n int, directive string) {
+// name takes one of some names, or its first three letters, and returns its place from 1, or 0.
+func (c *cursor) name(count int, nameOf func(int) string) (place int, isShort bool) {
 	letters := 0
 	for letters < len(*c) && isASCIILetter((*c)[letters]) {
 		letters++
 	}
-	word := string((*c)[:letters])
-	for month := time.January; month <= time.December && letters >= 3; month++ {
-		if name := month.String(); letters == 3 && strings.EqualFold(word, name[:3]) {
+	for i := 1; i <= count && letters >= 3; i++ {
+		if name := nameOf(i); (letters == 3 || letters == len(name)) && strings.EqualFold(string((*c)[:letters]), name[:letters]) {
 			*c = (*c)[letters:]
-			return int(month), "%b"
-		} else if strings.EqualFold(word, name) {
-			*c = (*c)[letters:]
-			return int(month), "%B"
+			return i, letters == 3
 		}
 	}
-	return 0, ""
+	return 0, false
 }
 
+func (c *cursor) month() (n int, directive string) {
+	switch n, isShort := c.name(12, func(i int) string { return time.Month(i).String() }); {
+	case n == 0:
+		return 0, ""
+	case isShort:
+		return n, "%b"
+	default:
+		return n, "%B"
+	}
+}
+
+// weekday takes a day's name, and returns its directive with the mark after it.
+func (c *cursor) weekday() string {
+	switch n, isShort := c.name(7, func(i int) string { return time.Weekday(i - 1).String() }); {
+	case n == 0:
+		return ""
+	case isShort:
+		return "%a" + c.take(", ", " ")
+	default:
+		return "%A" + c.take(", ", " ")
+	}
+}
+
+// dateMarks may follow the first two fields of a date.
+var dateMarks = []string{"-", "/", ". ", ".", ", ", " ", "年", "月", "st, ", "nd, ", "rd, ", "th, ", "st ", "nd ", "rd ", "th "}
+
 func (d *date) read(text string) bool {
-	if len(text) < len("1/1/24") || (!isDigit(text[0]) && !strings.ContainsAny(text[len(text)-1:], "0123456789MmCZ")) {
+	if len(text) < len("1/1/24") || (!isDigit(text[0]) && !strings.ContainsAny(text[len(text)-1:], "0123456789MmCTZ")) {
 		return false
 	}
 	*d = date{}
 	rest := cursor(text)
+	d.weekday = rest.weekday()
 	var digits [3]int
 	for i := range d.numbers {
 		if d.numbers[i], digits[i] = rest.number(); digits[i] == 0 {
@@ -148,7 +177,7 @@ func (d *date) read(text string) bool {
 			}
 		}
 		if i < 2 {
-			if d.marks[i] = rest.take("-", "/", ". ", ".", ", ", " ", "年", "月"); d.marks[i] == "" {
+			if d.marks[i] = rest.take(dateMarks...); d.marks[i] == "" {
 				return false
 			}
 		}
@@ -220,8 +249,8 @@ func (d *date) day(order Order) (_ time.Time, exists bool) {
 }
 
 func (d *date) readZone(rest *cursor) {
-	if utc := rest.take("Z", " UTC"); utc != "" {
-		d.clock.zone = strings.TrimRight(utc, "ZUTC") + "%Z"
+	if utc := rest.take("Z", " UTC", " GMT"); utc != "" {
+		d.clock.zone = strings.TrimRight(utc, "ZUTCGM") + "%Z"
 		return
 	}
 	sign := rest.take("+", "-", " +", " -")
@@ -283,14 +312,10 @@ func (c *clock) read(rest *cursor) time.Duration {
 	return time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(nanos)
 }
 
-func isClock(text string) bool {
-	_, ok := timeOfDay(text)
-	return ok
-}
-
-func timeOfDay(text string) (since time.Duration, ok bool) {
-	var c clock
+// readClock reads a time of day that stands alone.
+func (d *date) readClock(text string) bool {
 	rest := cursor(text)
-	since = c.read(&rest)
-	return since, c.given && rest == "" && c.meridiem == ""
+	d.clock = clock{}
+	d.since = d.clock.read(&rest)
+	return d.clock.given && rest == ""
 }

@@ -199,6 +199,18 @@ func (t top) isNames(r row) bool {
 	return values == 0 || words > 0 || t.namesYears(r) || (len(t.rows) == 1 && values < r.filled())
 }
 
+// repeatedName returns a cell of a header over texts that is also among them, or "".
+func (t top) repeatedName(header int) string {
+	first := t.rows[header]
+	for i := 0; i < len(first.values) && len(t.valued) == 0; i++ {
+		name := first.values[i].Text
+		if name != "" && slices.ContainsFunc(t.rows[header+1:], func(r row) bool { return r.at(i).Text == name && !slices.Equal(r.texts(), first.texts()) }) {
+			return name
+		}
+	}
+	return ""
+}
+
 // isUnits reports whether the row below the header has units, or more names.
 func (t top) isUnits(r row) bool {
 	values, words := t.census(r)
@@ -216,10 +228,13 @@ func (t top) isUnits(r row) bool {
 }
 
 // names returns the names of a header as DuckDB's CSV reader makes them: none is empty, and no two are alike.
-func names(header row, width int) []string {
+func names(header, above row, width int) []string {
 	all, taken := make([]string, width), map[string]int{}
 	for i := range all {
 		name := header.at(i).Text
+		if name == "" && above.filled() > 1 {
+			name = above.at(i).Text
+		}
 		if name == "" {
 			name = fmt.Sprintf("column%0*d", len(fmt.Sprint(width-1)), i)
 		}

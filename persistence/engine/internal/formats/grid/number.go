@@ -42,6 +42,7 @@ const (
 	leadingZero
 	negative
 	hexadecimal
+	exponent
 )
 
 // GroupMarks may stand between thousands in either notation.
@@ -214,13 +215,14 @@ func (n *number) readBody(notation Notation) reading {
 		}
 	}
 	if text != "" {
-		exponent, err := strconv.Atoi(text[1:])
-		if text[0]|' ' != 'e' || err != nil || group != 0 {
+		power, err := strconv.Atoi(text[1:])
+		if text[0]|' ' != 'e' || err != nil || group != 0 || (r.digits > 3 && isDigit(text[1])) { // 2310009E13 is a code
 			return reading{}
 		}
-		if r.amount *= math.Pow10(exponent); math.IsInf(r.amount, 0) {
+		if r.amount *= math.Pow10(power); math.IsInf(r.amount, 0) {
 			return reading{}
 		}
+		n.quirks |= exponent
 	}
 	switch group {
 	case 0:

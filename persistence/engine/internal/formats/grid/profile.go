@@ -24,8 +24,8 @@ type profile struct {
 	misfits           [2]string
 	twofold           string
 	fraction, grouped [2]bool
-	// wholeToo says that a number has no mark at all.
-	wholeToo                 bool
+	// wholeToo says that a number has no mark at all, and trailingZero that one ends as 1.10 does.
+	wholeToo, trailingZero   bool
 	quirks                   Quirks
 	units                    []string
 	unsigned                 bool
@@ -35,8 +35,8 @@ type profile struct {
 
 	spellings []spelling
 	orders    Order
-	// unordered is the first date that would be another in another order.
-	unordered string
+	// unordered is the first date that would be another in another order, and lateYear the first whose century is in doubt.
+	unordered, lateYear string
 	// ranges are those of the first and the last number of the dates.
 	ranges [2]struct{ low, high int }
 }
@@ -82,6 +82,8 @@ func (p *profile) add(v *value) {
 		p.addNumber(v)
 	case Date:
 		p.addDate(v)
+	case Clock:
+		p.addSpelling(spelling{clock: v.date.clock})
 	}
 }
 
@@ -104,6 +106,7 @@ func (p *profile) addNumber(v *value) {
 	} else if n.as[Point].fits && !n.as[Point].fraction {
 		p.wholeToo = true
 	}
+	p.trailingZero = p.trailingZero || (n.as[Point].fraction && n.body[len(n.body)-1] == '0' && !strings.HasSuffix(n.body, ".0"))
 	p.quirks |= n.quirks
 	p.unsigned = p.unsigned || n.quirks&negative == 0
 	if n.unit != "" {
@@ -111,10 +114,18 @@ func (p *profile) addNumber(v *value) {
 	}
 }
 
+func (p *profile) addSpelling(s spelling) {
+	if len(p.spellings) <= few && !slices.Contains(p.spellings, s) {
+		p.spellings = append(p.spellings, s)
+	}
+}
+
 func (p *profile) addDate(v *value) {
 	d := &v.date
-	if len(p.spellings) <= few && !slices.Contains(p.spellings, d.spelling) {
-		p.spellings = append(p.spellings, d.spelling)
+	p.addSpelling(d.spelling)
+	// A number above 31 is the year. Up to 68 strptime takes it for this century's, and spreadsheets for the last.
+	if year := max(d.numbers[0], d.numbers[2]); d.shortYear && year > 31 && year <= 68 {
+		rememberFirst(&p.lateYear, v.Text)
 	}
 	if d.isOrdered() {
 		return
@@ -159,6 +170,8 @@ func (p *profile) merge(other *profile) {
 	p.spellings = union(p.spellings, other.spellings)
 	rememberFirst(&p.twofold, other.twofold)
 	rememberFirst(&p.unordered, other.unordered)
+	rememberFirst(&p.lateYear, other.lateYear)
+	p.trailingZero = p.trailingZero || other.trailingZero
 	for i := range 2 {
 		rememberFirst(&p.misfits[i], other.misfits[i])
 		p.fraction[i], p.grouped[i] = p.fraction[i] || other.fraction[i], p.grouped[i] || other.grouped[i]

@@ -23,7 +23,7 @@ type Note struct {
 	Other *Other
 }
 
-// Other is a way to read a table otherwise. One of its fields is set.
+// Other is a way to read a table otherwise. The first of its fields that is set says how.
 type Other struct {
 	// DateFormat and TimestampFormat are for strptime.
 	DateFormat, TimestampFormat string
@@ -33,10 +33,18 @@ type Other struct {
 	Nulls []string
 	// Cast is the type to which the note's column could be cast, losing what is not of it.
 	Cast string
-	// Serial reads the note's column as days since a spreadsheet's first.
-	Serial bool
+	// Value takes the place of the note's column.
+	Value Expression
+	// AllText reads every cell as it is written, and NoHeader takes the first row for data.
+	AllText, NoHeader bool
+	Split             *Split
 	// Without is a cell whose row to leave out.
 	Without *Place
+}
+
+// MayBeSettled reports whether more rows could rule out one of the two readings.
+func (o *Other) MayBeSettled() bool {
+	return o != nil && (o.DateFormat != "" || o.TimestampFormat != "" || o.Notation != nil)
 }
 
 // Place is a text in a column.
@@ -67,10 +75,11 @@ type Survey struct {
 	// KeepRows takes every row below the header for data.
 	KeepRows bool
 
-	table  Table
-	added  int
-	top    []row
-	header row
+	table Table
+	added int
+	top   []row
+	// header has the names, and above is the row right above it, whose names may reach down into it.
+	header, above row
 	// settled is set once the header has been found.
 	settled bool
 	// held are rows that are no data if no data follows them.
@@ -129,6 +138,14 @@ func (s *Survey) readHeader(t top) {
 		return
 	}
 	s.header, s.table.HasHeader, s.table.First = first, true, first.index+1
+	if start > 0 && t.rows[start-1].index == first.index-1 {
+		s.above = t.rows[start-1]
+	}
+	if name := t.repeatedName(start); name != "" && s.Header < AlwaysHeader {
+		s.table.Notes = append(s.table.Notes, Note{
+			Text: fmt.Sprintf("The first row was taken for the header, but may be data, as %s is in its column again.", Quote(name)), Other: &Other{NoHeader: true},
+		})
+	}
 	s.widen(first.span())
 	if start+2 < len(t.rows) && !s.KeepRows && t.isUnits(t.rows[start+1]) {
 		s.table.First = t.rows[start+1].index + 1
@@ -155,6 +172,8 @@ func (s *Survey) take(r row) {
 		s.table.Blank++
 		s.afterGap = true
 	case s.repeatsHeader(r) && s.leaveOut(r, asHeader):
+	case r.isRule() && s.leaveOut(r, asRule):
+	case s.isComment(r) && s.leaveOut(r, asComment):
 	case !s.suspects(r):
 		s.release()
 		s.keep(r)
@@ -175,7 +194,7 @@ func (s *Survey) leaveOut(r row, as string) (done bool) {
 	if len(s.table.LeftOut) == maxLeftOut {
 		if s.leftOut[""] == nil {
 			s.leftOut[""] = []row{{}}
-			s.note("More than %d rows are totals or repeats of the header. The later ones count as data: filter them out.", maxLeftOut)
+			s.note("More than %d rows are totals, comments or repeats of the header. The later ones count as data: filter them out.", maxLeftOut)
 		}
 		return false
 	}
@@ -195,7 +214,7 @@ func (s *Survey) Finish(whole bool) *Table {
 		s.endTable()
 	}
 	s.release()
-	for _, as := range []string{asTotal, asFooter, asHeader} {
+	for _, as := range []string{asTotal, asFooter, asHeader, asRule, asComment} {
 		switch rows := s.leftOut[as]; len(rows) {
 		case 0:
 		case 1:
@@ -204,12 +223,16 @@ func (s *Survey) Finish(whole bool) *Table {
 			s.note("%d rows, from %s, were left out, each as %s.", len(rows), rows[0].excerpt(), as)
 		}
 	}
-	for i, name := range names(s.header, len(s.table.Columns)) {
+	for i, name := range names(s.header, s.above, len(s.table.Columns)) {
 		column := s.table.Columns[i]
 		column.Name, column.Unnamed = name, s.header.at(i).kind == Blank
 		column.Unused = s.table.HasHeader && column.Unnamed && column.counts[Blank] == s.table.Rows
-		if i >= s.header.span() && s.table.HasHeader && !column.Unused && 2*column.counts[Blank] > s.table.Rows {
+		switch {
+		case i < s.header.span() || !s.table.HasHeader || column.Unused:
+		case 2*column.counts[Blank] > s.table.Rows:
 			s.note("Some rows have more cells than the header, which are in %s. If a separator within a text is the cause, their cells are shifted.", Quote(name))
+		case i >= len(s.header.values):
+			s.note("The header has no name for %s. If it is the first column that lacks one, as where R saves row names, the names are shifted.", Quote(name))
 		}
 	}
 	if label := s.doubted.first(); label >= 0 {

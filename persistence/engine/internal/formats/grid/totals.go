@@ -3,15 +3,18 @@ package grid
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
 
 // What a row may be left out as.
 const (
-	asTotal  = "a total"
-	asFooter = "a footer"
-	asHeader = "a repeat of the header"
+	asTotal   = "a total"
+	asRule    = "a rule"
+	asComment = "a comment"
+	asFooter  = "a footer"
+	asHeader  = "a repeat of the header"
 )
 
 const totalWords = `(?:grand |sub-? ?|overall )?totals?|sum|summe|gesamt(?:summe)?|insgesamt|zwischensumme|totale|totaal|totalt|totaux|somme|suma|summa|soma|` +
@@ -53,6 +56,39 @@ func (s *Survey) repeatsHeader(r row) bool {
 	return s.header.filled() > 1
 }
 
+// isRule reports whether a row is a line of dashes, as under the header of a table that was printed.
+func (r row) isRule() bool {
+	isLong := false
+	for i := range r.values {
+		text := r.values[i].Text
+		if r.values[i].kind.isValue() || strings.TrimLeft(text, "-=+: ") != "" {
+			return false
+		}
+		isLong = isLong || len(text) > 2
+	}
+	return isLong
+}
+
+// isComment reports whether a row starts with #, and does not have the shape of data, which may start so too.
+func (s *Survey) isComment(r row) bool {
+	text := r.at(0).Text
+	if !strings.HasPrefix(text, "#") || r.at(0).kind != Text || len(s.table.Columns) == 0 {
+		return false
+	}
+	isProse := text == "#" || strings.HasPrefix(text, "# ") || strings.HasPrefix(text, "##")
+	misplaced := s.table.Columns[0].mostly().isValue()
+	return (isProse && (misplaced || len(r.values) < len(s.table.Columns))) || (misplaced && r.filled() == 1)
+}
+
+// isSummaryLabel reports whether a cell may head a row that sums up the others, though not by their sum.
+func isSummaryLabel(text string) bool {
+	return len(text) < 14 && strings.IndexByte("amdp", text[0]|' ') >= 0 && slices.ContainsFunc(summaryWords, func(word string) bool {
+		return strings.EqualFold(word, strings.TrimSuffix(text, ":"))
+	})
+}
+
+var summaryWords = []string{"average", "avg", "mean", "median", "durchschnitt", "mittelwert", "moyenne", "promedio"}
+
 // suspects leaves out a row that is surely a total, and holds one that may be a total or a footer.
 func (s *Survey) suspects(r row) bool {
 	if s.table.Rows == 0 {
@@ -83,6 +119,7 @@ func (s *Survey) suspects(r row) bool {
 	case len(s.table.Columns) == 1 && label.Text == "```":
 		as = asFooter
 	case bare, sums == numbers && sums > 0 && labels > 0 && s.table.Rows > 2 && (sums > 1 || gaps > 0):
+	case numbers > 0 && label.kind == Text && isSummaryLabel(label.Text) && !slices.Contains(s.table.Columns[min(first, len(s.table.Columns)-1)].strays, label.Text):
 	case r.filled() == 1 && label.kind == Text && gaps > 1 && strings.Count(label.Text, " ") > 1:
 	default:
 		return false

@@ -66,7 +66,7 @@ func (v *value) read(cell Cell) {
 		v.kind = Number
 	case v.date.read(text):
 		v.kind = Date
-	case isClock(text):
+	case v.date.readClock(text):
 		v.kind = Clock
 	default:
 		v.kind = kindOfWord(text)

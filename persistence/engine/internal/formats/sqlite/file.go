@@ -97,8 +97,12 @@ type Table struct {
 
 // Tables lists the user's tables and views.
 func (f *File) Tables() ([]Table, error) {
-	rows, err := f.texts(`SELECT name, type FROM pragma_table_list
-		WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`)
+	// The index of a full-text table is not marked as such where its module is missing. Its texts are in name_content.
+	rows, err := f.texts(`SELECT name, type FROM pragma_table_list t
+		WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND NOT EXISTS (
+			SELECT 1 FROM sqlite_schema v WHERE v.rootpage = 0 AND v.type = 'table'
+				AND t.name IN (v.name || '_config', v.name || '_data', v.name || '_docsize', v.name || '_idx'))
+		ORDER BY name`)
 	tables := make([]Table, len(rows))
 	for i, row := range rows {
 		tables[i] = Table{Name: row[0], IsView: row[1] == "view"}
