@@ -191,20 +191,30 @@ func TestProgressRises(t *testing.T) {
 
 func TestTheListOfToolsIsSmallAndTrueToTheMode(t *testing.T) {
 	w := newWorld(t)
-	for _, flags := range [][]string{nil, {"--db-path", "db.duckdb", "--read-write"}, {"--db-path", "db.duckdb"}} {
-		list := w.mcp(flags...).result("tools/list", nil)
-		if len(list) > 5000 {
-			t.Errorf("tools/list takes %d bytes", len(list))
-		}
+	w.mustRun("query", "--standalone", "--read-write", "--db-path", "other.duckdb", "CHECKPOINT")
+	for flags, writing := range map[string]string{
+		"":                                 "execute_query! undo! export cancel_task close_session",
+		"--db-path db.duckdb --read-write": "execute_query! undo! export cancel_task close_session",
+		"--db-path other.duckdb":           "execute_query! export cancel_task close_session", // every mode writes herd_scratch
+	} {
 		tools := decode[struct {
 			Tools []struct {
-				Name        string
-				Annotations struct{ ReadOnlyHint, DestructiveHint bool }
+				Name, Description string
+				InputSchema       json.RawMessage
+				Annotations       struct{ ReadOnlyHint, DestructiveHint bool }
 			}
-		}](t, list).Tools
-		equal(t, len(tools), 6)
-		equal(t, tools[0].Name, "execute_query")
-		equal(t, tools[0].Annotations.ReadOnlyHint, false) // every mode writes herd_scratch
-		equal(t, tools[0].Annotations.DestructiveHint, true)
+		}](t, w.mcp(strings.Fields(flags)...).result("tools/list", nil)).Tools
+		size, writers := 0, []string{}
+		for _, tool := range tools {
+			if size += len(tool.Name) + len(tool.Description) + len(tool.InputSchema); tool.Annotations.DestructiveHint {
+				writers = append(writers, tool.Name+"!")
+			} else if !tool.Annotations.ReadOnlyHint {
+				writers = append(writers, tool.Name)
+			}
+		}
+		if t.Log(size); size >= 12000 {
+			t.Errorf("the names, descriptions and schemas of the tools take %d characters", size)
+		}
+		equal(t, strings.Join(writers, " "), writing)
 	}
 }

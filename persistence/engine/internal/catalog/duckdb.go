@@ -95,7 +95,7 @@ func (d *DuckDB) readSchemas() error {
 			continue
 		}
 		if n := len(d.databases); n == 0 || d.databases[n-1].Name != s.database {
-			d.databases = append(d.databases, Database{Name: s.database, Type: row[4], Scratch: s.database == policy.Scratch})
+			d.databases = append(d.databases, Database{Name: s.database, Type: cmp.Or(string(formats.StandsFor(row[5])), row[4]), Scratch: s.database == policy.Scratch})
 		}
 		last := &d.databases[len(d.databases)-1]
 		last.Schemas = append(last.Schemas, s.name)

@@ -64,7 +64,7 @@ func like(typed, word string) float64 {
 	case len(typed) >= 3 && strings.Contains(word, typed), len(word) >= 4 && strings.Contains(typed, word):
 		return 0.55
 	case len(short) >= 3 && !strings.ContainsAny(short[1:], "aeiou") && abbreviates(short, long):
-		return 0.45
+		return 0.62
 	}
 	return 0
 }

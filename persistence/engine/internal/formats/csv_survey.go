@@ -330,10 +330,9 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 		if width == 1 && cells[0].Text == "" {
 			empty++
 			return
-		} else if empty > 0 {
-			empty, lastGap = 0, added+1
+		} else if added++; empty > 0 {
+			empty, lastGap = 0, added
 		}
-		added++
 		if last = len(cells); len(top) < 2*probeRows {
 			top = append(top, textsOf(cells))
 		} else {
@@ -345,7 +344,9 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 				f.paddedNulls, cells[i].Text = f.paddedNulls || !slices.Contains(nulls, cell.Text), ""
 			}
 		}
-		survey.Add(cells)
+		if width > 1 || cells[0].Text != "" { // a word for NULL is no empty row
+			survey.Add(cells)
+		}
 	})
 	if err != nil {
 		return err

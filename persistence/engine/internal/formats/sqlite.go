@@ -1,12 +1,15 @@
 package formats
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -18,6 +21,9 @@ import (
 
 // tableHead is how many rows of a table are surveyed at first. Its declared types are seldom wrong.
 const tableHead = 2048
+
+// glance is how long a statement that reads no rows waits for a view's first ones, before the declared types must do.
+const glance = 250 * time.Millisecond
 
 var errChanged = errors.New("another program wrote to it meanwhile: run the statement again")
 
@@ -49,7 +55,12 @@ func SheetOf(file, sheet string) string {
 }
 
 // surveyTable surveys the table that was named, or else the only one.
-func surveyTable(file *sqlite.File, arguments []string, whole bool) (*tableSurvey, error) {
+func surveyTable(ctx context.Context, path string, arguments []string, limit int) (*tableSurvey, error) {
+	file, err := sqlite.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
 	tables, err := file.Tables()
 	if err != nil {
 		return nil, err
@@ -59,7 +70,7 @@ func surveyTable(file *sqlite.File, arguments []string, whole bool) (*tableSurve
 		names, quoted = append(names, table.Name), append(quoted, sqltext.Literal(table.Name))
 	}
 	listed := english.WordSeries(quoted[:min(len(quoted), 50)], "and")
-	s, limit := &tableSurvey{}, tableHead
+	s := &tableSurvey{}
 	switch {
 	case len(arguments) > 1:
 		s.name = arguments[1]
@@ -69,9 +80,6 @@ func surveyTable(file *sqlite.File, arguments []string, whole bool) (*tableSurve
 		return nil, fmt.Errorf("it has the tables %s. ATTACH it, or read one with: %s", listed, ScanOf(arguments[0], names[0]))
 	default:
 		s.name = names[0]
-	}
-	if whole {
-		limit = 0
 	}
 	if s.columns, s.whole, err = file.Survey(s.name, limit); err == nil && s.columns == nil {
 		err = fmt.Errorf("it has no table %s, but %s", sqltext.Literal(s.name), listed)
@@ -89,14 +97,21 @@ func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
 		v.log, v.modified = fmt.Sprint(v.modified, log.Size()), max(v.modified, log.ModTime().UnixNano())
 	}
 	key := strings.Join(slices.Concat([]string{sqliteScan, path}, b.Arguments[1:]), "\x00")
+	brief := ctx
+	if r.written.Is(0, "", "describe", "desc") { // it only binds, as for a stand-in
+		var cancel func()
+		brief, cancel = context.WithTimeout(ctx, glance)
+		defer cancel()
+	}
 	s, err := recall(r.library, key, v, func(known *tableSurvey) bool { return known.whole || !whole }, func() (*tableSurvey, error) {
-		file, err := sqlite.Open(ctx, path)
-		if err != nil {
-			return nil, err
+		if whole {
+			return surveyTable(ctx, path, b.Arguments, math.MaxInt)
 		}
-		defer file.Close()
-		return surveyTable(file, b.Arguments, whole)
+		return surveyTable(brief, path, b.Arguments, tableHead)
 	})
+	if err != nil && brief.Err() != nil && ctx.Err() == nil {
+		s, err = surveyTable(ctx, path, b.Arguments, 0)
+	}
 	if err != nil {
 		return duck.Table{}, unreadable(name, err)
 	}

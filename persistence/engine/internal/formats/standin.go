@@ -78,8 +78,8 @@ func (r *Reader) standIn(name, folder string) (string, error) {
 	} else if err != nil {
 		return "", nil // it is DuckDB's to create, or to refuse
 	}
-	views := map[string]string{}
-	switch FormatAt(path) {
+	views, format := map[string]string{}, FormatAt(path)
+	switch format {
 	case XLSX:
 		sheets, err := r.Sheets(path)
 		if err != nil {
@@ -109,7 +109,7 @@ func (r *Reader) standIn(name, folder string) (string, error) {
 	}
 	// DuckDB names a database after its file, up to the first dot.
 	stem, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(name), "."), ".")
-	standIn := filepath.Join(files.AttachedRoot(r.Guard.Instance.Config), folder, stem+standInEnding)
+	standIn := filepath.Join(files.AttachedRoot(r.Guard.Instance.Config), folder, stem+"."+string(format)+standInEnding)
 	return standIn, r.writeViews(standIn, views)
 }
 
@@ -118,6 +118,14 @@ const standInEnding = ".views.duckdb"
 
 // IsStandIn reports whether a database's file is one from [Reader.StandIn].
 func IsStandIn(path string) bool { return strings.HasSuffix(path, standInEnding) }
+
+// StandsFor returns the format of the file that a database's file stands in for, or "".
+func StandsFor(path string) Format {
+	if !IsStandIn(path) {
+		return ""
+	}
+	return Format(strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(path, standInEnding)), "."))
+}
 
 // writesStandIn reports whether a write seems to be meant for a database that a stand-in shows.
 func (r *Reader) writesStandIn(s sqltext.Statement) (found bool) {

@@ -30,7 +30,7 @@ var (
 		return regexp.MustCompile(`(?i)^(?:` + totalWords + `|total g[ée]n[ée]ral|合計|合计|总计|總計|합계)\s*:?$`)
 	})
 	footerStart = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?i)^(?:```|[*©]|# |(?:sources?|notes?|quelle|stand|fuente) ?:|(?:generated|exported|printed|end of|copyright) |\\(\\d+ rows?\\b)")
+		return regexp.MustCompile("(?i)^(?:```|[*©\\x00\\x1a]|# |(?:sources?|notes?|quelle|stand|fuente) ?:|(?:generated|exported|printed|end of|copyright) |\\(\\d+ rows?\\b)")
 	})
 )
 

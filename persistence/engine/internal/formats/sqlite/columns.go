@@ -123,8 +123,7 @@ func (c *Column) sort(value any) contents {
 	return blobs
 }
 
-// Survey decides the types of a table's columns from up to limit rows, or from
-// all if that is 0, and says whether those were all.
+// Survey decides the types of a table's columns from up to limit rows, and says whether those were all.
 func (f *File) Survey(table string, limit int) (columns []Column, whole bool, err error) {
 	declared, err := f.texts("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1", table)
 	if err != nil || declared == nil {
@@ -133,17 +132,28 @@ func (f *File) Survey(table string, limit int) (columns []Column, whole bool, er
 	for _, row := range declared {
 		columns = append(columns, Column{Name: row[0], declared: typeOf(row[1])})
 	}
+	if limit > 0 { // to start reading a view is to compute its first row
+		if whole, err = f.sortValues(table, columns, limit); err != nil {
+			return nil, false, err
+		}
+	}
+	for i := range columns {
+		columns[i].decide()
+	}
+	return columns, whole, nil
+}
+
+func (f *File) sortValues(table string, columns []Column, limit int) (whole bool, err error) {
 	rows, err := f.Read(table, columns)
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
 	defer rows.Close()
-	for n := 0; limit == 0 || n < limit; n++ {
+	for range limit {
 		if err = rows.Next(); errors.Is(err, io.EOF) {
-			whole = true
-			break
+			return true, nil
 		} else if err != nil {
-			return nil, false, err
+			return false, err
 		}
 		for i, value := range rows.Values {
 			c := &columns[i]
@@ -154,10 +164,7 @@ func (f *File) Survey(table string, limit int) (columns []Column, whole bool, er
 			}
 		}
 	}
-	for i := range columns {
-		columns[i].decide()
-	}
-	return columns, whole, nil
+	return false, nil
 }
 
 func (c *Column) decide() {

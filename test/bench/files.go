@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/duckherd/duckherd/test/drive"
+)
+
+// wideRows returns a query of that many rows of [wideTable].
+func wideRows(rows int) string {
+	_, query, _ := strings.Cut(wideTable, " AS ")
+	return strings.Replace(query, "range(100000)", fmt.Sprintf("range(%d)", rows), 1)
+}
+
+// checkedFiles measures what the check of a file costs, beside DuckDB's own
+// reading of it: at 10 MB, and at 1 GB at scale 1.
+func (b *bench) checkedFiles() (report []row) {
+	ours, theirs := b.duckherd(b.database("SELECT 1"), "--release-after", "0", "--query-timeout", "0"), b.embedded("")
+	ours.query("SELECT 1")
+	for _, f := range []struct {
+		name         string
+		rows, rounds int
+		// tail is added to the file, past all that DuckDB samples.
+		tail string
+	}{
+		{"clean.csv", 100_000, 15, ""},
+		{"clean.csv", int(9_500_000 * *scale), 3, ""},
+		{"clean.jsonl", 60_000, 15, ""},
+		{"clean.jsonl", int(5_500_000 * *scale), 3, ""},
+		{"late fraction.csv", 100_000, 7, "1,0.5,1,x,true,2020-01-01,2020-01-01 00:00:00,1\n"},
+		{"late fraction.csv", int(9_500_000 * *scale), 1, "1,0.5,1,x,true,2020-01-01,2020-01-01 00:00:00,1\n"},
+	} {
+		path := filepath.Join(b.dir, f.name)
+		theirs.query(fmt.Sprintf("COPY (%s) TO '%s'", wideRows(f.rows), path))
+		file := check(os.OpenFile(path, os.O_APPEND|os.O_WRONLY, 0))
+		check(file.WriteString(f.tail))
+		what := f.name + " of " + humanize.Bytes(uint64(check(file.Stat()).Size()))
+		must(file.Close())
+
+		var first, again, scan, peek, theirPeek samples
+		scanSQL, peekSQL := "SELECT sum(big), max(name), max(day), avg(price) FROM '"+path+"'", "FROM '"+path+"' LIMIT 10"
+		renew := func() { must(os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))) } // which makes it another version
+		for range f.rounds {
+			renew()
+			peek.time(func() { ours.query(peekSQL) })
+			theirPeek.time(func() { theirs.query(peekSQL) })
+			renew()
+			first.time(func() { ours.query(scanSQL) })
+			scan.time(func() { theirs.query(scanSQL) })
+			again.time(func() { ours.query(scanSQL) })
+		}
+		must(os.Remove(path))
+		report = append(report, slower("first scan of "+what+", median", first, "in-process", scan), slower("the same again", again, "in-process", scan))
+		if f.tail == "" {
+			report = append(report, slower("a first peek at it", peek, "in-process", theirPeek))
+		}
+	}
+	return report
+}
+
+// findingData times the catalog tools on 5,000 tables, and on a Parquet file of 1 GB at scale 1.
+func (b *bench) findingData() (report []row) {
+	var script strings.Builder
+	for n := range 5000 {
+		fmt.Fprintf(&script, "CREATE TABLE sales_%d (id INT PRIMARY KEY, customer_id INT, region TEXT, sold_on DATE, amount_%[1]d DECIMAL(9, 2));", n)
+		if n%10 == 0 {
+			fmt.Fprintf(&script, "INSERT INTO sales_%d VALUES (1, 1, 'north', '2024-01-15', 2.5);", n)
+		}
+	}
+	ours := b.duckherd(b.database("BEGIN;"+script.String()+"COMMIT"), "--release-after", "0", "--max-rows", "1024", "--max-chars", "50000", "--query-timeout", "0")
+	parquet := filepath.Join(b.dir, "large.parquet")
+	ours.query("SELECT 1")
+	b.embedded("").query(fmt.Sprintf("COPY (%s) TO '%s'", wideRows(int(28_000_000**scale)), parquet))
+	defer os.Remove(parquet)
+
+	for _, call := range []struct {
+		work, tool string
+		arguments  drive.Object
+	}{
+		{"describe 5,000 tables", "describe", nil},
+		{"describe one of them", "describe", drive.Object{"name": "sales_4990"}},
+		{"search them", "search_catalog", drive.Object{"query": "custmer amount"}},
+		{"list them", "list_tables", nil},
+		{"describe Parquet of " + humanize.Bytes(uint64(check(os.Stat(parquet)).Size())), "describe", drive.Object{"name": parquet}},
+	} {
+		var taken samples
+		for range 5 {
+			taken.time(func() { answer(ours.Tool(call.tool, call.arguments)) })
+		}
+		report = append(report, row{work: call.work + ", median and first", ours: ms(taken.median()) + ", " + ms(taken[0])})
+	}
+	return report
+}

@@ -1,0 +1,136 @@
+package test
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/duckherd/duckherd/actors/task"
+)
+
+// sheet is a worksheet. Its rows are lines, whose cells are parted by |. A cell
+// that starts with < is a cell's XML, one that starts with ' a text, and any other a number.
+type sheet struct{ name, rows, after string }
+
+// Cells with the styles of [workbook].
+func dateCell(serial string) string  { return `<c s="1"><v>` + serial + `</v></c>` }
+func clockCell(serial string) string { return `<c s="2"><v>` + serial + `</v></c>` }
+
+func (s sheet) xml() string {
+	var xml strings.Builder
+	xml.WriteString("<worksheet><sheetData>")
+	for line := range strings.SplitSeq(s.rows, "\n") {
+		xml.WriteString("<row>")
+		for cell := range strings.SplitSeq(line, "|") {
+			if text, isText := strings.CutPrefix(cell, "'"); isText {
+				cell = `<c t="inlineStr"><is><t>` + text + `</t></is></c>`
+			} else if !strings.HasPrefix(cell, "<") {
+				cell = "<c><v>" + cell + "</v></c>"
+			}
+			xml.WriteString(cell)
+		}
+		xml.WriteString("</row>")
+	}
+	return xml.String() + "</sheetData>" + s.after + "</worksheet>"
+}
+
+// workbook returns an xlsx file, to whose archive more may add parts.
+func workbook(t *testing.T, more func(*zip.Writer), sheets ...sheet) string {
+	link := func(id, kind, target string) string {
+		return fmt.Sprintf(`<Relationship Id=%q Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/%s" Target=%q/>`, id, kind, target)
+	}
+	parts := map[string]string{
+		"_rels/.rels":          "<Relationships>" + link("book", "officeDocument", "xl/workbook.xml") + "</Relationships>",
+		"xl/sharedStrings.xml": "<sst><si><r><t>sha</t></r><r><t>red</t></r></si></sst>",
+		"xl/styles.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd\.mm\.yyyy\ hh:mm"/></numFmts>
+			<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></styleSheet>`,
+	}
+	names, links := "", link("texts", "sharedStrings", "sharedStrings.xml")+link("styles", "styles", "styles.xml")
+	for i, s := range sheets {
+		id := fmt.Sprint("sheet", i)
+		names += fmt.Sprintf(`<sheet name=%q r:id=%q/>`, s.name, id)
+		links += link(id, "worksheet", id+".xml")
+		parts["xl/"+id+".xml"] = s.xml()
+	}
+	parts["xl/workbook.xml"] = "<workbook><sheets>" + names + "</sheets></workbook>"
+	parts["xl/_rels/workbook.xml.rels"] = "<Relationships>" + links + "</Relationships>"
+
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for name, content := range parts {
+		part, err := archive.CreateHeader(&zip.FileHeader{Name: name})
+		must(t, err)
+		_, err = io.WriteString(part, content)
+		must(t, err)
+	}
+	if more != nil {
+		more(archive)
+	}
+	must(t, archive.Close())
+	return file.String()
+}
+
+func TestAWorkbookIsReadAsItsAuthorSeesIt(t *testing.T) {
+	book := func(sheets ...sheet) string { return workbook(t, nil, sheets...) }
+	one := func(rows string) string { return book(sheet{name: "Data", rows: rows}) }
+	w := newWorld(t)
+	c := w.mcp()
+	w.expectFiles(c, ".xlsx", map[string]saved{
+		"types": {
+			content: one("'text|'n|'day|'at|'ok|'sum\n" +
+				`<c t="s"><v>0</v></c>|1|` + dateCell("45306") + "|" + clockCell("45306.5") + `|<c t="b"><v>1</v></c>|<c><f>1+1</f><v>2</v></c>` + "\n'b|2.5"),
+			rows: `[["shared",1,"2024-01-15","2024-01-15 12:00:00",true,2],["b",2.5,null,null,null,null]]`,
+		},
+		"report":     {content: one("'Stock\n\n|'k|'n\n|'a|1\n\n|'b|2\n|'Total|3"), sql: "SELECT k, n FROM {}", rows: `[["a",1],["b",2]]`, warning: "as a total"},
+		"mixed":      {content: one("'n\n1.5\n2\n'soon"), rows: `[["1.5"],["2"],["soon"]]`, warning: `"soon"`, otherwise: "[[1.5],[2],[null]]"},
+		"error":      {content: one("'k|'n\n'a|1\n'b|" + `<c t="e"><v>#DIV/0!</v></c>`), rows: `[["a",1],["b",null]]`, warning: "#DIV/0!"},
+		"uncomputed": {content: one("'k|'n\n'a|1\n'b|<c><f>1+1</f></c>"), rows: `[["a",1],["b",null]]`, warning: "1 formula"},
+		"late":       {content: one("'n\n" + strings.Repeat("2\n", 6000) + "0.5"), sql: "SELECT sum(n) FROM {}", rows: "[[12000.5]]"},
+		"merged":     {content: book(sheet{"Data", "'k|'n\n'a|1\n|2", `<mergeCells><mergeCell ref="A2:A3"/></mergeCells>`}), rows: `[["a",1],["a",2]]`},
+		"cover":      {content: book(sheet{name: "About", rows: "'Our stock"}, sheet{name: "Data", rows: "'k|'n\n'a|1"}), rows: `[["a",1]]`, warning: "The sheet 'Data' was read"},
+		"months":     {content: book(sheet{name: "Jan", rows: "'k|'n\n'a|1"}, sheet{name: "Feb", rows: "'k|'n\n'b|2\n'c|3"}), rows: `[["a",1]]`, warning: "'Feb' has the same columns"},
+	})
+	c.expect("FROM read_xlsx('months.xlsx', sheet := 'feb', range := 'B1:B2')", "[[2]]")
+	c.expect("FROM read_xlsx('months.xlsx', header := false, all_varchar := true)", `[["k","n"],["a","1"]]`)
+	c.expect("ATTACH 'months.xlsx'; SELECT sum(n) FROM months.Feb", "[[5]]")
+	c.refuses("FROM read_xlsx('months.xlsx', sheet := 'Mar')", "'Jan' and 'Feb'")
+	c.refuses("CREATE TABLE t (k TEXT, n INT); COPY t FROM 'months.xlsx'", "INSERT INTO t FROM 'months.xlsx'")
+
+	exported := decode[struct{ Path string }](t, c.object(c.Tool("export", object{"sql": "FROM 'types.xlsx'", "format": "xlsx"})))
+	w.write("again.xlsx", readFile(t, exported.Path))
+	c.expect("FROM 'again.xlsx'", c.rows("FROM 'types.xlsx'"))
+}
+
+func TestAWorkbookThatCannotBeReadIsRefusedWithTheCause(t *testing.T) {
+	claiming := func(size, packed uint64) string {
+		return workbook(t, func(archive *zip.Writer) {
+			_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/big.xml", Method: zip.Deflate, UncompressedSize64: size, CompressedSize64: packed})
+			must(t, err)
+		}, sheet{name: "Data", rows: "1"})
+	}
+	w := newWorld(t)
+	c := w.mcp()
+	for cause, content := range map[string]string{
+		"limit of 2.0 GiB": claiming(3<<30, 0), "200 times its packed size": claiming(1<<30, 0), "not an xlsx workbook": "a,b\n1,2\n",
+		"is empty": workbook(t, nil, sheet{name: "Data"}),
+	} {
+		w.write("bad.xlsx", content)
+		c.refuses("FROM 'bad.xlsx'", cause)
+	}
+}
+
+func TestTheReadingOfAWorkbookIsStopped(t *testing.T) {
+	w := newWorld(t)
+	w.write("long.xlsx", workbook(t, nil, sheet{name: "Data", rows: "'n\n" + strings.Repeat("1\n", 100000)}))
+	c := w.mcp("--interrupt-grace", "1m")
+	sql := "SELECT sum(n) FROM (" + strings.Repeat("FROM read_xlsx('long.xlsx') UNION ALL ", 200) + "SELECT 1)"
+	call := c.sql(sql)
+	w.awaitCall(sql, task.Running)
+	c.stopped(c.sqlWithin(sql, 300), "timeout", "rolled_back")
+	c.Cancel(call)
+	w.awaitQuiet()
+	equal(t, w.engine().Generation, 1)
+}
