@@ -48,6 +48,8 @@ var works = []struct {
 	{"undo", (*bench).undoCost},
 	{"sessions", (*bench).sessions},
 	{"results", (*bench).keptResults},
+	{"files", (*bench).checkedFiles},
+	{"describe", (*bench).findingData},
 	{"http", (*bench).overHTTP},
 	{"connected", (*bench).connectedClients},
 	{"tasks", (*bench).taskCreation},
