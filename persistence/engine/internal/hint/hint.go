@@ -40,7 +40,7 @@ type Situation struct {
 func Mistake(err error) *task.Mistake {
 	mistake := &task.Mistake{Message: err.Error(), Type: "InvalidInputException"}
 	if own, ok := errors.AsType[*task.Mistake](err); ok {
-		mistake.Type, mistake.Table, mistake.Later = own.Type, own.Table, own.Later
+		mistake.Type, mistake.Line, mistake.Table, mistake.Later = own.Type, own.Line, own.Table, own.Later
 	} else if theirs, ok := errors.AsType[*duck.Error](err); ok {
 		mistake.Type = theirs.TypeName()
 	} else if _, ok := errors.AsType[policy.Refusal](err); ok {
