@@ -11,7 +11,9 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/confine"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // sandbox closes every door but the allowed folders. DuckDB lets no SQL open them again.
@@ -62,6 +64,9 @@ func (db *Database) confine(c duck.Conn) error {
 	}
 	own = slices.DeleteFunc(own, func(dir string) bool { return dir == "" })
 	for _, file := range db.Files.Held() {
+		if strings.EqualFold(file.Name, db.Name) && formats.StandsFor(file.Path) == formats.SQLite {
+			readable = append(readable, filepath.Dir(link.RealPath(config.Database))) // where its log comes and goes
+		}
 		if file.ReadOnly {
 			readable = append(readable, file.Path, file.Path+".wal")
 		} else {

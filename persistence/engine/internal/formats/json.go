@@ -77,6 +77,7 @@ func (r *Reader) findJSON(src *source) (*finding, error) {
 		}
 		found = r.planJSON(src, function, given, surveyed)
 	}
+	found.asWritten = !surveyed.canPin || v.size <= smallFile // told the columns of a large file, DuckDB saves its sampling
 	found.version, r.mayLackColumns = v, r.mayLackColumns || !surveyed.whole
 	return found, nil
 }
@@ -201,7 +202,7 @@ func (f *jsonFiles) surveyTexts(c duck.Conn, read func(options) string) error {
 }
 
 func (r *Reader) planJSON(src *source, function string, given options, f *jsonFiles) *finding {
-	found := &finding{asWritten: true, with: given.caller(function, src.argument)}
+	found := &finding{with: given.caller(function, src.argument)}
 	if len(f.needs) > 0 {
 		found.misread = append(found.misread, "its byte order mark makes its array one row")
 	} else if !slices.Equal(f.sampled, f.columns) {
