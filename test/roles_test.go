@@ -170,6 +170,8 @@ func tryEveryRoute(t *testing.T, m *team, tokens map[string]string) {
 		{"GET /readyz", "", "", [5]int{200, 200, 200, 200, 200}},
 		{"GET /.well-known/oauth-protected-resource", "", "", [5]int{200, 200, 200, 200, 200}},
 		{"GET /metrics", "", "", [5]int{401, 200, 200, 200, 200}},
+		{"GET /", "", "", [5]int{200, 200, 200, 200, 200}},
+		{"POST /console/api/control/live", "{}", "", [5]int{401, 401, 401, 401, 401}}, // it takes a session
 		{"GET /openapi.json", "", "", [5]int{401, 200, 200, 200, 200}},
 		{"POST /api/tools/audit", "", "", [5]int{401, 403, 200, 403, 200}},
 		{"POST /mcp", initialize, "", [5]int{401, 200, 200, 200, 200}},

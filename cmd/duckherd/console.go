@@ -114,7 +114,7 @@ func ensureDaemon(ctx context.Context, follower *locate.Follower) (stop func(), 
 	case !errors.Is(err, locate.ErrNoDaemon) || (s.Socket != "" && !s.IsShared()):
 		return nil, err
 	case !s.Gave("db-path"):
-		return nil, fmt.Errorf("%w. Name the database with --db-path, which may be :memory:", locate.ErrNoDaemon)
+		return nil, fmt.Errorf("%w. Name a file or :memory: with --db-path, and the console starts one", locate.ErrNoDaemon)
 	case !s.IsShared():
 		return startPrivate(s)
 	}

@@ -169,7 +169,7 @@ func ofDaemon(err error) error {
 	case err == nil || refused:
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		err = errors.New("the daemon does not answer: it may be frozen")
+		return failf(http.StatusGatewayTimeout, "it may be frozen, or the machine overloaded")
 	}
 	return &Failure{http.StatusBadGateway, err}
 }

@@ -55,6 +55,9 @@ var works = []struct {
 	{"tasks", (*bench).taskCreation},
 	{"history", (*bench).historyCost},
 	{"page", (*bench).historyPage},
+	{"console-delay", (*bench).consoleDelay},
+	{"console-cost", (*bench).consoleCost},
+	{"console-size", (*bench).consoleAtSize},
 	{"growth", (*bench).growth},
 }
 

@@ -2,8 +2,10 @@ package locate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/console"
@@ -30,7 +32,9 @@ func (f *Follower) Attach(ctx context.Context) (console.Attachment, error) {
 		return console.Attachment{}, err
 	}
 	own := *f.Settings
-	own.Socket = d.Socket
+	if filepath.IsAbs(d.Database) { // which the settings may not name, and Start needs
+		own.Database = d.Database
+	}
 	member := NewMember(&own, os.Getpid(), f.Warn)
 	conn, err := dial(d.Socket)
 	if err == nil {
@@ -68,7 +72,7 @@ func (f *Follower) Start(ctx context.Context) error {
 		f.member = NewMember(f.Settings, os.Getpid(), func(string) {}) // Attach gives the same warnings
 	}
 	if !f.member.Granted().IsShared() {
-		return fmt.Errorf("%w, and this database ended with it", ErrNoDaemon)
+		return errors.New("the console starts a daemon only for a file, or for a cluster that --db-path names")
 	}
 	conn, err := f.member.Join(ctx, nil)
 	if err != nil {

@@ -60,15 +60,18 @@ function whyNot(visitor, author) {
 
 function card(write, visitor) {
   const { id, question, client } = write, left = h("span.muted.time"), refusal = whyNot(visitor, client);
-  const reason = h("input", { name: "reason", maxlength: 1000, autocomplete: "off", placeholder: "Reason to reject, which the agent reads", "aria-label": "Reason to reject" });
+  const reason = h("input", { name: "reason", maxlength: 1000, autocomplete: "off", placeholder: "Why reject it? The agent reads this", "aria-label": "Reason to reject" });
   const footer = h("footer"), inHistory = h("a", { href: href("history", id) }, "See it in the history");
-  let settled = false, deciding = false;
+  let answered = false, deciding = false, open = true;
 
-  const settle = (tone, ...text) => {
-    settled = true;
+  const close = (tone, ...text) => {
     setText(left, "");
     element.classList.add("settled");
     fill(footer, note(tone, text));
+  };
+  const settle = (...outcome) => {
+    answered = true;
+    close(...outcome);
   };
   const decide = async (approve) => {
     deciding = true;
@@ -83,7 +86,8 @@ function card(write, visitor) {
   };
   const reject = button(".danger", "Reject", () => decide(false));
   reason.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && reject.click());
-  fill(footer, refusal ? note("", refusal) : [reason, reject, button(".primary", "Approve", () => decide(true))]);
+  const choices = refusal ? note("", refusal) : [reason, reject, button(".primary", "Approve", () => decide(true))];
+  fill(footer, choices);
 
   const element = h("article.card.approval.stack", { "data-item": id, tabindex: -1 },
     h("header", h("h2", who(client)), h("span.muted", `${plain(write.tool)} · ${when(write.asked)} · `, h("code", shortID(id))),
@@ -92,9 +96,11 @@ function card(write, visitor) {
     question > 1 && note("warn", "This call has asked before. Read it again: this is what it would commit now."),
     sqlBlock(write.sql), changeList(write.changes), write.warning && note("warn", plain(write.warning)), footer);
   element.update = (waits, now) => {
-    if (settled || deciding || now < new Date(write.asked)) return; // a look from before the question knows nothing of it
+    if (answered || deciding || now < new Date(write.asked)) return; // a look from before the question knows nothing of it
+    if (open && !waits) close("", "This no longer waits: it was decided elsewhere, withdrawn, or has expired. ", inHistory);
+    if (waits && !open) fill(footer, choices).parentNode.classList.remove("settled");
     if (waits) setText(left, `expires in ${span(Math.max(Math.round((new Date(write.until) - now) / 1000), 1) * 1000)}`);
-    else settle("", "This no longer waits: it was decided elsewhere, withdrawn, or has expired. ", inHistory);
+    open = waits;
   };
   return element;
 }

@@ -10,12 +10,13 @@ import { current, href } from "./route.js";
 const step = 200;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
+const isWide = () => matchMedia("(min-width: 50rem)").matches;
 const quoted = (name) => (/^[a-z_][a-z0-9_]*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
 const fullName = ({ database, schema, name }) => [database, schema !== "main" && schema, name].filter(Boolean).map(quoted).join(".");
 
 export function catalog(tools, signal) {
   const lists = h(".lists"), load = loader(lists, signal), browses = tools.builtIn.has("list_tables");
-  const search = h("input", { type: "search", placeholder: "Find a table, column or file", "aria-label": "Search the catalog", oninput: debounce(250, show) });
+  const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search the catalog", oninput: debounce(250, show) });
   let selected, everything;
 
   // item keeps the editor's SQL in the address, as it is when the link is followed.
@@ -53,8 +54,11 @@ export function catalog(tools, signal) {
     everything = null;
     show();
   };
+  lists.addEventListener("click", ({ target }) => { // on a phone, what was picked is below the list
+    if (target.closest("a") && !isWide()) lists.parentNode.open = false;
+  });
   return {
-    element: h("details.card.catalog", { open: !browses || matchMedia("(min-width: 50rem)").matches }, h("summary", browses ? "Catalog" : "Tools"),
+    element: h("details.card.catalog", { open: !browses || isWide() }, h("summary", browses ? "Catalog" : "Tools"),
       browses && h(".joined", search, button("", "↻", reload, { "aria-label": "Reload the catalog", title: "Reload the catalog" })), lists),
     reload,
     select(name) {

@@ -90,7 +90,7 @@ function offerUndo(entry, visitor, signal) {
   loader(body, AbortSignal.any([signal, closed.signal]))(async (trying) => {
     const plan = await undo(entry.id, visitor, true, trying);
     return [
-      h("p", "Nothing has changed yet. The undo will do this, in one transaction, and can itself be undone:"),
+      h("p", "Nothing has changed yet. The undo will do this, in one transaction:"),
       changeList(plan.changes ?? []),
       h("footer.actions", button("", "Keep the change", () => modal.close()), button(".primary", "Undo it", confirm)),
     ];

@@ -5,14 +5,15 @@ import { control } from "./api.js";
 import { sleep } from "./dom.js";
 
 // pace is the least time between two looks, which bounds what a console costs a busy daemon.
-const pace = 150, hiddenPace = 1000, retryPace = 500;
+const pace = 100, floodPace = 220, hiddenPace = 1000, retryPace = 500;
 
 export const windowSeconds = 300;
 
 const listeners = new Set();
 
-// feed.live is the latest look, feed.beats has the plots' seconds, and feed.error is set while the daemon is away.
-export const feed = { live: null, beats: new Map(), error: null };
+// live is the latest look, beats has the plots' seconds, and error is set while the daemon is away.
+// flooded says that calls end faster than anyone could read them, so lists and plots may rest between seconds.
+export const feed = { live: null, beats: new Map(), error: null, flooded: false };
 
 // follow calls listener now and after each look, until signal aborts.
 export function follow(listener, signal) {
@@ -38,7 +39,7 @@ export async function startFeed(signal) {
     feed.error = await look(signal).then(() => null, (error) => error);
     if (signal.aborted) return;
     listeners.forEach((listener) => listener(feed));
-    await sleep(feed.error ? retryPace : (document.hidden ? hiddenPace : pace) - (performance.now() - started));
+    await sleep(feed.error ? retryPace : (document.hidden ? hiddenPace : feed.flooded ? floodPace : pace) - (performance.now() - started));
   }
 }
 
@@ -48,12 +49,13 @@ async function look(signal) {
   const last = feed.error ? null : feed.live;
   const live = await control("live", { after: document.hidden ? null : last?.notices, since: last ? second(last.now) - 1 : 0 },
     AbortSignal.any([signal, AbortSignal.timeout(10_000)])).catch((error) => {
-    throw error.name === "TimeoutError" ? new Error("The daemon does not answer.") : error;
+    throw error.name === "TimeoutError" ? Object.assign(new Error("It may be frozen, or the network down."), { status: 504 }) : error;
   });
   live.beats?.forEach((beat) => feed.beats.set(beat.at, beat));
   if (feed.live && feed.live.pid !== live.pid) {
     feed.beats.set(second(live.now) - 2, { at: second(live.now) - 2, restart: "a new daemon" });
   }
   feed.beats.forEach((_, at) => at < second(live.now) - windowSeconds && feed.beats.delete(at));
+  feed.flooded = live.ended - last?.ended > 2;
   feed.live = live;
 }

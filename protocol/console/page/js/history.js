@@ -28,7 +28,7 @@ function filterOf({ q, client, table, outcome, time, from, to }) {
 
 export function historyScreen({ visitor, signal }) {
   const detail = h(".stack"), loadDetail = loader(detail, signal), close = h("a.button.back", { "data-close": true }, "← All calls");
-  const calls = callList(signal);
+  const calls = callList(signal, (entries) => filters.suggest(entries));
   const filters = filterForm(() => {
     if (signal.aborted) return;
     amend(Object.fromEntries(new FormData(filters)));
@@ -45,20 +45,32 @@ export function historyScreen({ visitor, signal }) {
     }
     calls.select(id);
     element.classList.toggle("open", id !== "");
-    if (id && id !== shownID) loadDetail((loading) => entryDetail(id, visitor, loading));
+    if (id && id !== shownID) {
+      loadDetail((loading) => entryDetail(id, visitor, loading));
+      if (!calls.element.offsetParent) scrollTo(0, 0); // on a phone the call takes the list's place
+    } else if (!id && shownID) {
+      calls.element.querySelector(`[data-item="${CSS.escape(shownID)}"]`)?.focus();
+    }
     shownID = id;
   }
   return { element, navigate };
 }
 
 function filterForm(changed) {
-  const text = (name, placeholder) => h("input", { name, placeholder, autocomplete: "off", spellcheck: "false" });
+  const suggestions = { client: h("datalist", { id: "client-names" }), table: h("datalist", { id: "table-names" }) };
+  const text = (name, placeholder) => h("input", { name, placeholder, list: `${name}-names`, autocomplete: "off", spellcheck: "false" });
   const between = ["From", "To"].map((label) => field(label, h("input", { type: "datetime-local", name: label.toLowerCase() })));
   const form = h("form.filters", { role: "search", oninput: debounce(200, changed), onsubmit: (event) => event.preventDefault() },
     field("Search", h("input", { type: "search", name: "q", placeholder: "Words in the SQL or error, or an id", autocomplete: "off" })),
     field("Client", text("client", "Name or user")), field("Table", text("table", "Changed table or file")),
     field("Outcome", select("outcome", Object.entries(outcomes).map(([value, [label]]) => [value, label]))),
-    field("Time", select("time", periods)), between);
+    field("Time", select("time", periods)), between, Object.values(suggestions));
+  form.suggest = (entries) => {
+    const offer = (list, names) => sync(list, [...new Set([...[...list.children].map(({ key }) => key), ...names.filter(Boolean)])].slice(-100),
+      (name) => name, (value) => h("option", { value }));
+    offer(suggestions.client, entries.flatMap(({ client }) => [client.name, client.user]));
+    offer(suggestions.table, entries.flatMap(({ changes = [] }) => changes.map(({ table, file }) => table ?? file)));
+  };
   form.show = (params) => {
     for (const input of form.elements) {
       if (input.value !== (params[input.name] ?? "")) input.value = params[input.name] ?? "";
@@ -68,7 +80,7 @@ function filterForm(changed) {
   return form;
 }
 
-function callList(screenSignal) {
+function callList(screenSignal, loaded) {
   const list = h("ul.entries"), foot = h(".foot"), newer = button(".newer", "Show the latest calls", () => load(), { hidden: true });
   const element = h("section.card.calls", { "aria-label": "Calls" }, newer, list, foot);
   let params = {}, entries = [], selected = "", paged = false, request;
@@ -88,6 +100,7 @@ function callList(screenSignal) {
     try {
       const { calls } = await control("history", { ...filterOf(params), before, limit: pageSize }, signal);
       entries = before ? [...entries, ...calls] : calls;
+      loaded(calls);
       paged = Boolean(before);
       newer.hidden = !before || (newer.hidden && entries.length <= maxListed);
       entries = entries.slice(-maxListed);

@@ -56,6 +56,7 @@ function visit(visitor) {
       const leave = new AbortController();
       open = { screen, leave, ...screen.open({ visitor, signal: AbortSignal.any([signal, leave.signal]) }) };
       fill(main, h("h1.unseen", screen.title), open.element).className = screen.name;
+      scrollTo(0, 0);
       links.forEach((link, i) => { link.ariaCurrent = screens[i] === screen ? "page" : null; });
       entitle();
     }
@@ -73,6 +74,7 @@ function visit(visitor) {
     if (live) setText(database, plain(live.database.split("/").pop()));
     database.title = live?.database ?? "";
     if (trouble !== (error?.message ?? null)) fill(banner, error && away(error, visitor));
+    if (trouble && !error) main.querySelectorAll(".failure button").forEach((retry) => retry.click());
     trouble = error?.message ?? null;
     banner.hidden = !error;
     document.body.classList.toggle("away", Boolean(error));
@@ -103,6 +105,7 @@ function away(error, visitor) {
   if (error.status === 0 && !visitor.user) {
     return h("p", h("strong", "The console has ended. "), "Run ", h("code", "duckherd console"), " again, and open its new link.");
   }
+  if (error.status === 504) return h("p", h("strong", "The daemon does not answer. "), error.message);
   return [
     h("p", h("strong", "The daemon is gone. "), `${error.message} This page goes on by itself once it is back.`),
     !visitor.user && button("", "Start it again", () => post("start")),

@@ -83,7 +83,7 @@ function chart({ resultId, columns }, signal) {
   };
   const form = h("form.filters", { onchange: draw },
     choice("kind", "Kind", "Automatic", ["bar", "line", "area", "scatter", "pie"]),
-    choice("x", "Across", "Automatic", columns), choice("y", "Values", "Automatic", columns), choice("color", "Series", "None", columns));
+    choice("x", "X", "Automatic", columns), choice("y", "Y", "Automatic", columns), choice("color", "Color", "None", columns));
   draw();
   return [form, place];
 }

@@ -2,11 +2,18 @@
 // outlasts a reload, and so that a stop can say truly whether it had committed.
 
 import { mistake, tool } from "./api.js";
-import { button, failed, h, note, setText, toast } from "./dom.js";
-import { plain, span } from "./format.js";
+import { button, failed, h, note, setText, sleep, toast } from "./dom.js";
+import { plain, sentence, span } from "./format.js";
 import { amend, current, href } from "./route.js";
 
 const pollMS = 300;
+
+// outlast goes on waiting for a task whose daemon is away, since the next one knows what became of it.
+async function outlast(error) {
+  if (![0, 429, 502, 503].includes(error.status)) throw error;
+  await sleep(1000);
+  return { status: "working", statusMessage: "Waiting for the daemon" };
+}
 
 // runner hands what there is to see to show. ended makes that out of an answer,
 // and is told whether the call was started here or only found in the address.
@@ -39,12 +46,12 @@ export function runner(screenSignal, { show, ended }) {
   async function followTask(id, own, signal) {
     own.stop = () => tool("cancel_task", { task_id: id });
     for (;;) {
-      const task = await tool("get_task", { task_id: id, wait_ms: pollMS }, signal);
+      const task = await tool("get_task", { task_id: id, wait_ms: pollMS }, signal).catch(outlast);
       if (task.result) return task.result;
-      if (task.status === "cancelled") throw Object.assign(new Error(task.statusMessage), { stopped: true });
+      if (task.status === "cancelled") throw Object.assign(new Error(sentence(task.statusMessage)), { stopped: true });
       if (task.status !== "working") throw mistake(task.error);
-      setText(own.status, `${plain(task.statusMessage)} · ${span(task.elapsedMs)}`);
-      if (task.progress !== null) own.bar.value = task.progress;
+      setText(own.status, [plain(task.statusMessage), task.elapsedMs && span(task.elapsedMs)].filter(Boolean).join(" · "));
+      if (typeof task.progress === "number") own.bar.value = task.progress;
     }
   }
 

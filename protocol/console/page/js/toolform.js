@@ -21,7 +21,7 @@ export function toolForm(tool, calls, hasEditor) {
       hasEditor && h(".actions", h("a", { href: href("workbench", "", { sql: current().params.sql }) }, "Back to the editor"))),
     tool.description && h("p", plain(tool.description)),
     fields.length > 0 && h(".filters", fields.map(({ name, schema, input }) => field(input.required ? name : `${name} (optional)`, input,
-      [schema.description, schema.type === "array" && "One value to a line."].filter(Boolean).join(" ")))),
+      [schema.description, schema.type === "array" && "One value to a line.", schema.format === "date" && schema.default && `Default: ${schema.default}.`].filter(Boolean).join(" ")))),
     h("footer", h("button.primary", "Run"), properties.dry_run && h("button", { value: "dry" }, "Dry run")));
 }
 
