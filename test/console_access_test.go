@@ -93,6 +93,27 @@ func TestOnlyItsLinkSignsInToALocalConsoleAndOnlyOnce(t *testing.T) {
 	other.ask("visitor", "{}").is(t, 200)
 }
 
+func TestALookAtABusyDaemonShowsWhatLasts(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp()
+	link, _ := w.console()
+	v := w.followLink(link)
+	c.sql("SELECT sleep_ms(600000)")
+	outline := "0"
+	eventually(t, "a look has the slow call", func() bool {
+		c.rows("SELECT 1")
+		look := v.ask("control/live", `{"outline":`+outline+`}`).is(t, 200).body
+		outline = gjson.Get(look, "outline").Raw
+		return strings.Contains(look, "sleep_ms")
+	})
+	eventually(t, "a quick call leaves the outline as it was", func() bool {
+		last := outline
+		c.rows("SELECT 1")
+		outline = gjson.Get(v.ask("control/live", "{}").body, "outline").Raw
+		return outline == last
+	})
+}
+
 func TestTheConsoleKeepsEachUserToTheirRole(t *testing.T) {
 	w := newWorld(t)
 	tokens := map[string]string{"owner": w.token("owner", "writer", "--db-path", "shop.duckdb")}

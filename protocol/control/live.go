@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +19,11 @@ const (
 
 	// A look waits for quietWait if nothing happens. Progress makes no notice, so
 	// while a call runs it waits only for busyWait.
-	quietWait, busyWait = time.Second, 200 * time.Millisecond
+	quietWait, busyWait = time.Second, 500 * time.Millisecond
 	// settleWait lets the tree catch up with the notice that has woken a look.
 	settleWait = 5 * time.Millisecond
+	// An outline leaves out the calls younger than fleeting, and is checked every outlineCheck.
+	fleeting, outlineCheck = 80 * time.Millisecond, 80 * time.Millisecond
 	// maxBranch bounds the children of one node, and maxLiveSQL the SQL of one call.
 	maxBranch, maxLiveSQL = 100, 2000
 )
@@ -35,6 +39,9 @@ type Pulsing interface {
 type Look struct {
 	// After, if set, is the Notices of the last one. The answer then waits for news, for a second at most.
 	After *uint64 `json:"after"`
+	// Outline, if set, is that of the last one, and is for a daemon so busy that there is always news.
+	// The answer then waits for another outline in the same way, and has no fleeting calls.
+	Outline *uint32 `json:"outline"`
 	// Since is the Unix second of the first beat that is wanted.
 	Since int64 `json:"since"`
 }
@@ -45,6 +52,8 @@ type Live struct {
 	// Pulse has beats only for a caller who oversees, since they count everybody's calls.
 	task.Pulse
 	Now time.Time `json:"now"`
+	// Outline changes when a node that is not fleeting comes, goes or changes its state.
+	Outline uint32 `json:"outline"`
 	// Omitted counts, by the name of their parent, the nodes that the tree has no room for.
 	Omitted map[string]int `json:"omitted"`
 	// Questions has the number of the open question of each write that waits for approval.
@@ -57,24 +66,18 @@ func (s Service) Live(ctx context.Context, look Look) (Live, error) {
 	if !ok {
 		return Live{}, errors.New("this daemon cannot be watched")
 	}
-	if look.After != nil {
-		wait := quietWait
-		if slices.ContainsFunc(s.Backend.Live(), func(r task.Record) bool { return r.Question == nil }) {
-			wait = busyWait
-		}
-		select {
-		case <-pulsing.Changed(*look.After):
-			time.Sleep(settleWait)
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+	if look.Outline != nil {
+		s.awaitOutline(ctx, *look.Outline)
+	} else if look.After != nil {
+		s.awaitNotice(ctx, pulsing.Changed(*look.After))
 	}
 	// The count is read first, so that whatever the tree misses wakes the next look.
 	live := Live{Pulse: pulsing.Pulse(look.Since), Now: time.Now(), Omitted: map[string]int{}, Questions: map[task.ID]int{}}
 	if live.Tree = s.Tree(); !s.Caller.Oversees() {
 		live.Beats = nil
 	}
-	live.prune(&live.Root)
+	live.Outline = outline(0, live.Root)
+	live.prune(&live.Root, look.Outline != nil)
 	for _, record := range s.Backend.Live() {
 		if record.Question != nil && s.Caller.MayTouch(record.Principal) {
 			live.Questions[record.ID] = record.Question.Number
@@ -83,7 +86,46 @@ func (s Service) Live(ctx context.Context, look Look) (Live, error) {
 	return live, nil
 }
 
-func (l *Live) prune(node *task.Node) {
+func (s Service) awaitNotice(ctx context.Context, changed <-chan struct{}) {
+	wait := quietWait
+	if slices.ContainsFunc(s.Backend.Live(), func(r task.Record) bool { return r.Question == nil }) {
+		wait = busyWait
+	}
+	select {
+	case <-changed:
+		time.Sleep(settleWait)
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+}
+
+func (s Service) awaitOutline(ctx context.Context, last uint32) {
+	ctx, cancel := context.WithTimeout(ctx, quietWait)
+	defer cancel()
+	for ctx.Err() == nil && outline(0, s.Backend.Tree().SeenBy(s.Caller)) == last {
+		time.Sleep(outlineCheck)
+	}
+}
+
+func isFleeting(node task.Node) bool {
+	return node.CallNode != nil && node.ElapsedMS < fleeting.Milliseconds() && node.State != string(task.AwaitingApproval)
+}
+
+func outline(sum uint32, node task.Node) uint32 {
+	if isFleeting(node) || node.Name == "journal" { // whose state flickers with every task
+		return sum
+	}
+	sum = crc32.Update(sum, crc32.IEEETable, fmt.Append(nil, node.Name, node.State, node.Restarts))
+	for _, child := range node.Children {
+		sum = outline(sum, child)
+	}
+	return sum
+}
+
+func (l *Live) prune(node *task.Node, dropFleeting bool) {
+	if dropFleeting {
+		node.Children = slices.DeleteFunc(node.Children, isFleeting)
+	}
 	if over := len(node.Children) - maxBranch; over > 0 {
 		node.Children, l.Omitted[node.Name] = node.Children[:maxBranch], over
 	}
@@ -91,7 +133,7 @@ func (l *Live) prune(node *task.Node) {
 		node.SQL = strings.ToValidUTF8(node.SQL[:maxLiveSQL], "") + "…"
 	}
 	for i := range node.Children {
-		l.prune(&node.Children[i])
+		l.prune(&node.Children[i], dropFleeting)
 	}
 }
 

@@ -5,14 +5,17 @@ import { control } from "./api.js";
 import { sleep } from "./dom.js";
 
 // pace is the least time between two looks, which bounds what a console costs a busy daemon.
-const pace = 100, floodPace = 220, hiddenPace = 1000, retryPace = 500;
+const pace = 100, floodPace = 200, hiddenPace = 1000, retryPace = 500;
+
+// floodRate is in calls a second.
+const floodRate = 10;
 
 export const windowSeconds = 300;
 
 const listeners = new Set();
 
 // live is the latest look, beats has the plots' seconds, and error is set while the daemon is away.
-// flooded says that calls end faster than anyone could read them, so lists and plots may rest between seconds.
+// flooded says that calls end faster than anyone could read them. Only what lasts is then news.
 export const feed = { live: null, beats: new Map(), error: null, flooded: false };
 
 // follow calls listener now and after each look, until signal aborts.
@@ -47,7 +50,8 @@ export const second = (time) => Math.floor(new Date(time) / 1000);
 
 async function look(signal) {
   const last = feed.error ? null : feed.live;
-  const live = await control("live", { after: document.hidden ? null : last?.notices, since: last ? second(last.now) - 1 : 0 },
+  const awaited = !last || document.hidden ? {} : feed.flooded ? { outline: last.outline } : { after: last.notices };
+  const live = await control("live", { ...awaited, since: last ? second(last.now) - 1 : 0 },
     AbortSignal.any([signal, AbortSignal.timeout(10_000)])).catch((error) => {
     throw error.name === "TimeoutError" ? Object.assign(new Error("It may be frozen, or the network down."), { status: 504 }) : error;
   });
@@ -56,6 +60,6 @@ async function look(signal) {
     feed.beats.set(second(live.now) - 2, { at: second(live.now) - 2, restart: "a new daemon" });
   }
   feed.beats.forEach((_, at) => at < second(live.now) - windowSeconds && feed.beats.delete(at));
-  feed.flooded = live.ended - last?.ended > 2;
+  feed.flooded = live.ended - last?.ended > Math.max(2, (floodRate * (new Date(live.now) - new Date(last?.now))) / 1000);
   feed.live = live;
 }

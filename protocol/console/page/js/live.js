@@ -22,8 +22,9 @@ export function live({ visitor, signal }) {
   let plotted;
   follow(({ live, beats, flooded }) => {
     if (!live || document.hidden) return;
-    if (figures && !(flooded && plotted === second(live.now))) figures.update(beats, second(live.now));
-    plotted = second(live.now);
+    const moment = `${second(live.now)} ${flooded || live.notices}`;
+    if (figures && plotted !== moment) figures.update(beats, second(live.now));
+    plotted = moment;
     sync(tree, [live.root], () => live.pid, actor);
     tree.firstChild.show(live.root, live);
   }, signal);
@@ -33,7 +34,7 @@ export function live({ visitor, signal }) {
       const { calls } = await control("history", { limit: 10 }, signal);
       sync(recent, calls, (entry) => entry.id, (entry) => entryRow(entry));
       fill(recentState, calls.length === 0 && empty("No calls yet", "They appear here as they end. Connect an agent, or ", h("a", { href: href("workbench") }, "run a query"), "."));
-      if (feed.flooded) await sleep(1000);
+      if (feed.flooded) await sleep(1500);
     } catch (error) {
       fill(recentState, recent.childElementCount === 0 && failed(error, refresh));
     }
@@ -55,7 +56,8 @@ function actor({ name }) {
   const element = h("li", h(".actor", dot, h("code", name), peer, detail), children, rest);
   element.show = (node, live) => {
     const present = node.children.filter((child) => child.state !== "done"), shown = name === "tasks" ? steady(children, present) : present;
-    dot.className = `dot ${healthy.includes(node.state) ? "good" : node.state === "released" ? "" : "warn"}`;
+    dot.classList.toggle("good", healthy.includes(node.state));
+    dot.classList.toggle("warn", !healthy.includes(node.state) && node.state !== "released");
     setText(peer, "peer" in node || node.user ? who({ name: node.peer, user: node.user }) : "");
     setText(detail, plain(describe(node, present.length + (live.omitted[name] ?? 0), live).filter(Boolean).join(" · ")));
     sync(children, shown, (child) => child.name, (child) => (child.id ? call(child) : actor(child)));
@@ -106,11 +108,10 @@ function call({ id, client, user, tool, sql }) {
     if (element.dataset.state !== state) fill(phase, chip(...phases[state] ?? [state]));
     element.dataset.state = state;
     review.hidden = state !== "approval";
-    bar.hidden = ["approval", "queued", "done"].includes(state);
-    if (progress === null) bar.removeAttribute("value");
-    else bar.value = progress;
-    setText(percent, progress === null || bar.hidden ? "" : `${Math.floor(progress)}%`);
-    setText(time, deadline ? `${span(elapsed)} of ${span(deadline)}` : span(elapsed));
+    bar.hidden = progress === null || ["approval", "queued", "done"].includes(state);
+    bar.value = progress ?? 0;
+    setText(percent, bar.hidden ? "" : `${Math.floor(progress)}%`);
+    setText(time, (elapsed < 1000 ? "under 1 s" : span(elapsed - (elapsed % 1000))) + (deadline ? ` of ${span(deadline)}` : ""));
   };
   return element;
 }

@@ -46,7 +46,8 @@ function visit(visitor) {
 
   let open, waiting = 0, trouble = null;
   const entitle = () => {
-    document.title = `${waiting ? `(${waiting}) ` : ""}${trouble ? "Offline" : open.screen.title} · ${database.textContent || "duckherd"}`;
+    const title = `${waiting ? `(${waiting}) ` : ""}${trouble ? "Offline" : open.screen.title} · ${database.textContent || "duckherd"}`;
+    if (document.title !== title) document.title = title;
   };
   const navigate = () => {
     const address = route.current(), screen = screens.find(({ name }) => name === address.screen) ?? screens[0];

@@ -65,8 +65,10 @@ function plot({ title, layers, say }) {
   element.update = (...latest) => {
     [groups, first] = latest;
     const series = Object.values(layers).map((layer) => groups.map(layer)), top = Math.max(...series.flat()) * 1.25;
-    series.forEach((values, n) => paths[n].setAttribute("d", values.map((value, i) =>
-      (value > 0 ? `M${i + 0.12} ${height}v-${Math.max((value / top) * height, 3).toFixed(1)}h.76V${height}z` : "")).join("")));
+    series.forEach((values, n) => {
+      const bars = values.map((value, i) => (value > 0 ? `M${i + 0.12} ${height}v-${Math.ceil(Math.max((value / top) * height, 3))}h.76V${height}z` : "")).join("");
+      if (paths[n].getAttribute("d") !== bars) paths[n].setAttribute("d", bars);
+    });
     const restarts = groups.flatMap((beats, i) => (beats.some((beat) => beat.restart) ? i : []));
     if (marked !== restarts.join()) fill(marks, restarts.map((x) => svg("line.restart", { x1: x, x2: x, y1: 0, y2: height }, svg("title", "The engine restarted"))));
     marked = restarts.join();

@@ -66,7 +66,8 @@ function pages(answer, signal) {
     load(async (loading) => grid(await fetchPage(answer, offset, loading)));
   }
   turn(current().params.row - 1);
-  return [place, h(".pager", h("span.muted", "Rows"), row, range, h(".actions", turns))];
+  // Above the rows, it stays under the pointer whatever their height.
+  return [h(".pager", h("span.muted", "Rows"), row, range, h(".actions", turns)), place];
 }
 
 function chart({ resultId, columns }, signal) {
