@@ -98,7 +98,7 @@ func TestACSVFileIsReadInItsOnlySoundWay(t *testing.T) {
 		"years as names": {content: "\"Source\",\"Bank\",\n\n\"Country\",\"2020\",\"2021\",\n\"Chad\",\"3\",\"4\",\n", sql: `SELECT "2021" FROM {}`, rows: "[[4]]", warning: "above"},
 		"afternoon":      {content: "at,n\n3:04 PM,1\n11:00 AM,2\n", sql: `SELECT max("at") FROM {}`, rows: `[["15:04:00"]]`},
 		"no value":       {content: "code,n\nNA,1\nDE,n/a\n", rows: `[["NA",1],["DE",null]]`, warning: `"n/a"`},
-		"one column":     {content: "n\n1\n\n2\n", rows: "[[1],[null],[2]]"},
+		"one column":     {content: "Stock\n\"\"\nn\n1\n2\n", rows: "[[1],[2]]", warning: "above"},
 		"trailing lines": {content: "n\n1\n2\n\n\n", rows: "[[1],[2]]", warning: "2 empty rows"},
 		"names":          {content: "full name\nAna Lee\nBob Roy\n", rows: `[["Ana Lee"],["Bob Roy"]]`},
 		"row names":      {content: "a,b\nx,1,2\ny,3,4\n", rows: `[["x",1,2],["y",3,4]]`, warning: "names are shifted"},
@@ -110,17 +110,18 @@ func TestACSVFileIsReadInItsOnlySoundWay(t *testing.T) {
 func TestAnAmbiguousCSVFileNamesBothReadings(t *testing.T) {
 	w := newWorld(t)
 	w.expectFiles(w.mcp(), ".csv", map[string]saved{
-		"dates":     {content: "d,n\n03/04/2026,1\n", rows: `[["2026-04-03",1]]`, warning: "read day first (%d/%m/%Y) but also fit month first", otherwise: `[["2026-03-04",1]]`},
-		"marks":     {content: "k;n\na;1.200\nb;2.500\n", rows: `[["a",1.2],["b",2.5]]`, warning: "may be 1200", otherwise: `[["a",1200],["b",2500]]`},
-		"century":   {content: "born,n\n15/03/55,1\n", rows: `[["2055-03-15",1]]`, warning: "century", otherwise: `[["1955-03-15",1]]`},
-		"serial":    {content: "shipped,n\n45306,1\n", rows: "[[45306,1]]", warning: "may be dates", otherwise: `[["2024-01-15 00:00:00",1]]`},
-		"months":    {content: "d;n\n3. März 2024;1\n", rows: `[["3. März 2024",1]]`, warning: "may be a date", otherwise: `[["2024-03-03",1]]`},
-		"stray":     {content: "n\n1.5\n2\nabout 3\n", rows: `[["1.5"],["2"],["about 3"]]`, warning: `"about 3"`, otherwise: "[[1.5],[2],[null]]"},
-		"company":   {content: "firm,n\nBP,1\nEni,2\nTotal,7\n", sql: "SELECT sum(n) FROM {}", rows: "[[10]]", warning: "may be a total", otherwise: "[[3]]"},
-		"average":   {content: "k,n\na,1\nb,3\nAverage,2\n", sql: "SELECT sum(n) FROM {}", rows: "[[6]]", warning: "may be a total", otherwise: "[[4]]"},
-		"no header": {content: "Ana,Oslo\nBob,Oslo\n", sql: "SELECT count(*) FROM {}", rows: "[[1]]", warning: "may be data", otherwise: "[[2]]"},
-		"in quotes": {content: "\"a,b\"\n\"x,2\"\n", rows: `[["x,2"]]`, warning: "a row of 2 cells", otherwise: `[["x",2]]`},
-		"printed":   {content: "name    n\nAna L  12\n", rows: `[["Ana L  12"]]`, warning: "a row of 2 cells", otherwise: `[["Ana L",12]]`},
+		"dates":      {content: "d,n\n03/04/2026,1\n", rows: `[["2026-04-03",1]]`, warning: "read day first (%d/%m/%Y) but also fit month first", otherwise: `[["2026-03-04",1]]`},
+		"marks":      {content: "k;n\na;1.200\nb;2.500\n", rows: `[["a",1.2],["b",2.5]]`, warning: "may be 1200", otherwise: `[["a",1200],["b",2500]]`},
+		"century":    {content: "born,n\n15/03/55,1\n", rows: `[["2055-03-15",1]]`, warning: "century", otherwise: `[["1955-03-15",1]]`},
+		"serial":     {content: "shipped,n\n45306,1\n", rows: "[[45306,1]]", warning: "may be dates", otherwise: `[["2024-01-15 00:00:00",1]]`},
+		"months":     {content: "d;n\n3. März 2024;1\n", rows: `[["3. März 2024",1]]`, warning: "may be a date", otherwise: `[["2024-03-03",1]]`},
+		"stray":      {content: "n\n1.5\n2\nabout 3\n", rows: `[["1.5"],["2"],["about 3"]]`, warning: `"about 3"`, otherwise: "[[1.5],[2],[null]]"},
+		"company":    {content: "firm,n\nBP,1\nEni,2\nTotal,7\n", sql: "SELECT sum(n) FROM {}", rows: "[[10]]", warning: "may be a total", otherwise: "[[3]]"},
+		"average":    {content: "k,n\na,1\nb,3\nAverage,2\n", sql: "SELECT sum(n) FROM {}", rows: "[[6]]", warning: "may be a total", otherwise: "[[4]]"},
+		"empty line": {content: "n\n1\n\n2\n", rows: "[[1],[null],[2]]", warning: "1 empty line", otherwise: "[[1],[2]]"},
+		"no header":  {content: "Ana,Oslo\nBob,Oslo\n", sql: "SELECT count(*) FROM {}", rows: "[[1]]", warning: "may be data", otherwise: "[[2]]"},
+		"in quotes":  {content: "\"a,b\"\n\"x,2\"\n", rows: `[["x,2"]]`, warning: "a row of 2 cells", otherwise: `[["x",2]]`},
+		"printed":    {content: "name    n\nAna L  12\n", rows: `[["Ana L  12"]]`, warning: "a row of 2 cells", otherwise: `[["Ana L",12]]`},
 	})
 }
 
@@ -177,6 +178,26 @@ func TestTheUsersOptionsAndOwnParsingAreRespected(t *testing.T) {
 	c.expect("SELECT count(*) FROM read_csv('de.csv', header = false)", "[[3]]")
 	c.expect("SELECT replace(n, ',', '_') FROM 'de.csv'", `[["1.200"],["2_5"]]`)
 	c.expectFile("de.csv", saved{sql: "SELECT min(d), sum(n) FROM read_csv({}, dateformat = '%m/%d/%Y')", rows: `[["2026-03-04",1202.5]]`})
+}
+
+func TestAFileIsCheckedHoweverItIsNamedAndWhereverItsRowsGo(t *testing.T) {
+	w := newWorld(t)
+	w.write("de.csv", "n;price\n1.200;3,50\n")
+	w.write("parts/a.csv", "n;price\n1;2\n")
+	w.write("parts/b.csv", "Stock\n\nprice;n\n3,50;1.200\n")
+	w.write("parts/c.csv", "")
+	w.write("tools.yaml", `tools: [{name: pieces, output: text, sql: "SELECT sum(n) FROM read_csv('parts/' || $part || '.csv')", params: [{name: part, type: string}]}]`)
+	c := w.mcp("--tools", "tools.yaml")
+	for _, sql := range []string{"FROM de.csv", "TABLE 'de.csv'", "FROM read_csv('de' || '.csv')", "SELECT a.* FROM ('de.csv' a JOIN 'de.csv' b USING (n))"} {
+		c.expect(sql, "[[1200,3.5]]")
+	}
+	c.expect("FROM 'parts/*.csv'", "[[1,2],[1200,3.5]]")
+	contains(t, c.table(c.sql("CREATE TABLE t (n DOUBLE, price TEXT); COPY t FROM 'de.csv' (DELIMITER ';', HEADER)")).Warning, "misread")
+	for tool, arguments := range map[string]object{
+		"export": {"sql": "FROM 'parts/b.csv'", "format": "csv"}, "chart": {"sql": "FROM 'parts/b.csv'"}, "pieces": {"part": "b"},
+	} {
+		contains(t, string(c.wait(c.Tool(tool, arguments)).Result), "above the table")
+	}
 }
 
 func TestAViewFindsItsFileBesideTheDatabaseAndWarnsOfAMisreading(t *testing.T) {

@@ -19,7 +19,7 @@ func resultOf(record task.Record, takesLinks bool) (json.RawMessage, error) {
 	case end.Mistake != nil:
 		return failureResult(failure{Error: end.Mistake.Message, Type: end.Mistake.Type, Effects: end.Effects, SessionState: record.Session}), nil
 	case record.Text:
-		return withWriteNote(textResult(firstCell(end.Result)), end.Result), nil
+		return withNote(textResult(firstCell(end.Result)), end.Result), nil
 	}
 	if result := withAttachment(record, takesLinks); result != nil {
 		return result, nil
@@ -73,21 +73,26 @@ func textResult(text string) json.RawMessage {
 	return slices.Concat([]byte(`{"content":[{"type":"text","text":`), wire.Marshal(text), []byte("}]}"))
 }
 
-// withWriteNote gives a tool's plain text a second item that says what the call wrote, if it did.
-func withWriteNote(result, object json.RawMessage) json.RawMessage {
+// withNote gives a tool's plain text a second item that says what the call wrote, or else what it warns of.
+func withNote(result, object json.RawMessage) json.RawMessage {
+	var read struct{ Truncated bool }
 	var note struct {
 		ChangeID task.ID       `json:"changeId"`
 		Changes  []task.Change `json:"changes"`
 		Undoable bool          `json:"undoable"`
 		Warning  string        `json:"warning,omitempty"`
 	}
-	if json.Unmarshal(object, &note) != nil || note.ChangeID == "" {
-		return result
-	}
-	if note.Undoable { // any warning is about rows, which are not shown
+	_, _ = json.Unmarshal(object, &note), json.Unmarshal(object, &read) // the engine wrote it
+	if read.Truncated && (note.Undoable || note.ChangeID == "") {       // the warning is about rows, which are not shown
 		note.Warning = ""
 	}
-	return slices.Concat(bytes.TrimSuffix(result, []byte("]}")), []byte(`,{"type":"text","text":`), wire.Marshal(string(wire.Marshal(note))), []byte("}]}"))
+	text := note.Warning
+	if note.ChangeID != "" {
+		text = string(wire.Marshal(note))
+	} else if text == "" {
+		return result
+	}
+	return slices.Concat(bytes.TrimSuffix(result, []byte("]}")), []byte(`,{"type":"text","text":`), wire.Marshal(text), []byte("}]}"))
 }
 
 // failure is the text of a mistake's result.

@@ -171,8 +171,13 @@ func (r *Reader) vetCopy(s sqltext.Statement) error {
 	}
 	at := s.Find(s.Body, "from") + 1
 	name, isString := s.String(at)
-	if plain := s.Is(at+1, "") || (s.Is(at+2, "header") && s.Is(s.Skip(at+3, "true"), ")")); !isString || !plain || FormatOf(name) != CSV {
+	if !isString || FormatOf(name) != CSV {
 		return nil
+	}
+	for i := s.Skip(at+1, "with") + 1; i < s.Len(); i = s.EndOfValue(i) + 1 {
+		if !s.Is(i, "header", "delimiter", "delim", "sep", "format") || s.Is(i+1, "false", "0") { // the user says how to read it
+			return nil
+		}
 	}
 	src := r.newSource(s, sqltext.FileSource{Span: sqltext.Span{From: at, To: at + 1}, Argument: sqltext.Span{From: at, To: at + 1}, Names: []string{name}}, true)
 	_, _, err := r.replacement(&src)

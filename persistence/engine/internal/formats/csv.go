@@ -40,9 +40,13 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 		return nil, err
 	}
 	inflexible := src.stored || len(given.without(heededOptions...)) > 0 || len(all) > maxFiles
-	if len(all) > 1 && r.peeks() {
-		if first, err := r.planCSV(src, all[:1], given, false); first == nil || first.misread == nil {
+	if reached := r.reachedByPeek(all, given); len(reached) < len(all) {
+		found, err := r.planCSV(src, reached, given, false)
+		if found == nil {
 			return nil, err
+		} else if found.misread == nil && !isUnion(found.exact) {
+			found.asWritten = true
+			return found, nil
 		}
 	}
 	all = all[:min(len(all), maxFiles)]
@@ -62,6 +66,29 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 	found.inflexible = found.inflexible || inflexible
 	return found, nil
 }
+
+// reachedByPeek returns the files whose rows the statement may read.
+func (r *Reader) reachedByPeek(all []file, given options) []file {
+	if len(all) == 1 || !r.peeks() {
+		return all
+	}
+	for n := 1; n < min(len(all), maxFiles); n *= 2 {
+		surveys, _ := r.surveyAll(all[:n], given, false) // a fault shows again
+		rows := 0
+		for _, f := range surveys {
+			if f.err == nil {
+				rows += f.table.Rows
+			}
+		}
+		if rows > peekRows {
+			return all[:n]
+		}
+	}
+	return all
+}
+
+// isUnion reports whether an expression reads files that are not alike.
+func isUnion(expression string) bool { return strings.HasPrefix(expression, "(FROM ") }
 
 func (r *Reader) surveyAll(all []file, given options, whole bool) (surveys []*csvFile, err error) {
 	signature := given.only(slices.Concat(dialectOptions, valueOptions, []string{"header", "skip", "null_padding", "sample_size"})...).call("csv", "")
@@ -142,13 +169,13 @@ func (r *Reader) planCSV(src *source, all []file, given options, whole bool) (*f
 	if partial {
 		found.guarded = plan.spell(src, all, surveys, true)
 	}
-	isUnion := strings.HasPrefix(found.exact, "(FROM ")
-	found.inflexible = (!fits && (partial || strings.HasPrefix(found.exact, "("))) || (isUnion && src.Names == nil)
+	united := isUnion(found.exact)
+	found.inflexible = (!fits && (partial || strings.HasPrefix(found.exact, "("))) || (united && src.Names == nil)
 	if !fits && !found.inflexible {
 		plan.given = given
 		found.exact = plan.spell(src, all, surveys, false)
 	}
-	if isUnion && !given.isOn("union_by_name") && slices.ContainsFunc(surveys, func(f *csvFile) bool { return len(f.table.Columns) < len(readings) && f.table.Rows > 0 }) {
+	if united && !given.isOn("union_by_name") && slices.ContainsFunc(surveys, func(f *csvFile) bool { return len(f.table.Columns) < len(readings) && f.table.Rows > 0 }) {
 		found.notes = append(found.notes, grid.Note{Text: "Its files differ in their columns, which were matched by name. Those that a file lacks are NULL."})
 	}
 	return found, nil
@@ -211,6 +238,12 @@ func (f *csvFile) notes() []grid.Note {
 		add("It starts as a web page or XML does, and so is no CSV. Its download may have failed.")
 	} else if hasPrefix(start, `[{"`, `{"`) || start == "[" || start == "{" {
 		add("It starts as JSON does. If it is that, use read_json.")
+	}
+	if f.gaps > 0 && len(f.table.Columns) > 0 {
+		notes = append(notes, grid.Note{
+			Text:  english.Plural(f.gaps, "empty line was", "empty lines were") + " read as NULL, as the file has one column.",
+			Other: &grid.Other{Without: &grid.Place{Column: f.table.Columns[0].Name}},
+		})
 	}
 	if blank := f.table.Blank; blank > 0 {
 		add("%s left out.", english.Plural(blank, "empty row was", "empty rows were"))

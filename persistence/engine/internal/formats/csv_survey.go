@@ -43,6 +43,8 @@ type csvFile struct {
 	// short counts the rows that have fewer cells. multiline says that a cell has a line end.
 	short     int
 	multiline bool
+	// gaps counts the empty lines that are NULL.
+	gaps int
 	// keepSpaces says that there are spaces within the quotes of a cell.
 	keepSpaces bool
 	// paddedNulls says that there are spaces around one of the user's words for NULL.
@@ -197,7 +199,7 @@ func (s csvSurveyor) chooseDelimiter(lines []string, sniffed *sniff) (delimiter 
 		dialect := s.given.only(dialectOptions...).over(options{"delim": sqltext.Literal(candidate), "quote": `'"'`, "escape": `'"'`, "strict_mode": "false"})
 		var widths []int
 		if _, err := s.each(s.call(dialect, most(candidate)+spareColumns), probeRows, func(cells []grid.Cell) {
-			if len(cells) > 1 || !cells[0].IsBlank() {
+			if len(cells) > 1 || (!cells[0].IsBlank() && !strings.HasPrefix(cells[0].Text, "```")) {
 				widths = append(widths, len(cells))
 			}
 		}); duck.AsError(err).Class == duck.Interrupt {
@@ -322,17 +324,17 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 		widths = make([]int, width+1)
 		last   int
 		nulls  = s.given.texts("nullstr")
-		// empty counts the empty lines of one column since the last row, and lastGap is the row below the last that came before.
-		empty, lastGap, added int
-		err                   error
+		// gaps has for each empty line of one column the row below it.
+		gaps  []int
+		added int
+		err   error
 	)
 	f.whole, err = s.each(s.call(f.dialect, width), limit, func(cells []grid.Cell) {
 		if width == 1 && cells[0].Text == "" {
-			empty++
+			gaps = append(gaps, added)
 			return
-		} else if added++; empty > 0 {
-			empty, lastGap = 0, added
 		}
+		added++
 		if last = len(cells); len(top) < 2*probeRows {
 			top = append(top, textsOf(cells))
 		} else {
@@ -352,8 +354,11 @@ func (s csvSurveyor) read(f *csvFile, lines []string, width int, whole bool) err
 		return err
 	}
 	// Among the values of one column an empty line is a NULL. If there are such lines only at the end, they are not.
-	if f.table = survey.Finish(f.whole); f.whole && lastGap <= f.table.First {
-		f.table.Blank += empty
+	f.table = survey.Finish(f.whole)
+	if gaps = slices.DeleteFunc(gaps, func(below int) bool { return below < f.table.First }); f.whole && len(gaps) > 0 && gaps[0] == added {
+		f.table.Blank += len(gaps)
+	} else if f.table.Blank == 0 {
+		f.gaps = len(gaps)
 	}
 	for _, row := range top[min(f.table.First, len(top)):] {
 		widths[len(row)]++
@@ -414,7 +419,7 @@ func (s csvSurveyor) checkEnd(dialect options, width, last int) error {
 func (s csvSurveyor) findSkip(f *csvFile, top [][]string, lines []string, width int) error {
 	given, _ := strconv.Atoi(s.given["skip"])
 	first := f.table.First
-	if f.skip = given + first; first == 0 || (!slices.Contains(lines[:min(first, len(lines))], "") && !f.dialect.has("comment") && (first == 1 || !f.multiline)) {
+	if f.skip = given + first; first == 0 || (width > 1 && !slices.Contains(lines[:min(first, len(lines))], "") && !f.dialect.has("comment") && (first == 1 || !f.multiline)) {
 		return nil
 	}
 	for ; f.skip < given+first+probeRows; f.skip++ {

@@ -31,9 +31,7 @@ func (f file) isCompressed() bool {
 func (r *Reader) filesOf(src *source) ([]file, error) {
 	names := src.Names
 	if names == nil {
-		// Only a parameter or a variable is sure to have the same value when it is asked for twice.
-		s, at := src.in, src.Argument.From
-		if src.stored || !(s.Is(at, "$", "getvariable") || (s.Is(at, "?") && s.Find(0, "?") == at)) {
+		if src.stored || !src.isConstant() {
 			return nil, nil
 		}
 		name, err := r.Guard.Evaluate(src.argument)
@@ -51,6 +49,20 @@ func (r *Reader) filesOf(src *source) ([]file, error) {
 		found = append(found, matches...)
 	}
 	return found, nil
+}
+
+// isConstant reports whether a source's name is sure to be the same when it is
+// asked for twice, as it is made of strings, parameters and variables.
+func (src source) isConstant() bool {
+	s := src.in
+	for i := src.Argument.From; i < src.Argument.To; i++ {
+		_, isString := s.String(i)
+		isFunction := s.Is(i, "getvariable", "concat", "format", "printf", "lower") && s.Is(i+1, "(")
+		if !isString && !isFunction && !s.Is(i, "$", "|", "||", "(", ")", ",") && !s.Is(i-1, "$") && (!s.Is(i, "?") || s.Find(0, "?") != i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Reader) expand(name string, alwaysPattern bool) ([]file, error) {

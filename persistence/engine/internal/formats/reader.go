@@ -119,11 +119,15 @@ func (r *Reader) warn(warning string) {
 	}
 }
 
-// Passed is told that the statement has run, and returns what its caller should know of its files.
-func (r *Reader) Passed() []string {
+// Passed is told that the statement has run.
+func (r *Reader) Passed() {
 	for key, v := range r.onTrial {
 		r.library.keep(key, v, passed{})
 	}
+}
+
+// Warnings returns what the statement's caller should know of its files.
+func (r *Reader) Warnings() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.warnings

@@ -231,6 +231,8 @@ func (r *Reader) replace(src source, text string) {
 	s := r.written
 	isBare := strings.HasPrefix(text, "'")
 	switch {
+	case s.Is(src.From-1, "table"): // which takes only a name
+		src.From, text = src.From-1, "FROM "+text
 	case s.Is(src.From-1, "describe", "desc", "summarize") && !isBare:
 		text = "FROM " + text
 	case !s.IsAliased(src.Span) && !s.Is(src.To, "with") && (src.Function == "" || s.Qualifies(src.Alias)) && !s.Is(src.From-1, "describe", "desc", "summarize"):

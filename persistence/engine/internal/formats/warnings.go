@@ -62,6 +62,8 @@ func otherReading(note grid.Note, with func(option string) string) (purpose, exp
 		return forThat, with("header = false")
 	case other.Split != nil:
 		return forThat, splitting(other.Split, with(""))
+	case other.Without != nil && other.Without.Text == "":
+		return "To leave out NULL", fmt.Sprintf("(FROM %s WHERE %s IS NOT NULL)", with(""), sqltext.Identifier(other.Without.Column))
 	case other.Without != nil:
 		return "To leave it out", fmt.Sprintf("(FROM %s WHERE %s IS DISTINCT FROM %s)", with(""), sqltext.Identifier(other.Without.Column), sqltext.Literal(other.Without.Text))
 	}

@@ -46,6 +46,7 @@ func (s *script) deliverResult(plan policy.Plan) error {
 	s.warnings = slices.Concat(s.warnings, s.resultWarnings())
 	return s.stream(plan, func(rows *duck.Rows) error {
 		defer func() { s.abandoned = !rows.Ended() }()
+		s.warnOfFiles() // now, as the reply is made whole
 		table, err := caster.Table(rows)
 		if err != nil {
 			return err

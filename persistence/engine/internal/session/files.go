@@ -46,6 +46,7 @@ func (s *script) executeOnFiles(statement sqltext.Statement) error {
 	}
 	reader := s.newReader()
 	defer reader.Close()
+	s.reader = reader
 	mayRepeat := s.mayRepeat(statement)
 	err := s.attempt(reader, statement, !mayRepeat)
 	if mayRepeat && reader.MayBeSurprise(err) && !s.isStopped() {
@@ -60,12 +61,18 @@ func (s *script) executeOnFiles(statement sqltext.Statement) error {
 	if s.current = statement; err != nil {
 		return reader.Explain(err)
 	}
-	for _, warning := range reader.Passed() {
+	reader.Passed()
+	s.warnOfFiles()
+	return nil
+}
+
+// warnOfFiles passes on what there is to say of the statement's files, once it is bound.
+func (s *script) warnOfFiles() {
+	for _, warning := range s.reader.Warnings() {
 		if !slices.Contains(s.warnings, warning) {
 			s.warn(warning)
 		}
 	}
-	return nil
 }
 
 // mayRepeat reports whether nothing is lost if the transaction begins again at a statement.

@@ -12,6 +12,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/encode"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/hint"
 	"github.com/duckherd/duckherd/persistence/engine/internal/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -33,6 +34,8 @@ type script struct {
 	// result is the last statement's, and warnings wait for it.
 	result   *encode.Result
 	warnings []string
+	// reader reads the files of the current statement.
+	reader *formats.Reader
 	// recorder follows the call's writes, and write is their account as of its last commit.
 	recorder *changes.Recorder
 	write    *task.Write

@@ -64,6 +64,10 @@ func (s Statement) StandsAsTable(i int) bool {
 	switch {
 	case s.Is(i-1, "from"):
 		return !s.Is(i-2, "distinct", "delete") && (s.Kind != Copy || s.Find(s.Body, "from") != i-1)
+	case s.Is(i-1, "("): // a join in parentheses
+		return s.Is(i-2, "from", "join") && s.StandsAsTable(i-1) && s.Find(i, "join") > 0
+	case s.Is(i-1, "table"):
+		return i == 1 || s.Is(i-2, "(")
 	case s.Is(i-1, ":"): // an alias before it
 		return s.StandsAsTable(i - 2)
 	case !s.Is(i-1, ",", "using"):

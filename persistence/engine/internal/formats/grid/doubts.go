@@ -2,6 +2,7 @@ package grid
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,13 +30,18 @@ func (d *decider) doubtNumbers(c *Column, r *Reading) {
 	}
 }
 
-// mayBeSerials reports whether numbers count the days to a date of our time, under a name that a date might have.
+// mayBeSerials reports whether numbers count the days to a date. The less its name is a date's, the nearer to our time it must be.
 func (c *Column) mayBeSerials() bool {
-	const year1954, year2000, year2040, year2064 = 20000, 36526, 51136, 60000
+	const year1954, year2000, year2018, year2032, year2040, year2064 = 20000, 36526, 43101, 48214, 51136, 60000
 	isParticiple := func(word string) bool { return len(word) > 4 && strings.HasSuffix(word, "ed") } // as created or shipped
 	name := strings.ToLower(c.Name)
 	if c.least > year1954 && c.greatest < year2064 && (strings.Contains(name, "date") || strings.Contains(name, "datum") ||
 		c.isNamed("day", "fecha", "at", "on", "timestamp", "when", "dob", "born", "birthday")) {
+		return true
+	}
+	isRound := math.Mod(c.least, 10) == 0 && math.Mod(c.greatest, 10) == 0
+	if c.least >= year2018 && c.greatest < year2032 && c.least < c.greatest && !isRound && !c.fraction[Point] && !c.isCode() &&
+		!c.isNamed("n", "count", "total", "sum", "amount", "value", "price", "cost", "salary", "pay", "income", "revenue", "sales", "balance", "population", "port", "pid", "postal") {
 		return true
 	}
 	return c.least >= year2000 && c.greatest < year2040 && (slices.ContainsFunc(Words(c.Name), isParticiple) ||

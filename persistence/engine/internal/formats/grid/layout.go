@@ -211,6 +211,10 @@ func (t top) repeatedName(header int) string {
 	return ""
 }
 
+func (r row) isDashes() bool {
+	return len(r.values) > 1 && !slices.ContainsFunc(r.values, func(v value) bool { return v.Text != "-" })
+}
+
 // isUnits reports whether the row below the header has units, or more names.
 func (t top) isUnits(r row) bool {
 	values, words := t.census(r)
@@ -219,7 +223,7 @@ func (t top) isUnits(r row) bool {
 		v := &r.values[column]
 		if _, valued := t.valued[column]; v.kind > Missing && !valued {
 			labels++
-		} else if valued && (isUnit(v.Text) || (len(v.Text) > 2 && strings.ContainsAny(v.Text[:1], "[("))) {
+		} else if valued && (isUnit(v.Text) || (v.Text == "-" && r.isDashes()) || (len(v.Text) > 2 && strings.ContainsAny(v.Text[:1], "[("))) {
 			units++
 		}
 	}
