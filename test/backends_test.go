@@ -130,6 +130,9 @@ func dataCanBeFound(t *testing.T, b backEnd) {
 	contains(t, string(c.object(c.Tool("describe", object{"name": "big sales"}))),
 		`"from":"\"big sales\""`, `"rowCount":3,"columns"`, `"nulls":0,"distinct":2,"min":1,"max":2`, `"nulls":1,"distinct":2,"min":"a","max":"b"`, `[2,null]`)
 	contains(t, string(c.object(c.Tool("describe", object{"name": "recent"}))), `"type":"view"`, `"rowCount":3,"columns"`)
+	contains(t, string(c.result("resources/read", object{"uri": "duckherd://tables/big%20sales"})), "customer name")
+	typed := object{"ref": object{"type": "ref/resource", "uri": "duckherd://tables/{name}"}, "argument": object{"name": "name", "value": "rec"}}
+	contains(t, string(c.result("completion/complete", typed)), `"values":["recent"]`)
 	contains(t, string(c.object(c.Tool("search_catalog", object{"query": "revenu", "limit": 1}))), `"kind":"table","name":"big sales","table":"\"big sales\""`)
 }
 

@@ -59,6 +59,9 @@ var works = []struct {
 	{"console-cost", (*bench).consoleCost},
 	{"console-size", (*bench).consoleAtSize},
 	{"growth", (*bench).growth},
+	{"cluster-queries", onCluster((*bench).clusterTPCH)},
+	{"cluster-stops", onCluster((*bench).clusterCancel)},
+	{"cluster-export", onCluster((*bench).clusterExport)},
 }
 
 func main() {

@@ -69,7 +69,11 @@ func (b *bench) duckherd(database string, flags ...string) *server {
 }
 
 func (b *bench) withDefaultCaps(database string, flags ...string) *server {
-	s := &server{tool: "execute_query", stateDir: database + ".state"}
+	return b.withStateIn(database+".state", database, flags...)
+}
+
+func (b *bench) withStateIn(stateDir, database string, flags ...string) *server {
+	s := &server{tool: "execute_query", stateDir: stateDir}
 	args := []string{"mcp", "--db-path", database, "--state-dir", s.stateDir, "--read-write", "--no-autoinstall"}
 	cmd := exec.Command(b.binary, append(args, flags...)...)
 	cmd.Stderr = os.Stderr

@@ -119,7 +119,7 @@ func (s *source) Objects(database string) ([]*catalog.Object, error) {
 		if !s.has(likely.catalog) {
 			continue
 		}
-		if found, err := s.list(s.runner, likely); found != nil || err != nil || s.isOverview() {
+		if found, err := s.list(s.runner, likely); found != nil || err != nil || s.isBrowsing() {
 			return found, err
 		}
 	}
@@ -135,7 +135,10 @@ func (s *source) Objects(database string) ([]*catalog.Object, error) {
 	return slices.Concat(found...), s.runner.Context.Err()
 }
 
-func (s *source) isOverview() bool { return s.Tool == task.Describe && strings.TrimSpace(s.Name) == "" }
+// isBrowsing reports whether the inquiry asks what is in a place, so that nothing is an answer too.
+func (s *source) isBrowsing() bool {
+	return s.Tool == task.ListNames || (s.Tool == task.Describe && strings.TrimSpace(s.Name) == "")
+}
 
 // schema is the one that the inquiry names, or "" for all.
 func (s *source) schema() string {
@@ -151,9 +154,14 @@ func (s *source) likely() []scope {
 	if s.Database == "" && s.Schema == "" {
 		here.schema = s.runner.Session.Schema
 	}
-	if s.Tool == task.SearchCatalog {
+	switch path := strings.Split(strings.ToLower(s.Name), "."); {
+	case s.Tool == task.SearchCatalog:
 		return nil
-	} else if s.isOverview() || (s.Tool == task.ListNames && !strings.Contains(s.Name, ".")) {
+	case s.Tool == task.ListNames && len(path) > 2: // the start of a name, as it is typed
+		return []scope{{catalog: path[0], schema: path[1]}}
+	case s.Tool == task.ListNames && len(path) == 2:
+		return []scope{{catalog: path[0]}, {catalog: here.catalog}}
+	case s.isBrowsing():
 		return []scope{here}
 	}
 	asItStands := scope{here.catalog, here.schema, strings.ToLower(s.Name)}

@@ -84,7 +84,7 @@ func bound(text, columnType string) json.RawMessage {
 
 // FillCounts implements [catalog.Source]. It counts no table, and takes the connectors' estimates.
 func (s *source) FillCounts(objects []*catalog.Object) error {
-	if s.Tool == task.DescribeTable || (s.Tool == task.Describe && !s.isOverview()) { // its profile has the count
+	if s.Tool != task.ListTables && !s.isBrowsing() { // the profile will have the count
 		return nil
 	}
 	tables := slices.DeleteFunc(slices.Clone(objects), func(o *catalog.Object) bool { return o.IsView })
