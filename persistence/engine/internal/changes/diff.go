@@ -152,7 +152,16 @@ func (b *batch) seek(guess int, id int64) int {
 // condition selects a batch's rows, and perhaps some between them. DuckDB skips
 // straight to a range of rowids, but not to those in a list.
 func (b *batch) condition() string {
-	const maxRanges, maxGap = 64, 256
+	const maxRanges, maxGap, mostForBitmap = 64, 256, 64
+	count, least := int64(len(b.rows)), b.rows[0].id
+	if span := b.rows[count-1].id - least + 1; count > duck.ChunkRows && span > 2*count && span < mostForBitmap*count {
+		bitmap := make([]byte, (span+7)/8)
+		for _, old := range b.rows {
+			bitmap[(old.id-least)/8] |= 0x80 >> ((old.id - least) % 8)
+		}
+		return fmt.Sprintf("rowid BETWEEN %[1]d AND %[2]d AND TRY(system.main.get_bit(system.main.unhex('%[3]x')::BIT, (rowid - %[1]d)::INTEGER)) = 1",
+			least, least+span-1, bitmap)
+	}
 	var ranges []string
 	for first, i := 0, 1; i <= len(b.rows) && len(ranges) <= maxRanges; i++ {
 		if i == len(b.rows) || b.rows[i].id-b.rows[i-1].id > maxGap {
