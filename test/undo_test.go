@@ -268,3 +268,23 @@ tools:
 	c.undo(byTask)
 	c.expect("FROM t ORDER BY n", "[[0],[1],[2]]")
 }
+
+// Past 122,880 rows, a row group, DuckDB writes in other ways.
+func TestWritesOfSeveralRowGroupsAreUndoneWhole(t *testing.T) {
+	c := newWorld(t).mcp(sharedFile...)
+	c.change("CREATE TABLE t AS SELECT n, n % 7 AS v FROM range(390000) t(n)")
+	const sum = "SELECT count(*), sum(hash(n, v))::TEXT FROM t"
+	before := c.rows(sum)
+	for _, write := range [][2]string{
+		{"UPDATE t SET v = -1 WHERE n % 3 = 0", "update t 130000"},
+		{"DELETE FROM t; DROP TABLE t", "delete t 390000, drop t 0"},
+		{"ALTER TABLE t RENAME TO old; CREATE TABLE t AS FROM old LIMIT 0; INSERT INTO t FROM old WHERE n < 130000", "alter old 0, create t 0, insert t 130000"},
+	} {
+		made := c.change(write[0])
+		equal(t, made.String(), write[1])
+		c.undo(made)
+		c.expect(sum, before)
+	}
+	c.refuses("INSERT INTO t FROM t WHERE v = 9; INSERT INTO t FROM t", "would lose the rows", "COMMIT")
+	c.expect(sum, before)
+}

@@ -36,6 +36,9 @@ func (w *rowWatch) finish(count int64) error {
 		}
 		exact = r.wantsRows() || !w.counted
 	}
+	if err := w.checkHollow(count, found.Added); err != nil {
+		return err
+	}
 	found.Section = r.log.Cut()
 
 	overwrote := found.Removed+found.Changed > 0

@@ -41,7 +41,7 @@ func (w *catalogWatch) foreseeCreate(s sqltext.Statement) error {
 			return nil
 		}
 	}
-	w.foreseen, w.empty = []edit{{After: made}}, s.Find(0, "as") < 0
+	w.foreseen, w.empty = []edit{{After: made}}, !w.selects
 	return nil
 }
 

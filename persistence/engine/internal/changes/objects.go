@@ -31,6 +31,8 @@ type catalogWatch struct {
 	// foreseen, if set, are the statement's edits, and empty says that it creates a table without rows.
 	foreseen []edit
 	empty    bool
+	// selects says that it is a CREATE with a query.
+	selects bool
 }
 
 func defines(s sqltext.Statement) bool {
@@ -42,6 +44,7 @@ func (r *Recorder) watchCatalogFor(s sqltext.Statement) (*catalogWatch, error) {
 	w := &catalogWatch{recorder: r, scope: everything}
 	switch {
 	case defines(s):
+		w.selects = s.Is(s.Body, "create") && s.Is(s.Object(), "table") && s.Find(s.Body, "as") > 0
 		if err := w.foresee(s); err != nil || w.foreseen != nil {
 			return w, err
 		}
@@ -316,6 +319,9 @@ func (w *catalogWatch) complete(e *edit) error {
 	err := r.readTable(e.After, false, func(row []byte) record { return record{after: row} })
 	if e.Before == nil {
 		e.Change.Rows = e.After.count
+	}
+	if err == nil && w.selects && e.After.count == 0 && e.After.Rows.Columns != nil {
+		err = r.plug(o.Path)
 	}
 	if err == nil && (r.saves() || r.options.Digest) && (!e.InPlace || e.addsColumn()) {
 		e.After.Contents, err = r.contents(e.After.Rows.table, e.InPlace)

@@ -173,13 +173,12 @@ func (u *Undo) use(o *object) error {
 // takes a row that refers to its own table only after the statement that
 // inserted the other, so such rows go in a generation at a time.
 func (u *Undo) fill(t table, rows string) error {
-	insert := "INSERT INTO " + t.Path.sql() + " (" + t.columnList() + ") "
 	keys, err := u.keysWithin(t.Path)
 	if err != nil {
 		return err
 	}
 	if keys == nil {
-		return u.exec("%s", insert+rows)
+		return u.insert(t, rows)
 	}
 	waiting, err := u.newTemp("SELECT *, false AS ready FROM (%s)", rows)
 	if err != nil {
@@ -189,7 +188,7 @@ func (u *Undo) fill(t table, rows string) error {
 	for _, key := range keys {
 		conditions = append(conditions, key.holds(t))
 	}
-	for {
+	for left := fmt.Sprintf("SELECT %s FROM %s", t.each("c%d"), waiting); ; {
 		err := u.exec("UPDATE %s AS w SET ready = true WHERE %s", waiting, strings.Join(conditions, " AND "))
 		if err != nil {
 			return err
@@ -197,9 +196,12 @@ func (u *Undo) fill(t table, rows string) error {
 		if ready, err := u.count(waiting + " WHERE ready"); err != nil {
 			return err
 		} else if ready == 0 { // DuckDB says what is wrong with any that are left
-			return u.exec("%sSELECT %s FROM %s", insert, t.each("c%d"), waiting)
+			return u.insert(t, left)
 		}
-		if err := u.exec("%sSELECT %s FROM %s WHERE ready; DELETE FROM %[3]s WHERE ready", insert, t.each("c%d"), waiting); err != nil {
+		if err := u.insert(t, left+" WHERE ready"); err != nil {
+			return err
+		}
+		if err := u.exec("DELETE FROM %s WHERE ready", waiting); err != nil {
 			return err
 		}
 	}

@@ -49,6 +49,8 @@ type Recorder struct {
 	tables map[string]*written
 	// touched says that the transaction may have inserted rows that tables does not know of.
 	touched bool
+	// hollow has the tables that may be. See hollow.go.
+	hollow map[string]bool
 	// known is the catalog by key, if it has been listed and only foreseen
 	// statements have changed it since. undefined are their tables that lack their SQL.
 	known     map[string]*object
@@ -68,7 +70,7 @@ func (t *Tracker) NewRecorder(conn duck.Conn, options Options) *Recorder {
 // before the first Watch of any other. It may be repeated.
 func (r *Recorder) Begin() error {
 	if r.footprint == nil {
-		r.tables, r.touched, r.known, r.undefined = nil, false, nil, nil
+		r.tables, r.touched, r.hollow, r.known, r.undefined = nil, false, map[string]bool{}, nil, nil
 		r.footprint = r.tracker.races.begin(r.account.undoes != "")
 	}
 	return r.tracker.learn()

@@ -207,7 +207,11 @@ func (u *Undo) undoSteps() error {
 
 // newTemp makes a TEMP table from a query, and returns its name.
 func (u *Undo) newTemp(format string, args ...any) (string, error) {
-	u.temps++
-	name := fmt.Sprint("temp.main.herd_undo_", u.temps)
+	name := u.tempName()
 	return name, u.exec("CREATE TEMP TABLE %s AS %s", name, fmt.Sprintf(format, args...))
+}
+
+func (u *Undo) tempName() string {
+	u.temps++
+	return fmt.Sprint("temp.main.herd_undo_", u.temps)
 }

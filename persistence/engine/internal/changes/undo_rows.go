@@ -86,8 +86,14 @@ func (u *Undo) batch(steps []step) (int, error) {
 // loadRecords puts records in a TEMP table. See [rowUndo.records].
 func (u *Undo) loadRecords(t table, sets []*rowSet) (string, error) {
 	query := "SELECT true AS had, true AS has, " + strings.Join(slices.Concat(t.nulls("b"), t.nulls("a")), ", ")
-	name, err := u.newTemp("%s LIMIT 0", query)
-	if err != nil {
+	columns := []string{"had BOOLEAN", "has BOOLEAN"}
+	for _, prefix := range []string{"b", "a"} {
+		for i, c := range t.Columns {
+			columns = append(columns, fmt.Sprintf("%s%d %s", prefix, i, c.Type))
+		}
+	}
+	name := u.tempName() // made from the query, it would be hollow
+	if err := u.exec("CREATE TEMP TABLE %s (%s)", name, strings.Join(columns, ", ")); err != nil {
 		return "", err
 	}
 	chunk, err := u.conn.NewChunk(query)

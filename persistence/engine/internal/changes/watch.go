@@ -97,7 +97,7 @@ func (w *Watch) watchTable(name string, write sqltext.RowWrite, counted bool) (*
 		return rows, nil
 	}
 	rows.name = r.tracker.name(target.Path)
-	if rows.follows = r.wantsRows() || !rows.counted; !rows.follows {
+	if rows.follows = r.wantsRows() || !rows.counted || r.hollow[target.Path.key()]; !rows.follows {
 		target.nextRow = 0
 		return rows, nil
 	}
