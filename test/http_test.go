@@ -188,6 +188,12 @@ func TestOneUsersExcessCostsAnotherNothing(t *testing.T) {
 	must(t, m.request("POST /mcp", greedy, statelessSQL("SELECT repeat('x', 8000000)")).Write(&large))
 	neverReads := dial(large.String())
 
+	var tooLarge strings.Builder
+	must(t, m.request("POST /mcp", other, strings.Repeat(" ", 32<<20)).Write(&tooLarge))
+	answer, err := io.ReadAll(dial(tooLarge.String())) // by a client that writes it all first
+	must(t, err)
+	contains(t, string(answer), "413", "16 MiB")
+
 	var refused reply
 	eventually(t, "the rate limit is reached", func() bool {
 		refused = m.http("POST /api/tools/list_databases", greedy, "")
@@ -197,7 +203,7 @@ func TestOneUsersExcessCostsAnotherNothing(t *testing.T) {
 	m.http("POST /api/tools/cancel_task", greedy, `{"task_id":"x"}`).is(t, 404, "no such task")
 	m.http("POST /mcp", other, statelessSQL("SELECT 6 * 7")).is(t, 200, "[[42]]")
 
-	_, err := io.ReadAll(slowHeaders)
+	_, err = io.ReadAll(slowHeaders)
 	must(t, err)
 	eventually(t, "the client that never reads is dropped", func() bool {
 		_, err := neverReads.Write([]byte("\r\n"))

@@ -3,8 +3,10 @@ package web
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/duckherd/duckherd/protocol/auth"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -36,9 +38,26 @@ func (s *Server) Guard(pattern string, handler func(http.ResponseWriter, *Reques
 			if challenge := s.challenge(err); challenge != "" {
 				w.Header().Set("WWW-Authenticate", challenge)
 			}
+			if statusOf(err) == http.StatusRequestEntityTooLarge {
+				defer linger(w, r)()
+			}
 			refuse(w, r, err)
 		}
 	})
+}
+
+// linger returns a function that sends the answer, and then discards the rest of the
+// body for a while. A client that writes all before it reads would else see only a reset.
+func linger(w http.ResponseWriter, r *http.Request) func() {
+	const wait, most = 5 * time.Second, 16 * wire.MaxRequest
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex() // HTTP/2 always is
+	w.Header().Set("Connection", "close")
+	return func() {
+		if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(wait)) == nil {
+			_, _ = io.CopyN(io.Discard, r.Body, most)
+		}
+	}
 }
 
 func (s *Server) admit(w http.ResponseWriter, r *http.Request, handler func(http.ResponseWriter, *Request) error) error {
