@@ -112,7 +112,7 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 			if may {
 				offered, arguments = append(offered, tool), func() object { return row.arguments(c) }
 			}
-			if tool == "undo" && role == "reader" { // not offered, but it may take back what it wrote in herd_scratch
+			if tool == "undo" && role == "reader" { // not offered, and a call is told why
 				continue
 			}
 			answer, ok := c.attempt(tool, arguments())

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/duckherd/duckherd/actors/task"
 )
 
 // hides checks that a call, whether or not it fails, shows none of the parts.
@@ -79,6 +81,45 @@ func TestEachUserHasAScratchOfTheirOwn(t *testing.T) {
 		eventually(t, "the daemon has noticed", func() bool { return w.engine().PID != first })
 		ann.expect("FROM herd_scratch.recent, herd_scratch.rates", `[["confidential",7]]`)
 		bob.expect("FROM herd_scratch.diary", `[["other"]]`)
+	}
+}
+
+func TestWritesToAUsersScratchAreShownAndNeedNoApproval(t *testing.T) {
+	w := newWorld(t)
+	m := w.listen("--db-path", "shop.duckdb", "--read-write", "--approve", "writes", "--approve-timeout", "100ms", "--init-sql", "CREATE VIEW kept AS SELECT 1; CREATE TABLE orders (n INT)")
+	writer := m.join(w.token("bob", "writer"), legacy)
+	for _, c := range []*client{m.join(w.token("ann", "reader"), legacy), writer} {
+		for _, step := range [][2]string{
+			{"CREATE TABLE herd_scratch.t AS FROM range(3) t(n)", "t create 3"},
+			{"CREATE TABLE IF NOT EXISTS herd_scratch.t (n INT); DROP TABLE IF EXISTS herd_scratch.none", ""},
+			{"INSERT INTO herd_scratch.t VALUES (3); UPDATE herd_scratch.t SET n = 9 WHERE n < 2", "t insert 1 t update 2"},
+			{"USE herd_scratch; DELETE FROM t WHERE n = 3; ALTER TABLE t ADD m INT; COMMENT ON COLUMN t.m IS 'x'", "t delete 1 t alter 0 t alter 0"},
+			{"CREATE VIEW herd_scratch.v AS SELECT 1; DROP VIEW herd_scratch.v", "v create 0 v drop 0"},
+			{"CREATE OR REPLACE TABLE herd_scratch.t AS SELECT 1; DROP TABLE herd_scratch.t", "t replace 3 t drop 1"},
+		} {
+			answer := c.object(c.sql(step[0]))
+			write := decode[struct {
+				Changes  []task.Change
+				Undoable bool
+				Warning  string
+			}](t, answer)
+			var changes []string
+			for _, change := range write.Changes {
+				changes = append(changes, fmt.Sprint(strings.TrimPrefix(change.Table, "herd_scratch."), " ", change.Action, " ", change.Rows))
+			}
+			if strings.Join(changes, " ") != step[1] || write.Undoable || (step[1] != "" && !strings.Contains(write.Warning, "nothing is saved")) {
+				t.Errorf("%s\ngave %s", step[0], answer)
+			}
+		}
+	}
+	contains(t, string(writer.object(writer.Tool("execute_query", object{
+		"sql": "CREATE TABLE herd_scratch.d AS SELECT 1 AS n; UPDATE herd_scratch.d SET n = 2", "dry_run": true,
+	}))), `"before":[[1]],"after":[[2]]`)
+	for _, sql := range []string{"DROP VIEW kept", "DROP TABLE orders", "CREATE INDEX i ON orders (n)"} {
+		writer.stopped(writer.sql("SET search_path = 'herd_scratch,shop.main'; "+sql), "timeout", "rolled_back")
+	}
+	if history := w.mustRun("history", "--db-path", "shop.duckdb", "--json"); strings.Contains(history, "herd_scratch_") {
+		t.Errorf("the history has a hidden name: %.1000s", history)
 	}
 }
 

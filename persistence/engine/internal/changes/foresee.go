@@ -26,7 +26,7 @@ func (w *catalogWatch) foresee(s sqltext.Statement) error {
 func (w *catalogWatch) foreseeCreate(s sqltext.Statement) error {
 	r := w.recorder
 	place, err := r.locate(s.Targets()[0], true)
-	if err != nil || place == nil || place[0] == "temp" {
+	if err != nil || place == nil || place[0] == "temp" || place[0] == r.Scratch {
 		return err
 	}
 	made := &object{Kind: tableKind, Path: place}

@@ -31,6 +31,8 @@ type Options struct {
 type Recorder struct {
 	// Stop is closed when the call is stopped.
 	Stop <-chan struct{}
+	// Scratch is the hidden database of a user over the network, once their SQL may mean it.
+	Scratch string
 
 	tracker *Tracker
 	options Options

@@ -20,6 +20,8 @@ type Watch struct {
 	rows     []*rowWatch
 	catalog  *catalogWatch
 	files    []*fileWatch
+	// inScratch is the change to the catalog of the user's scratch, if one is foreseen.
+	inScratch *task.Change
 }
 
 // Watch gets ready for a statement that is about to be bound and run. files are
@@ -39,6 +41,9 @@ func (r *Recorder) Watch(s sqltext.Statement, files []string) (*Watch, error) {
 		err = w.watchRows(writes)
 	}
 	if err == nil {
+		w.inScratch, err = r.foreseeInScratch(s)
+	}
+	if err == nil && (w.inScratch == nil || w.inScratch.Object != "") { // only a table's place is sure
 		w.catalog, err = r.watchCatalogFor(s)
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
@@ -81,8 +86,14 @@ func (w *Watch) Done(count int64) error {
 		r.account.steps = append(r.account.steps, step{Rows: &rowStep{Change: change}})
 		r.cannotUndo("DuckDB cannot take a sequence from its owner.")
 	}
+	steps := len(r.account.steps)
 	if w.catalog != nil {
-		return w.catalog.finish()
+		if err := w.catalog.finish(); err != nil {
+			return err
+		}
+	}
+	if w.inScratch != nil && len(r.account.steps) == steps {
+		w.finishInScratch(count)
 	}
 	return nil
 }

@@ -264,6 +264,8 @@ func (t table) columnList() string {
 func (r *Recorder) database(name string) (database, error) {
 	if r.tracker.isFixed(name) {
 		return database{Name: name}, nil
+	} else if name == r.Scratch {
+		return r.usersScratch(), nil
 	}
 	rows, err := r.texts("SELECT path, type FROM system.main.duckdb_databases() WHERE database_name = %s", sqltext.Literal(name))
 	if len(rows) == 0 {

@@ -20,6 +20,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/engine/internal/stage"
 	"github.com/duckherd/duckherd/persistence/engine/internal/undolog"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 const (
@@ -158,6 +159,9 @@ var plainName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 // name spells a path as briefly as a client can use it.
 func (t *Tracker) name(p path) string {
 	home := path(t.config.Home)
+	if len(p) > 1 && link.IsUsersScratch(p[0]) { // its name is a secret, and its owner calls it otherwise
+		p = append(path{"herd_scratch"}, p[1:]...)
+	}
 	switch {
 	case len(p) == 3 && p[:2].key() == home.key():
 		p = p[2:]

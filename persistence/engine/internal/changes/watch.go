@@ -8,7 +8,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
-	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // written is a table that the open transaction writes.
@@ -76,12 +75,11 @@ func mayChangeRows(write sqltext.RowWrite) bool {
 	return verbs[write.Verb] != task.Insert || write.Overwrites
 }
 
-// watchTable returns nil for a TEMP table, which is no part of any database, and
-// for one in a user's scratch, whose catalog cannot be listed.
+// watchTable returns nil for a TEMP table, which is no part of any database.
 func (w *Watch) watchTable(name string, write sqltext.RowWrite, counted bool) (*rowWatch, error) {
 	r := w.recorder
 	target, err := r.written(name)
-	if err != nil || (target.Path != nil && (target.Path[0] == "temp" || link.IsUsersScratch(target.Path[0]))) {
+	if err != nil || (target.Path != nil && target.Path[0] == "temp") {
 		return nil, err
 	}
 	at := slices.IndexFunc(w.rows, func(other *rowWatch) bool { return other.written == target })

@@ -18,6 +18,9 @@ func (s *script) needRecorder() *changes.Recorder {
 		s.recorder = s.engine.Changes.NewRecorder(s.conn.Conn, changes.Options{DryRun: s.dry, Digest: s.query.Digest})
 	}
 	s.recorder.Stop = s.stopped
+	if scratch := s.guard.Scratch(); s.conn.NamedScratch && scratch != policy.Scratch {
+		s.recorder.Scratch = scratch
+	}
 	return s.recorder
 }
 
