@@ -93,6 +93,26 @@ func TestOnlyItsLinkSignsInToALocalConsoleAndOnlyOnce(t *testing.T) {
 	other.ask("visitor", "{}").is(t, 200)
 }
 
+func TestTheConsoleSearchesTheHistory(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp()
+	c.rows(`SELECT 'Äpfel' AS "Big Name"`)
+	c.refuses("FROM nowhere")
+	c.rows(`SELECT '"status":"failed" a\b'`)
+	id := string(c.history(nil)[0].ID)
+	link, _ := w.console()
+	v := w.followLink(link)
+	for filter, want := range map[string]string{
+		`"search":"select"`: "2", `"search":"äPFEL select"`: "1", `"search":"\"big name\""`: "1", `"search":"a\\b"`: "1",
+		`"search":"äpfel nowhere"`: "0", `"search":"elapsedMs"`: "0", `"search":"does not exist"`: "1", `"search":"` + id[:8] + `"`: "1",
+		`"status":"failed"`: "1", `"outcome":"unknown"`: "0", `"until":"2020-01-01T00:00:00Z"`: "0", `"until":"2999-01-01T00:00:00Z"`: "3",
+	} {
+		if got := gjson.Get(v.ask("control/history", `{"limit":9,`+filter+`}`).is(t, 200).body, "calls.#").Raw; got != want {
+			t.Errorf("%s found %s calls, and not %s", filter, got, want)
+		}
+	}
+}
+
 func TestALookAtABusyDaemonShowsWhatLasts(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp()

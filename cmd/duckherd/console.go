@@ -24,6 +24,9 @@ import (
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
+// consoleChars caps one answer at what a page takes in its stride.
+const consoleChars = 4_000_000
+
 type consoleOptions struct {
 	noOpen, asJSON bool
 	port           string
@@ -49,9 +52,7 @@ with --read-write, and --tools gives it a file's tools to try.`,
 	cmd.Flags().StringVar(&o.port, "port", cmp.Or(os.Getenv("DUCKHERD_PORT"), "0"), "the port on 127.0.0.1, as a `number`; 0 picks one")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
 	withSettings(cmd, allSettings, o.run)
-	for _, limit := range []string{"max-rows", "max-chars"} {
-		cmd.Flag(limit).DefValue = "0"
-	}
+	cmd.Flag("max-rows").DefValue, cmd.Flag("max-chars").DefValue = "0", strconv.Itoa(consoleChars)
 	return cmd
 }
 
@@ -63,7 +64,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []strin
 		s.MaxRows = 0
 	}
 	if !s.Gave("max-chars") {
-		s.MaxChars = 0
+		s.MaxChars = consoleChars
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:"+o.port)
 	if err != nil {

@@ -31,6 +31,8 @@ type Visitor struct {
 	task.Principal
 	// Watches is false for one who may use declared tools, and see no SQL.
 	Watches bool `json:"watches"`
+	// NoFiles says that their SQL reaches no file, so there is no folder to list.
+	NoFiles bool `json:"noFiles"`
 }
 
 // Visit is the daemon as one visitor may use it, for the time of one request.

@@ -15,8 +15,9 @@ import (
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
-// AddConsole serves the console at /, to whoever signs in with a token.
-func (s *Server) AddConsole(status func() control.Status) {
+// AddConsole serves the console at /, to whoever signs in with a token. noFiles
+// says that no folder is open to SQL.
+func (s *Server) AddConsole(status func() control.Status, noFiles bool) {
 	page := console.New(func(ctx context.Context, token string) (console.Visit, error) {
 		identity, err := s.Auth.Verify(ctx, token)
 		if errors.Is(err, auth.ErrMissing) {
@@ -25,7 +26,7 @@ func (s *Server) AddConsole(status func() control.Status) {
 		if err != nil {
 			return nil, forConsole(err)
 		}
-		return visit{s, status, &Request{Identity: identity, user: s.limits.enter(identity.Principal.Account())}}, nil
+		return visit{s, status, noFiles, &Request{Identity: identity, user: s.limits.enter(identity.Principal.Account())}}, nil
 	})
 	for _, pattern := range console.Patterns() {
 		s.Handle(pattern, page)
@@ -38,6 +39,7 @@ func forConsole(err error) error { return &console.Failure{Status: statusOf(err)
 type visit struct {
 	server  *Server
 	status  func() control.Status
+	noFiles bool
 	request *Request
 }
 
@@ -47,7 +49,7 @@ func (v visit) Visitor() console.Visitor {
 	principal := v.request.Identity.Principal
 	principal.Name = console.ClientName
 	_, noSQL := v.server.Options[principal.Role].Tools.Find("execute_query")
-	return console.Visitor{Principal: principal, Watches: noSQL == nil || principal.Oversees()}
+	return console.Visitor{Principal: principal, Watches: noSQL == nil || principal.Oversees(), NoFiles: v.noFiles}
 }
 
 // spend counts a request against the user's rate, unless it is free.

@@ -83,7 +83,7 @@ func (d *Daemon) servePort() error {
 	}
 	server := web.New(config)
 	d.serveMetrics(server)
-	server.AddConsole(d.status)
+	server.AddConsole(d.status, len(d.settings.AllowDirs) == 0)
 	d.cleanUps = append(d.cleanUps, server.Close)
 	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
 	go server.Serve(p.listener)

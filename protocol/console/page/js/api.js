@@ -24,6 +24,8 @@ export async function post(path, body = {}, signal) {
   throw Object.assign(new Error(sentence(answer.error)), { status: response.status });
 }
 
+export const oversees = (visitor) => !visitor.user || visitor.role === "admin";
+
 export const control = (name, params, signal) => post(`control/${name}`, params, signal);
 
 // unwrap returns the object in a tool's result, or its text and picture, and throws its mistake.

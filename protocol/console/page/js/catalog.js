@@ -14,7 +14,7 @@ const isWide = () => matchMedia("(min-width: 50rem)").matches;
 const quoted = (name) => (/^[a-z_][a-z0-9_]*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
 const fullName = ({ database, schema, name }) => [database, schema !== "main" && schema, name].filter(Boolean).map(quoted).join(".");
 
-export function catalog(tools, signal) {
+export function catalog(tools, visitor, signal) {
   const lists = h(".lists"), load = loader(lists, signal), browses = tools.builtIn.has("list_tables");
   const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search the catalog", oninput: debounce(250, show) });
   let selected, everything;
@@ -30,8 +30,10 @@ export function catalog(tools, signal) {
   async function overview() {
     const sections = [tools.declared.length > 0 && section("Tools", tools.declared, ({ name, annotations }) => item("tool", name, name, annotations.readOnlyHint ? "" : "writes"))];
     if (!browses) return sections;
-    // A server may reach no files at all.
-    const [listed, folder] = await Promise.all([tool("list_tables", {}, signal), tool("describe", { name: "." }, signal).catch(() => ({}))]);
+    const [listed, folder] = await Promise.all([
+      tool("list_tables", {}, signal),
+      visitor.noFiles ? {} : tool("describe", { name: "." }, signal).catch(() => ({})), // the folder may be outside --allow-dir
+    ]);
     const total = listed.tableCount + listed.viewCount, files = folder.files ?? [];
     return [sections,
       section("Tables", listed.tables, (t) => item("table", fullName(t), fullName(t), t.type === "view" ? "view" : "rowCount" in t && compact.format(t.rowCount)), total),

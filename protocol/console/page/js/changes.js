@@ -34,6 +34,8 @@ function diff(change) {
   const { columns, columnsAfter = columns, paired = 0 } = change, before = change.before ?? [], after = change.after ?? [];
   if (before.length + after.length === 0) return null;
   const names = [...new Set([...columns, ...columnsAfter])];
+  const fate = (name) => columns.length > 0 && columnsAfter.length > 0 && columns.includes(name) !== columnsAfter.includes(name)
+    && h("small", columns.includes(name) ? "only before" : "only after");
   const spread = (row, own) => names.map((name) => row[own.indexOf(name)]);
   const line = (kind, values, other) => h(`tr.${kind}${other ? ".pair" : ""}`,
     h("td.gutter", { title: kind }, kind === "before" ? "−" : "+"),
@@ -41,7 +43,7 @@ function diff(change) {
   const [olds, news] = [before.map((row) => spread(row, columns)), after.map((row) => spread(row, columnsAfter))];
   const shown = olds.length + news.length - paired;
   const table = scrolling(`Rows of ${target(change)}, before and after`,
-    h("thead", h("tr", h("th.gutter"), names.map((name) => h("th", plain(name))))),
+    h("thead", h("tr", h("th.gutter"), names.map((name) => h("th", plain(name), fate(name))))),
     h("tbody",
       olds.map((row, i) => (i < paired ? [line("before", row, news[i]), line("after", news[i], row)] : line("before", row))),
       news.slice(paired).map((row) => line("after", row))));

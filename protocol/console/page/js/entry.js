@@ -1,6 +1,6 @@
 // One call of the history: as a row of a list, and in full with its undo.
 
-import { control, tool } from "./api.js";
+import { control, oversees, tool } from "./api.js";
 import { changeChips, changeList, hasMoreRows } from "./changes.js";
 import { button, chip, dialog, failed, fill, h, loader, note, toast } from "./dom.js";
 import { plain, sentence, shortID, span, when, who } from "./format.js";
@@ -67,7 +67,7 @@ function changedRows(entry, limit, signal) {
 
 // undo goes as the command does for one who oversees, and otherwise as the tool, which may need approval.
 function undo(id, visitor, dryRun, signal) {
-  if (!visitor.user || visitor.role === "admin") return control("undo", { prefix: id, dry_run: dryRun }, signal);
+  if (oversees(visitor)) return control("undo", { prefix: id, dry_run: dryRun }, signal);
   return tool("undo", { change_id: id, dry_run: dryRun }, signal);
 }
 
@@ -76,7 +76,9 @@ function offerUndo(entry, visitor, signal) {
   const body = h(".stack"), closed = new AbortController();
   const modal = dialog(`Undo change ${shortID(entry.id)}`, body);
   modal.addEventListener("close", () => closed.abort());
+  const keep = button("", "Keep the change", () => modal.close());
   const confirm = async () => {
+    keep.disabled = true;
     try {
       const { changeId } = await undo(entry.id, visitor, false); // which goes on if the dialog is closed
       modal.close();
@@ -92,7 +94,8 @@ function offerUndo(entry, visitor, signal) {
     return [
       h("p", "Nothing has changed yet. The undo will do this, in one transaction:"),
       changeList(plan.changes ?? []),
-      h("footer.actions", button("", "Keep the change", () => modal.close()), button(".primary", "Undo it", confirm)),
+      !oversees(visitor) && h("p.muted", "Where the server asks for approval of such a write, it first waits for an admin."),
+      h("footer.actions", keep, button(".primary", "Undo it", confirm)),
     ];
   }, "Trying the undo");
 }

@@ -1,6 +1,6 @@
 // Live: the supervision tree as it changes, the plots, and the calls that have just ended.
 
-import { control } from "./api.js";
+import { control, oversees } from "./api.js";
 import { button, chip, coalesce, dialog, empty, failed, fill, h, loading, setText, sleep, sync, toast } from "./dom.js";
 import { entryRow } from "./entry.js";
 import { feed, follow, onEnded, second } from "./feed.js";
@@ -17,7 +17,7 @@ const healthy = ["running", "ready", "connected", "idle", "writing"];
 
 export function live({ visitor, signal }) {
   const tree = h("ul.tree", h("li", loading())), recent = h("ul.entries"), recentState = h("div", loading());
-  const oversees = !visitor.user || visitor.role === "admin", figures = oversees && plots();
+  const figures = oversees(visitor) && plots();
 
   let plotted;
   follow(({ live, beats, flooded }) => {
@@ -45,7 +45,7 @@ export function live({ visitor, signal }) {
 
   return {
     element: [figures, h(".columns",
-      h("section.card", h("header", h("h2", "Supervision tree"), !oversees && h("span.muted", "your own calls")), tree),
+      h("section.card", h("header", h("h2", "Supervision tree"), !oversees(visitor) && h("span.muted", "your own calls")), tree),
       h("section.card.recent", h("header", h("h2", "Just ended"), h("a", { href: href("history") }, "All history")), recent, recentState))],
   };
 }

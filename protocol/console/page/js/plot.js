@@ -19,6 +19,7 @@ const kinds = [{
   say: (beats) => [number(sum(beats, "calls")), sum(beats, "failed") ? `${number(sum(beats, "failed"))} failed or stopped` : ""],
 }, {
   title: "Latency",
+  scale: Math.log1p, // or one slow call would flatten all the rest
   layers: { faint: (beats) => most(beats, "slowestMs"), main: (beats) => mean(beats) || 0 },
   say: (beats) => (sum(beats, "calls") ? [span(mean(beats)), `mean · slowest ${span(most(beats, "slowestMs"))}`] : ["–", ""]),
 }, {
@@ -40,7 +41,7 @@ export function plots() {
   return element;
 }
 
-function plot({ title, layers, say }) {
+function plot({ title, layers, say, scale = (value) => value }) {
   const figure = h("strong"), remark = h("span.muted"), period = h("span.muted"), marks = svg("g"), legend = h("span.legend");
   const paths = Object.keys(layers).map((name) => svg(`path.${name}`));
   const picture = svg("svg", { viewBox: `0 0 ${columns} ${height}`, preserveAspectRatio: "none", role: "img", "aria-label": `${title} in the last five minutes` }, paths, marks);
@@ -64,7 +65,7 @@ function plot({ title, layers, say }) {
   const element = h("section.card.plot", h("header", h("h2", title), legend, period), h("p", figure, remark), picture);
   element.update = (...latest) => {
     [groups, first] = latest;
-    const series = Object.values(layers).map((layer) => groups.map(layer)), top = Math.max(...series.flat()) * 1.25;
+    const series = Object.values(layers).map((layer) => groups.map((beats) => scale(layer(beats)))), top = Math.max(...series.flat()) * 1.25;
     series.forEach((values, n) => {
       const bars = values.map((value, i) => (value > 0 ? `M${i + 0.12} ${height}v-${Math.ceil(Math.max((value / top) * height, 3))}h.76V${height}z` : "")).join("");
       if (paths[n].getAttribute("d") !== bars) paths[n].setAttribute("d", bars);

@@ -7,7 +7,8 @@ import { bytes, count, number, plain, span } from "./format.js";
 import { grid } from "./grid.js";
 import { amend, current, href } from "./route.js";
 
-const pageSize = 100;
+// A page has fewer rows if they are wide or long, which a browser is slow to lay out.
+const pageRows = 100, pageCells = 8000, pageChars = 4_000_000;
 // exportMS asks for as long as the daemon allows.
 const exportMS = 3_600_000;
 
@@ -36,34 +37,44 @@ export function result(answer, tools, signal) {
   ];
 }
 
-// fetchPage fills a page, which a cap on the size of an answer may have cut short.
-async function fetchPage(answer, offset, signal) {
-  const rows = offset === 0 ? [...answer.rows] : [], wanted = Math.min(pageSize, answer.totalRows - offset);
-  while (rows.length < wanted) {
+// fetchPage asks again where a cap on the size of an answer has cut a page short.
+async function fetchPage(answer, offset, size, signal) {
+  const rows = offset === 0 ? answer.rows.slice(0, size) : [], wanted = Math.min(size, answer.totalRows - offset);
+  for (let chars = JSON.stringify(rows).length; rows.length < wanted && chars < pageChars;) {
     const more = await tool("fetch_rows", { result_id: answer.resultId, offset: offset + rows.length, max_rows: wanted - rows.length }, signal);
     if (more.rows.length === 0) break;
     rows.push(...more.rows);
+    chars += JSON.stringify(more.rows).length;
   }
   return { ...answer, rows, offset };
 }
 
 function pages(answer, signal) {
   const total = answer.totalRows;
+  let size = Math.min(pageRows, Math.ceil(pageCells / answer.columns.length)), offset = 0, shown = size;
   if (answer.rowCount === 0) return [grid(answer), empty("No rows", "The query ran, and nothing matched.")];
-  if (!answer.resultId || total <= answer.rowCount) return grid(answer);
+  if (answer.columns.at(-1) === "explain_value") return answer.rows.map((row) => h("pre.value.plan", plain(String(row.at(-1)))));
+  if (!answer.resultId || total <= Math.min(answer.rowCount, size)) return grid(answer);
   const place = h("div"), load = loader(place, signal), range = h("span.muted");
   const row = h("input", { type: "number", min: 1, max: total, "aria-label": "First row", onchange: () => turn(row.value - 1) });
-  const last = Math.floor((total - 1) / pageSize) * pageSize;
-  let offset = 0;
-  const turns = [["First", "«", () => 0], ["Previous", "‹", () => offset - pageSize], ["Next", "›", () => offset + pageSize], ["Last", "»", () => last]]
+  const last = () => Math.floor((total - 1) / size) * size;
+  const turns = [["First", "«", () => 0], ["Previous", "‹", () => offset - size], ["Next", "›", () => offset + shown], ["Last", "»", last]]
     .map(([name, sign, to]) => h("button", { "aria-label": `${name} page`, title: `${name} page`, onclick: () => turn(to()) }, sign));
+  function label(rows) {
+    shown = rows;
+    fill(range, `to ${number(offset + shown)} of ${number(total)}`);
+    turns.forEach((one, i) => { one.disabled = i < 2 ? offset === 0 : offset + shown >= total; });
+  }
   function turn(to) {
     offset = Math.min(Math.max(Math.floor(to) || 0, 0), total - 1);
     row.value = offset + 1;
-    fill(range, `to ${number(Math.min(offset + pageSize, total))} of ${number(total)}`);
-    turns.forEach((one, i) => { one.disabled = i < 2 ? offset === 0 : offset + pageSize >= total; });
+    label(Math.min(size, total - offset));
     amend({ row: offset && offset + 1 });
-    load(async (loading) => grid(await fetchPage(answer, offset, loading)));
+    load(async (loading) => {
+      const page = await fetchPage(answer, offset, size, loading);
+      if (page.rows.length < shown) label(size = page.rows.length || 1);
+      return grid(page);
+    });
   }
   turn(current().params.row - 1);
   // Above the rows, it stays under the pointer whatever their height.

@@ -12,11 +12,11 @@ import { toolForm } from "./toolform.js";
 // maxAddressSQL is the longest SQL that goes into the address. All of it is in the tab's draft.
 const maxAddressSQL = 8000, draftName = "duckherd draft";
 
-export function workbench({ signal }) {
+export function workbench({ visitor, signal }) {
   const element = h("div");
   let navigate;
   loader(element, signal)(async () => {
-    const bench = openBench(await listTools(signal), signal);
+    const bench = openBench(await listTools(signal), visitor, signal);
     navigate = bench.navigate;
     if (!signal.aborted) navigate(current());
     return bench.element;
@@ -25,15 +25,16 @@ export function workbench({ signal }) {
 }
 
 // An address only ever shows things: SQL that came in a link is not run until its reader says so.
-function openBench(tools, signal) {
+function openBench(tools, visitor, signal) {
   const input = h("section.card.input"), output = h("section.card.output"), query = tools.builtIn.get("execute_query");
-  const side = catalog(tools, signal), pane = h(".stack"), load = loader(pane, signal);
+  const side = catalog(tools, visitor, signal), pane = h(".stack"), load = loader(pane, signal);
   const calls = runner(signal, {
     show: (content) => {
       load(async () => content);
     },
     ended: (answer, fresh) => {
       if (fresh && answer.changeId) side.reload();
+      side.select(current().params.tool);
       return result(answer, tools, signal);
     },
   });
