@@ -101,9 +101,15 @@ func TestClusterQueriesOutliveNoDaemon(t *testing.T) {
 	contains(t, c.awaitTask(id).StatusMessage, "server_restart")
 }
 
-func TestClusterWritesAreNotRunAgainAfterAnEnginesDeath(t *testing.T) {
+func TestClusterQueriesOutliveNoEngineAndWritesAreNotRunAgain(t *testing.T) {
 	k := onCluster(t)
 	c := k.mcp("--read-write")
+	read := c.sql(k.runaway)
+	k.awaitRunning()
+	k.kill(k.engine().PID)
+	c.stopped(read, "engine_crashed", "rolled_back")
+	k.awaitNoQuery()
+
 	c.rows("CREATE TABLE t (n integer)")
 	const insert = "INSERT INTO t "
 	call := c.sql(insert + k.runaway)
@@ -202,6 +208,10 @@ func TestClusterReadOnlyModeHasNoWayOut(t *testing.T) {
 	s.fails("EXECUTE p", false, "read-only")
 	s.do("USE tpch.tiny")
 	s.expect("SELECT count(*) FROM nation", "[[25]]")
+	shell := k.command("shell", "--db-path", k.database)
+	shell.Stdin = strings.NewReader(".tables\nDELETE FROM t;\n")
+	printed, _ := shell.CombinedOutput()
+	contains(t, string(printed), "\nt\n", "read-only")
 	c.expect(`SELECT n, (SELECT count(*) FROM "t$snapshots") FROM t`, "[[1,1]]")
 	equal(t, slices.ContainsFunc(k.queries(), func(q remoteQuery) bool { return q.Query == "START TRANSACTION READ ONLY" }), true)
 }

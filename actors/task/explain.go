@@ -62,6 +62,9 @@ func (r Record) explain() string {
 const unanswered = "nobody approved or rejected it"
 
 func (r Record) stopWords() (what, next string) {
+	if reason := r.End.Reason; r.RemoteID != "" && (reason == EngineCrashed || reason == MemoryLimit || reason == EngineRecycled) {
+		return "the process that ran this query on the cluster has ended", "It restarts by itself."
+	}
 	switch r.End.Reason {
 	case Timeout:
 		if r.End.Detail == unanswered {

@@ -95,12 +95,16 @@ func (sh *shell) run(ctx context.Context, s *settings.Settings) error {
 		}
 		defer stop()
 	}
-	client, err := forward.Connect(ctx, "duckherd shell", locate.NewMember(s, os.Getpid(), warn).Join, func(control.Notice) {})
+	member := locate.NewMember(s, os.Getpid(), warn)
+	client, err := forward.Connect(ctx, "duckherd shell", member.Join, func(control.Notice) {})
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	sh.session = shellSession{client: client, interrupts: interrupts}
+	sh.session = shellSession{client: client, interrupts: interrupts, dialect: duckDBDialect}
+	if member.Granted().IsCluster() {
+		sh.session.dialect = trinoDialect
+	}
 	defer sh.session.close()
 
 	if sh.input = prompt.FromScript(os.Stdin); typed {
@@ -213,7 +217,7 @@ func (sh *shell) do(ctx context.Context, sql string) error {
 		case command == ".help":
 			return show(shellHelp)
 		case command == ".tables" && argument == "":
-			sql = "SELECT database, schema, name, len(column_names) AS columns FROM (SHOW ALL TABLES)"
+			sql = sh.session.dialect.tables
 		case command == ".describe" && argument != "":
 			sql = "DESCRIBE " + argument
 		case command == ".format" && slices.Contains(formats, argument):

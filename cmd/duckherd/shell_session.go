@@ -25,6 +25,7 @@ const asideWait = 10 * time.Second
 type shellSession struct {
 	task.SessionState
 	client     *forward.Client
+	dialect    dialect
 	interrupts <-chan os.Signal
 	// lostTransaction keeps the rest of a transaction that went with its session from committing by itself.
 	lostTransaction bool
@@ -138,29 +139,46 @@ func (n *shellSession) close() {
 	n.SessionState, n.created = task.SessionState{}, nil
 }
 
-// The completions of $1, as they must be typed: the user's own names and the
-// main keywords, and if there are none, the rest, which would bury those.
-const (
-	likelyWordsSQL = `-- completion
+// dialect is the shell's own queries.
+type dialect struct {
+	tables string
+	// These give the completions of $1, as they must be typed: the user's own names
+	// and the main keywords, and if there are none, the rest, which would bury those.
+	likelyWords, otherWords string
+}
+
+var duckDBDialect = dialect{
+	tables: "SELECT database, schema, name, len(column_names) AS columns FROM (SHOW ALL TABLES)",
+	likelyWords: `-- completion
 WITH reserved AS (SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'),
 names AS (SELECT unnest([database_name, schema_name, table_name, column_name]) AS name FROM duckdb_columns() WHERE NOT internal)
 SELECT if(regexp_full_match(name, '[\pL_][\pL\pN_]*') AND lower(name) NOT IN (FROM reserved) AND $1[1] <> '"',
 	name, '"' || replace(name, '"', '""') || '"')
 FROM names WHERE starts_with(lower(name), lower(ltrim($1, '"'))) AND NOT regexp_matches(name, '\pC')
 UNION SELECT if($1 = lower($1), keyword_name, upper(keyword_name)) FROM reserved WHERE starts_with(keyword_name, lower($1))
-ORDER BY ALL LIMIT 100`
-	otherWordsSQL = `-- completion
+ORDER BY ALL LIMIT 100`,
+	otherWords: `-- completion
 SELECT if($1 = lower($1), word, upper(word))
 FROM (SELECT keyword_name AS word FROM duckdb_keywords() UNION SELECT function_name FROM duckdb_functions())
-WHERE starts_with(word, lower($1)) ORDER BY ALL LIMIT 100`
-)
+WHERE starts_with(word, lower($1)) ORDER BY ALL LIMIT 100`,
+}
+
+// A cluster may have a million tables, so its names come from the schema of --db-path.
+var trinoDialect = dialect{
+	tables: "SHOW TABLES",
+	likelyWords: `-- completion
+SELECT DISTINCT name FROM information_schema.columns, UNNEST(ARRAY[table_name, column_name]) t(name)
+WHERE table_schema = current_schema AND starts_with(name, lower($1)) AND regexp_like(name, '^[a-z_][a-z0-9_]*\z') ORDER BY 1 LIMIT 100`,
+	otherWords: `-- completion
+SELECT catalog_name FROM system.metadata.catalogs WHERE starts_with(catalog_name, lower($1)) ORDER BY 1 LIMIT 100`,
+}
 
 func (n *shellSession) complete(prefix string) (choices []string) {
 	known := n.created
 	if strings.HasPrefix(prefix, ".") {
 		known = []string{".describe ", ".format ", ".help", ".quit", ".tables"}
 	} else {
-		choices = n.lookUp(likelyWordsSQL, prefix)
+		choices = n.lookUp(n.dialect.likelyWords, prefix)
 	}
 	for _, word := range known {
 		same := func(choice string) bool { return strings.EqualFold(choice, word) }
@@ -169,7 +187,7 @@ func (n *shellSession) complete(prefix string) (choices []string) {
 		}
 	}
 	if choices == nil {
-		return n.lookUp(otherWordsSQL, prefix)
+		return n.lookUp(n.dialect.otherWords, prefix)
 	}
 	return choices
 }

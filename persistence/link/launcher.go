@@ -25,7 +25,7 @@ type Launcher struct {
 	config  Config
 	ledger  ledger.Ledger
 	// remote, if set, answers in the place of the ledger.
-	remote task.Lookup
+	remote Remote
 
 	initializing bool
 	// initFailure is final: to try again would repeat what --init-sql had done.

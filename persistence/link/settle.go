@@ -34,6 +34,10 @@ func (g gate) follow(frame Frame) {
 		g[frame.ID] = request{time.Now(), frame.Statements, frame.Changes}
 	case CommitDone, Finished:
 		delete(g, frame.ID)
+	case RemoteEnded:
+		if frame.Outcome != task.Committed { // its call knows all that can be known
+			delete(g, frame.ID)
+		}
 	}
 }
 
@@ -69,6 +73,7 @@ func (l *Launcher) settle(atGate gate, report func(task.EngineReport)) *task.Set
 // tidyUp deals with what dead engines have left, while this daemon has none.
 func (l *Launcher) tidyUp() {
 	if l.remote != nil {
+		go l.remote.StopOrphans() // as no next engine may come
 		return
 	}
 	err := l.ledger.Settle()
@@ -85,14 +90,20 @@ func (l *Launcher) tidyUp() {
 // Lookup is a [task.Lookup], for the calls of earlier daemons too. It is safe for concurrent use.
 func (l *Launcher) Lookup(call task.ID, gate time.Time) task.Landing {
 	if l.remote != nil {
-		return l.remote(call, gate)
+		return l.remote.Lookup(call, gate)
 	}
 	l.settled.Do(func() { _ = l.ledger.Settle() }) // what cannot be settled is unknown
 	return l.ledger.Landing(call, gate)
 }
 
-// LookUpWith has a remote back end's lookup answer in the place of the ledger. It must come before any other use.
-func (l *Launcher) LookUpWith(remote task.Lookup) { l.remote = remote }
+// Remote is a back end whose queries outlive the engine that started them.
+type Remote interface {
+	Lookup(call task.ID, gate time.Time) task.Landing
+	StopOrphans()
+}
+
+// UseRemote has a remote back end answer in the place of the ledger. It must come before any other use.
+func (l *Launcher) UseRemote(remote Remote) { l.remote = remote }
 
 // AllowCreation lets the next engine create the database, if it has been
 // removed. It is safe for concurrent use.

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -37,6 +38,8 @@ type Cluster struct {
 	http        *http.Client
 	notes       notes
 	tidying     sync.WaitGroup
+	// silentAt is when it last failed to answer about an orphan in time.
+	silentAt atomic.Pointer[time.Time]
 }
 
 // Open returns the cluster of that name, with the environment's credentials.

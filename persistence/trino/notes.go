@@ -149,6 +149,9 @@ func (c *Cluster) settle(f *noteFile) {
 			f.record(outcome)
 		}
 	}
+	if !ended && ctx.Err() != nil {
+		c.silentAt.Store(new(time.Now()))
+	}
 	f.close(ended || expired)
 }
 
@@ -170,16 +173,21 @@ func (c *Cluster) Sweep() {
 		}
 	}
 	for {
-		var all sync.WaitGroup
-		for _, path := range filesIn(c.notes.running()) {
-			if orphan, err := c.notes.adopt(path); err == nil {
-				all.Go(func() { c.settle(orphan) })
-			}
-		}
-		all.Wait()
+		c.StopOrphans()
 		<-c.notes.left
 		time.Sleep(sweepEvery)
 	}
+}
+
+// StopOrphans makes one attempt at each query that no live process answers for.
+func (c *Cluster) StopOrphans() {
+	var all sync.WaitGroup
+	for _, path := range filesIn(c.notes.running()) {
+		if orphan, err := c.notes.adopt(path); err == nil {
+			all.Go(func() { c.settle(orphan) })
+		}
+	}
+	all.Wait()
 }
 
 func filesIn(dir string) (paths []string) {
@@ -199,7 +207,10 @@ func (c *Cluster) Lookup(call task.ID, _ time.Time) task.Landing {
 	name := filepath.Base(string(call))
 	for {
 		f, err := c.notes.adopt(filepath.Join(c.notes.running(), name))
-		if err == nil {
+		if silent := c.silentAt.Load(); err == nil && silent != nil && time.Since(*silent) < settleOrphan {
+			f.close(false) // so that a hundred lookups do not each wait for it
+			return f.landing()
+		} else if err == nil {
 			c.settle(f)
 			return f.landing()
 		}

@@ -10,7 +10,7 @@ func (d *Daemon) askClusterAboutWrites() error {
 	}
 	cluster, err := trino.Open(d.settings.Database, d.lasting("ledger"))
 	if err == nil {
-		d.launcher.LookUpWith(cluster.Lookup)
+		d.launcher.UseRemote(cluster)
 	}
 	return err
 }

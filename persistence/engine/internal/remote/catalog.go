@@ -115,6 +115,9 @@ func (s *source) Objects(database string) ([]*catalog.Object, error) {
 	if database != "" {
 		return s.list(s.runner, scope{catalog: database, schema: s.schema()})
 	}
+	if s.Tool == task.Describe && s.Name == "." { // the working folder, which is not worth a search for names like it
+		return nil, nil
+	}
 	for _, likely := range s.likely() {
 		if !s.has(likely.catalog) {
 			continue
