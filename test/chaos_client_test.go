@@ -18,19 +18,21 @@ const ample = 30000
 
 // patient is one client of the chaos test. It reports to the history, never to the test.
 type patient struct {
-	*drive.Process
-	world   *world
-	history *history
-	random  *rand.Rand
-	style   style
-	name    string
+	*drive.Client
+	// dial makes a new connection, which hangUp drops without a word.
+	dial   dialer
+	hangUp func()
+	// supervised says that its writes wait for approval.
+	supervised bool
+	world      *world
+	history    *history
+	random     *rand.Rand
+	style      style
+	name       string
 }
 
 func (p *patient) connect() {
-	var err error
-	if p.Process, err = drive.Start(p.world.command(append([]string{"mcp"}, chaosFlags()...)...)); err != nil {
-		panic(err)
-	}
+	p.Client, p.hangUp = p.dial()
 	if p.style == extension {
 		p.Meta = drive.Modern(true)
 	} else {
@@ -46,7 +48,7 @@ func (p *patient) connect() {
 }
 
 func (p *patient) reconnect() {
-	p.Kill()
+	p.hangUp()
 	p.history.count("disconnects")
 	p.connect()
 }
@@ -115,6 +117,8 @@ func (p *patient) read(sleepMS int) {
 func (p *patient) act() {
 	h := p.history
 	switch dice := p.random.IntN(1000); {
+	case dice < 20 && p.supervised:
+		p.beRejected()
 	case dice < 400:
 		p.read(0)
 	case dice < 405:

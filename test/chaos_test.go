@@ -49,20 +49,42 @@ const (
 )
 
 func TestThePromisesHoldUnderChaos(t *testing.T) {
-	w, h := newWorld(t), newHistory()
+	t.Run("shared", func(t *testing.T) {
+		w := newChaosWorld(t)
+		runChaos(w, sparingNone, w.viaStdio())
+	})
+	// Nobody answers in a dead server's place, or starts another, so it is spared.
+	t.Run("served", func(t *testing.T) {
+		w := newChaosWorld(t)
+		server := w.listen(append(chaosFlags(), "--rate-limit", "0")...)
+		runChaos(w, sparingTheDaemon, w.viaStdio(), w.viaSocket(), server.viaHTTP("ana"), server.viaHTTP("ben"))
+	})
+}
+
+func newChaosWorld(t *testing.T) *world {
+	w := newWorld(t)
 	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER); " + createRegisters}, chaosFlags()...)...)
+	return w
+}
+
+func runChaos(w *world, first stage, dialers ...dialer) {
+	t, h := w.t, newHistory()
 	patients := make([]*patient, 10)
 	for i := range patients {
-		patients[i] = &patient{world: w, history: h, name: "patient", style: styles[i%len(styles)], random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
-		if i == len(patients)-1 {
-			patients[i].name = "neighbour"
+		patients[i] = &patient{world: w, history: h, name: "patient", style: styles[i%len(styles)], dial: dialers[i%len(dialers)],
+			random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
+		switch i {
+		case len(patients) - 2:
+			patients[i].supervised, patients[i].dial = true, w.viaStdio("--approve", "writes")
+		case len(patients) - 1:
+			patients[i].name, patients[i].dial = "neighbour", w.viaStdio()
 		}
 		patients[i].connect()
-		t.Cleanup(func() { patients[i].Kill() })
+		t.Cleanup(func() { patients[i].hangUp() })
 	}
 	n := &nemesis{world: w, history: h, random: rand.New(rand.NewPCG(*chaosSeed, 99)), memory: memory{engines: map[int][]int{}}}
 
-	n.plague(patients, sparingNone)
+	n.plague(patients, first)
 	before := n.atRest(patients)
 	n.plague(patients, sparingTheDaemon)
 	n.plague(patients, sparingBoth)
@@ -82,7 +104,7 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	h.checkRegisters(tables[1])
 	h.checkChanges(w.mustRun("history", "--db-path", "db.duckdb", "--writes", "--table", "registers", "--limit", "0", "--json"))
 	for _, p := range patients {
-		p.Kill()
+		p.hangUp()
 	}
 	w.mustRun("stop")
 	eventually(t, "no process is left", func() bool { return !slices.ContainsFunc(append(n.seen, after.pid, after.engine), alive) })
@@ -111,9 +133,9 @@ func (n *nemesis) plague(patients []*patient, at stage) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	end, calls := time.Now().Add(*chaosFor/3), n.history.calls()+(*chaosCalls+2)/3
-	var all sync.WaitGroup
+	var all, acting sync.WaitGroup
 	for _, p := range patients[:len(patients)-1] {
-		all.Go(func() {
+		acting.Go(func() {
 			for time.Now().Before(end) || n.history.calls() < calls {
 				p.act()
 			}
@@ -121,6 +143,7 @@ func (n *nemesis) plague(patients []*patient, at stage) {
 		})
 	}
 	all.Go(func() { patients[len(patients)-1].harass(ctx, at) })
+	all.Go(func() { n.oversee(&acting) })
 	sample := time.NewTicker(*chaosFor / 60)
 	defer sample.Stop()
 	pause := func() <-chan time.Time { return time.After(time.Duration(n.random.Int64N(int64(chaosPace())))) }
@@ -187,7 +210,7 @@ func (n *nemesis) atRest(patients []*patient) usage {
 			p.await(p.sql("SELECT 1", ample))
 		}
 		all := statuses(w.stateDir())
-		return len(all) == 1 && all[0].Clients == len(patients) && all[0].Tasks == 0
+		return len(all) == 1 && all[0].Clients <= len(patients) && all[0].Tasks == 0
 	})
 	// The least of many looks, since a goroutine that has just finished takes a moment to go.
 	least := usage{pid: w.daemon().PID, engine: w.engine().PID, goroutines: 1 << 30, descriptors: 1 << 30}

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -96,4 +97,15 @@ func TestTheNextDaemonRunsInitSQLInTheDirectoryOfWhoeverGaveIt(t *testing.T) {
 	w.kill(w.daemon().PID)
 	other.result("ping", nil)
 	other.expect("FROM herd_scratch.s", `[["here"]]`)
+}
+
+func TestACallThatADyingEngineNeverReadIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	c := w.mcp(append([]string{"--release-after", "0"}, sharedFile...)...)
+	for range 5 {
+		c.rows("SELECT 1")
+		must(t, syscall.Kill(w.engine().PID, syscall.SIGKILL))
+		c.expect("SELECT 2", "[[2]]")
+	}
 }

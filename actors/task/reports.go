@@ -1,5 +1,7 @@
 package task
 
+import "time"
+
 // What an engine reports, in order: EngineReady unless it fails to open, any
 // number of EngineEvents, and always EngineExited.
 type (
@@ -25,6 +27,8 @@ type (
 		Locked bool
 		// Killed says that it died of SIGKILL, which no query sends.
 		Killed bool
+		// HeardUntil, unless it is zero, is a time after which it read nothing that was sent.
+		HeardUntil time.Time
 		// Settlement is nil if nothing is known of the commits that were under way.
 		Settlement *Settlement
 	}

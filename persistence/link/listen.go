@@ -19,6 +19,7 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 	for reader := bufio.NewReaderSize(p.conn, 64<<10); ; {
 		frame, err := ReadFrame(reader)
 		if err != nil {
+			exit.HeardUntil = p.heardUntil(err)
 			break
 		}
 		switch frame.Kind {

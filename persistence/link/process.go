@@ -1,10 +1,13 @@
 package link
 
 import (
+	"errors"
 	"net"
 	"os/exec"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 
@@ -23,6 +26,9 @@ type Process struct {
 	outbox []byte
 	dead   bool
 	wake   chan struct{}
+	// sent is when the last frame but one was sent, and the last. undelivered says that a write has failed.
+	sent        [2]time.Time
+	undelivered bool
 }
 
 // Run starts a query on a connection of its own.
@@ -62,7 +68,7 @@ func (p *Process) send(frame Frame) {
 	if p.dead {
 		return
 	}
-	p.outbox = frame.AppendHead(p.outbox)
+	p.outbox, p.sent = frame.AppendHead(p.outbox), [2]time.Time{p.sent[1], time.Now()}
 	select {
 	case p.wake <- struct{}{}:
 	default:
@@ -76,8 +82,23 @@ func (p *Process) write() {
 		frames := p.outbox
 		p.outbox = nil
 		p.mu.Unlock()
-		_, _ = p.conn.Write(frames) // the reader notices a broken link
+		if _, err := p.conn.Write(frames); err != nil { // the reader notices a broken link
+			p.mu.Lock()
+			p.undelivered = true
+			p.mu.Unlock()
+		}
 	}
+}
+
+// heardUntil is [task.EngineExited.HeardUntil] of a link that has just ended with an error.
+// The kernel resets a link that is closed with input unread.
+func (p *Process) heardUntil(end error) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if errors.Is(end, syscall.ECONNRESET) || p.undelivered || len(p.outbox) > 0 {
+		return p.sent[0]
+	}
+	return p.sent[1]
 }
 
 // reap makes sure of the engine's death, and says how it came about.

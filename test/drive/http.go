@@ -85,6 +85,17 @@ func (b *Bridge) Session() string {
 	return b.session
 }
 
+// End ends the session, if there is one.
+func (b *Bridge) End() {
+	if session := b.Session(); session != "" {
+		request := Post(b.ctx, b.url, b.token, session, nil)
+		request.Method = http.MethodDelete
+		if response, err := b.http.Do(request); err == nil {
+			_ = response.Body.Close()
+		}
+	}
+}
+
 // Close drops every connection, without a word to the server.
 func (b *Bridge) Close() {
 	b.hangUp()

@@ -24,7 +24,8 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 		death.reason = task.EngineRecycled
 	}
 	byAQuery := death.reason == task.EngineCrashed || death.reason == task.MemoryLimit
-	if byAQuery && len(m.running) == 1 && !m.health.crowded {
+	unheard := func(j *job) bool { return !exit.HeardUntil.IsZero() && j.since.After(exit.HeardUntil) }
+	if byAQuery && len(m.running) == 1 && !m.health.crowded && !unheard(m.running[0]) {
 		death.culprit = m.running[0]
 	}
 
@@ -37,6 +38,8 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 			if wasKilled || !exit.Killed { // a kill from outside is nobody's offence
 				lost.Detail += m.convict(j)
 			}
+		case byAQuery && unheard(j): // the engine was dead before it came
+			lost.Reason = task.EngineRecycled
 		case byAQuery:
 			// Whoever cannot be run again is not known to be the culprit.
 			lost.Reason, lost.Final = task.EngineRecycled, !m.accuse(j, !wasKilled && exit.Killed)

@@ -1,0 +1,85 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/test/drive"
+)
+
+// dialer connects a patient. It panics if it cannot, as it runs off the test's goroutine.
+type dialer func() (c *drive.Client, hangUp func())
+
+func (w *world) viaStdio(flags ...string) dialer {
+	return func() (*drive.Client, func()) {
+		process, err := drive.Start(w.command(append(append([]string{"mcp"}, chaosFlags()...), flags...)...))
+		if err != nil {
+			panic(err)
+		}
+		return process.Client, process.Kill
+	}
+}
+
+func (w *world) viaSocket() dialer {
+	socket := w.daemon().Socket
+	return func() (*drive.Client, func()) {
+		conn, err := net.Dial("unix", socket)
+		if err != nil {
+			panic(err)
+		}
+		return drive.NewClient(conn, conn), func() { _ = conn.Close() }
+	}
+}
+
+func (m *team) viaHTTP(user string) dialer {
+	token := m.token(user, "writer")
+	return func() (*drive.Client, func()) {
+		bridge := drive.NewBridge(m.url+"/mcp", token)
+		return bridge.Client, func() {
+			bridge.End()
+			bridge.Close()
+		}
+	}
+}
+
+// unwanted marks the SQL that the overseer rejects.
+const unwanted = " -- unwanted"
+
+// oversee is the person who answers for the supervised patient, for as long as any acts.
+func (n *nemesis) oversee(acting *sync.WaitGroup) {
+	done := make(chan struct{})
+	go func() {
+		acting.Wait()
+		close(done)
+	}()
+	for {
+		ask(n.world.stateDir(), func(daemon control.Client, ctx context.Context) (waiting control.Waiting, err error) {
+			waiting, err = daemon.Waiting(ctx)
+			for _, write := range waiting.Writes {
+				decision := control.Decision{Prefix: string(write.ID), Question: write.Question, Approve: !strings.Contains(write.SQL, unwanted)}
+				if _, err := daemon.Decide(ctx, decision); err == nil { // the call may have ended, or its daemon
+					n.history.count("decisions")
+				}
+			}
+			return waiting, err
+		})
+		select {
+		case <-done:
+			return
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func (p *patient) beRejected() {
+	row := p.history.newRow()
+	p.history.promise(row, absent)
+	if answer := p.await(p.sql(p.insert(row)+unwanted, ample), "Rejected"); answer.Error == nil && !bytes.Contains(answer.Line, []byte(`"isError":true`)) {
+		p.history.fault("a write that was never approved gave %.400s", answer.Line)
+	}
+}
