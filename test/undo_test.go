@@ -285,6 +285,8 @@ func TestWritesOfSeveralRowGroupsAreUndoneWhole(t *testing.T) {
 		c.undo(made)
 		c.expect(sum, before)
 	}
-	c.refuses("INSERT INTO t FROM t WHERE v = 9; INSERT INTO t FROM t", "would lose the rows", "COMMIT")
+	for _, large := range []string{"INSERT INTO t FROM t", "MERGE INTO t USING t s ON false WHEN NOT MATCHED THEN INSERT"} {
+		c.refuses("INSERT INTO t FROM t WHERE v = 9; "+large, "would lose the rows", "COMMIT")
+	}
 	c.expect(sum, before)
 }

@@ -36,9 +36,6 @@ func (w *rowWatch) finish(count int64) error {
 		}
 		exact = r.wantsRows() || !w.counted
 	}
-	if err := w.checkHollow(count, found.Added); err != nil {
-		return err
-	}
 	found.Section = r.log.Cut()
 
 	overwrote := found.Removed+found.Changed > 0
@@ -54,6 +51,7 @@ func (w *rowWatch) finish(count int64) error {
 		overwrote = count > 0 && (w.verb != task.Insert || w.upsert)
 		r.footprint.touch(w.Path, w.name).updated.all = overwrote
 	}
+	w.noteHollow(count)
 	if w.upsert && (overwrote || count > found.Added) {
 		w.verb = task.Merge
 	}
@@ -97,6 +95,9 @@ func (w *rowWatch) diff(set *rowSet, count int64) error {
 			}
 			return proceed()
 		})
+		if err == nil && set.Added == 0 {
+			err = w.checkHollow(count)
+		}
 	}
 	if errors.Is(err, errEnough) {
 		w.nextRow = 0

@@ -23,15 +23,21 @@ func (r *Recorder) insert(into table, rows string) error {
 	return r.exec("INSERT INTO %s (%s) %s", into.Path.sql(), into.columnList(), rows)
 }
 
-// checkHollow fails an insert whose rows cannot be seen, and notes a write that may have made its table hollow.
-func (w *rowWatch) checkHollow(count, seen int64) error {
-	plain := w.verb == task.Insert && !w.upsert
-	if plain && w.follows && w.counted && count > 0 && seen == 0 {
-		return &task.Mistake{Type: "TransactionException", Message: fmt.Sprintf("DuckDB would lose the rows of this large insert into %s, "+
-			"because an insert of no rows came before it in the transaction. Leave that one out, or put COMMIT; between them.", w.name)}
+// noteHollow remembers a write that may have inserted no rows.
+func (w *rowWatch) noteHollow(count int64) {
+	if w.Path != nil && (w.verb == task.Insert || w.verb == task.Merge) {
+		w.recorder.hollow[w.Path.key()] = count == 0 || w.old != nil
 	}
-	if w.verb != task.Delete && w.verb != task.Update && w.Path != nil {
-		w.recorder.hollow[w.Path.key()] = !plain || count == 0
+}
+
+// checkHollow comes after a scan has found no new row. It fails if the statement counted some.
+func (w *rowWatch) checkHollow(count int64) error {
+	if w.old != nil {
+		count -= w.old.rows
 	}
-	return nil
+	if !w.counted || count <= 0 || !w.recorder.hollow[w.Path.key()] {
+		return nil
+	}
+	return &task.Mistake{Type: "TransactionException", Message: fmt.Sprintf("DuckDB would lose the rows of this large insert into %s, "+
+		"because an insert of no rows came before it in the transaction. Leave that one out, or put COMMIT; between them.", w.name)}
 }
