@@ -41,7 +41,10 @@ func TestShutdownAnswersEveryCallAndLeavesNothing(t *testing.T) {
 			equal(t, c.exitCode(), 0)
 			equal(t, alive(engine), false)
 			left, _ := filepath.Glob(filepath.Join(w.stateDir(), "*", "*"))
-			equal(t, len(left), 0)
+			for i, path := range left {
+				left[i] = filepath.Base(path)
+			}
+			equal(t, strings.Join(left, " "), "history ledger undo") // the record of the write, and nothing of the daemon
 			equal(t, w.mustRun(append([]string{"query", "--format", "csv", "FROM t"}, database...)...), "n\n1\n")
 		})
 	}
