@@ -138,7 +138,7 @@ func TestWhatLiesPastTheHeadOfALargeFileIsReadRight(t *testing.T) {
 		"peek":     {content: head + "Total,,50000\n", sql: "SELECT n FROM {} LIMIT 1", rows: "[[2]]"}, // whose end is not looked at
 	})
 	c.expect("CREATE TABLE t AS FROM 'peek.csv'; SELECT sum(n) FROM t", "[[50000]]")
-	c.expect("SELECT sum(n) FROM 'clean.csv'", "[[50000]]")
+	c.expect("CREATE TABLE u AS FROM 'clean.csv'; SELECT sum(n) FROM u", "[[50000]]")
 	w.write("clean.csv", head+"y,2024-01-16,0.5\n")
 	c.expect("SELECT sum(n) FROM 'clean.csv'", "[[50000.5]]")
 
@@ -146,6 +146,9 @@ func TestWhatLiesPastTheHeadOfALargeFileIsReadRight(t *testing.T) {
 	w.expectFiles(c, ".jsonl", map[string]saved{
 		"fraction": {content: lines + `{"n":0.5}`, sql: "SELECT sum(n) FROM {}", rows: "[[50000.5]]"},
 		"new key":  {content: lines + `{"late":7}`, sql: "SELECT sum(late) FROM {}", rows: "[[7]]"},
+		"star":     {content: lines + `{"late":7}`, sql: "FROM {} WHERE pad IS NULL", rows: "[[null,null,7]]"},
+		"huge":     {content: lines + `{"n":9007199254740993}`, sql: "SELECT max(n) FROM {}", rows: `[["9007199254740993"]]`},
+		"loaded":   {content: lines + `{"n":0.5}`, sql: "CREATE TABLE j AS FROM {}; SELECT sum(n) FROM j", rows: "[[50000.5]]"},
 	})
 }
 

@@ -75,9 +75,9 @@ func (r *Reader) causeIn(src source) string {
 	case JSON:
 		return jsonFault(all[0])
 	case CSV:
-		surveys, _ := r.surveyAll(all[:min(len(all), maxFiles)], given, false)
+		surveys, _ := r.surveyAll(all[:min(len(all), maxFiles)], given, glimpsed)
 		if r.partial || r.thorough {
-			surveys, _ = r.surveyAll(all[:min(len(all), maxFiles)], given, true)
+			surveys, _ = r.surveyAll(all[:min(len(all), maxFiles)], given, allRows)
 		}
 		for i, f := range surveys {
 			if f.err != nil {
@@ -122,7 +122,7 @@ func (r *Reader) remedy(src source, f file, given options) string {
 func (r *Reader) otherEncoding(f file, given options) (_ options, fault string) {
 	for _, encoding := range encodings {
 		option := options{"encoding": sqltext.Literal(encoding.name)}.over(given)
-		if other, err := r.surveyAll([]file{f}, option, false); err == nil && other[0].err == nil && other[0].looksRight(encoding.name) {
+		if other, err := r.surveyAll([]file{f}, option, glimpsed); err == nil && other[0].err == nil && other[0].looksRight(encoding.name) {
 			return option, encoding.fault
 		}
 	}

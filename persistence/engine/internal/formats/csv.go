@@ -41,7 +41,7 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 	}
 	inflexible := src.stored || len(given.without(heededOptions...)) > 0 || len(all) > maxFiles
 	if reached := r.reachedByPeek(all, given); len(reached) < len(all) {
-		found, err := r.planCSV(src, reached, given, false)
+		found, err := r.planCSV(src, reached, given, headOnly)
 		if found == nil {
 			return nil, err
 		} else if found.misread == nil && !isUnion(found.exact) {
@@ -50,7 +50,11 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 		}
 	}
 	all = all[:min(len(all), maxFiles)]
-	found, err := r.planCSV(src, all, given, false)
+	first := glimpsed
+	if inflexible {
+		first = headOnly
+	}
+	found, err := r.planCSV(src, all, given, first)
 	if found == nil {
 		return nil, err
 	}
@@ -59,7 +63,9 @@ func (r *Reader) findCSV(src *source) (*finding, error) {
 		return note.Other.MayBeSettled() && r.mayShow(note.Column)
 	})
 	if found.guarded != "" && (r.thorough || inflexible || found.inflexible || inDoubt) && !r.peeks() {
-		if found, err = r.planCSV(src, all, given, true); found == nil {
+		if !inDoubt && !found.inflexible && r.readsThrough(src, found.guarded, found.version) {
+			found.guarded = ""
+		} else if found, err = r.planCSV(src, all, given, allRows); found == nil {
 			return nil, err
 		}
 	}
@@ -73,7 +79,7 @@ func (r *Reader) reachedByPeek(all []file, given options) []file {
 		return all
 	}
 	for n := 1; n < min(len(all), maxFiles); n *= 2 {
-		surveys, _ := r.surveyAll(all[:n], given, false) // a fault shows again
+		surveys, _ := r.surveyAll(all[:n], given, headOnly) // a fault shows again
 		rows := 0
 		for _, f := range surveys {
 			if f.err == nil {
@@ -90,14 +96,17 @@ func (r *Reader) reachedByPeek(all []file, given options) []file {
 // isUnion reports whether an expression reads files that are not alike.
 func isUnion(expression string) bool { return strings.HasPrefix(expression, "(FROM ") }
 
-func (r *Reader) surveyAll(all []file, given options, whole bool) (surveys []*csvFile, err error) {
+func (r *Reader) surveyAll(all []file, given options, wanted extent) (surveys []*csvFile, err error) {
 	signature := given.only(slices.Concat(dialectOptions, valueOptions, []string{"header", "skip", "null_padding", "sample_size"})...).call("csv", "")
 	var before *csvFile
 	for _, f := range all {
-		whole := whole || f.isSmall()
-		before, err = recall(r.library, signature+f.path, f.version, func(known *csvFile) bool { return known.whole || !whole }, func() (found *csvFile, err error) {
+		wanted := wanted
+		if f.isSmall() {
+			wanted = allRows
+		}
+		before, err = recall(r.library, signature+f.path, f.version, func(known *csvFile) bool { return known.extent >= wanted }, func() (found *csvFile, err error) {
 			err = r.Aside(func(c duck.Conn) error {
-				found, err = surveyCSV(c, f, given, before, whole)
+				found, err = surveyCSV(c, f, given, before, wanted)
 				return err
 			})
 			return found, err
@@ -117,8 +126,8 @@ type csvPlan struct {
 	fixed map[string]bool
 }
 
-func (r *Reader) planCSV(src *source, all []file, given options, whole bool) (*finding, error) {
-	surveys, err := r.surveyAll(all, given, whole)
+func (r *Reader) planCSV(src *source, all []file, given options, wanted extent) (*finding, error) {
+	surveys, err := r.surveyAll(all, given, wanted)
 	if err != nil {
 		if r.context().Err() == nil {
 			err = nil // the statement meets it too, and says so in DuckDB's words

@@ -39,7 +39,7 @@ func (r *Reader) Plainly(name string) Reading {
 	if len(all) != 1 || formatOfSource(src.FileSource) != CSV {
 		return reading
 	}
-	if surveys, err := r.surveyAll(all, options{}, false); err == nil && surveys[0].err != nil {
+	if surveys, err := r.surveyAll(all, options{}, glimpsed); err == nil && surveys[0].err != nil {
 		if option, fault := r.otherEncoding(all[0], options{}); option != nil {
 			reading.Call, reading.Warning = option.call("read_csv", src.argument), name+" is "+fault+"."
 		}

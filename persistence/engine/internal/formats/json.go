@@ -34,6 +34,8 @@ type jsonFiles struct {
 	whole bool
 	// canPin says that DuckDB reads the same when it is told the columns.
 	canPin bool
+	// narrow has the BIGINT columns whose first values a DOUBLE holds too.
+	narrow map[string]bool
 	// otherFormat is a format that fits dates within other values as well as the one that DuckDB chose.
 	otherFormat string
 }
@@ -71,18 +73,26 @@ func (r *Reader) findJSON(src *source) (*finding, error) {
 	}
 	found := r.planJSON(src, function, given, surveyed)
 	inDoubt := slices.ContainsFunc(found.notes, func(note grid.Note) bool { return note.Other.MayBeSettled() && r.mayShow(note.Column) })
-	if !surveyed.whole && !r.peeks() && (r.thorough || src.stored || found.inflexible || inDoubt || !surveyed.canPin || r.showsUnknownKeys(surveyed)) {
+	unrepeatable := r.thorough || src.stored
+	switch {
+	case surveyed.whole || r.peeks():
+	case found.inflexible || inDoubt || !surveyed.canPin,
+		// No guard sees a key that only later objects have, but DuckDB's own reading of all columns fails on one.
+		(unrepeatable || r.showsUnknownKeys(surveyed)) && (given.has("ignore_errors") || !r.readsThrough(src, given.over(surveyed.needs).call(function, src.argument), v)),
+		unrepeatable && !r.readsThrough(src, found.guarded, v):
 		if surveyed, err = survey(true); err != nil {
 			return nil, r.context().Err()
 		}
 		found = r.planJSON(src, function, given, surveyed)
+	case unrepeatable:
+		found.guarded = ""
 	}
 	found.asWritten = !surveyed.canPin || v.size <= smallFile // told the columns of a large file, DuckDB saves its sampling
 	found.version, r.mayLackColumns = v, r.mayLackColumns || !surveyed.whole
 	return found, nil
 }
 
-// showsUnknownKeys reports whether the statement would show a key that only later objects have. No guard can see one.
+// showsUnknownKeys reports whether the statement would show a key that only later objects have.
 func (r *Reader) showsUnknownKeys(f *jsonFiles) bool {
 	s := r.written
 	if stars, implied := s.Stars(); stars != nil || implied || s.Has("summarize") {
@@ -172,7 +182,22 @@ func surveyJSON(c duck.Conn, function string, all []file, given options, whole b
 			}
 		}
 	}
+	if !whole && f.canPin {
+		f.findNarrow(c, read)
+	}
 	return f, f.surveyTexts(c, read)
+}
+
+func (f *jsonFiles) findNarrow(c duck.Conn, read func(options) string) {
+	integers := slices.DeleteFunc(slices.Clone(f.columns), func(c column) bool { return c.kind != grid.BigInt })
+	if len(integers) == 0 {
+		return
+	}
+	rows, _ := c.Texts("SELECT (max(abs(COLUMNS(*)::DOUBLE)) < 1e14)::VARCHAR FROM (" + read(options{"columns": columnsOption(integers)}) + " LIMIT 2048)") // or none is
+	f.narrow = map[string]bool{}
+	for i, isNarrow := range slices.Concat(rows...) {
+		f.narrow[integers[i].name] = isNarrow == "true"
+	}
 }
 
 // everyObject has DuckDB sample all there is.
@@ -282,6 +307,9 @@ func (f *jsonFiles) spell(call options, function, argument string, conversions m
 			if columns[i].kind, value = grid.Varchar, converted(reading, cell, false); reading.Type != grid.Varchar {
 				condition = surprise(reading, cell)
 			}
+		} else if guarded && f.narrow[c.name] { // which is read far sooner than as text
+			columns[i].kind, value = grid.Double, "CAST("+cell+" AS BIGINT)"
+			condition = fmt.Sprintf("trunc(%s) <> %[1]s OR abs(%[1]s) > 9e15", cell)
 		} else if loose := retyped(exact, grid.BigInt, grid.HugeInt, grid.Day); guarded && loose != exact { // DuckDB would round a fraction, and drop a time
 			columns[i].kind, value = loose, fmt.Sprintf("CAST(%s AS %s)", cell, exact)
 			condition = fmt.Sprintf("CAST(%s AS %s) IS DISTINCT FROM %s", value, loose, cell)

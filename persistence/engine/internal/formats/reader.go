@@ -49,6 +49,8 @@ type attempt struct {
 	edits   []edit
 	// thorough has whole files surveyed, unless the statement only peeks.
 	thorough bool
+	// surprised says that the run before this one failed on a row beyond the head of a file.
+	surprised bool
 	// partial says that only the head of some file was surveyed, and mayLackColumns that this can fail the binding.
 	partial, mayLackColumns bool
 	// onTrial are the keys under which to note that the statement has passed its guards.
@@ -135,6 +137,20 @@ func (r *Reader) Warnings() []string {
 
 // passed is the knowledge that a statement met no row unlike a file's head.
 type passed struct{}
+
+// readsThrough reports whether every value of a source's reading can be had. With
+// guards that clears a whole file, and DuckDB does it far sooner than a survey would.
+func (r *Reader) readsThrough(src *source, reading string, v version) bool {
+	if r.surprised || src.Names == nil || r.beside != nil { // the reading would not name the same files aside
+		return false
+	}
+	query := "SELECT count(COLUMNS(*)) FROM " + reading
+	passes, _ := recall(r.library, r.Guard.Query.Dir+query, v, func(bool) bool { return true }, func() (bool, error) {
+		err := r.Aside(func(c duck.Conn) error { return c.Exec(query) })
+		return err == nil, r.context().Err()
+	})
+	return passes
+}
 
 // MayBeSurprise reports whether a statement may have failed on a row beyond those that were surveyed.
 func (r *Reader) MayBeSurprise(err error) bool {

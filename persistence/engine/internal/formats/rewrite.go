@@ -44,7 +44,7 @@ type finding struct {
 // Rewrite returns a statement that reads its files right. Unless it is
 // thorough, it may fail on a row that was not surveyed: see [Reader.MayBeSurprise].
 func (r *Reader) Rewrite(s sqltext.Statement, thorough bool) (sqltext.Statement, error) {
-	r.attempt = attempt{written: s, thorough: thorough}
+	r.attempt = attempt{written: s, thorough: thorough, surprised: thorough && r.partial}
 	r.warnings = nil
 	switch s.Kind {
 	case sqltext.Extension:
@@ -69,7 +69,7 @@ func (r *Reader) Rewrite(s sqltext.Statement, thorough bool) (sqltext.Statement,
 	rewritten, mended, err := r.rewriteSources(sources, isStored)
 	// A statement may be written for the text that DuckDB would give it, and parse that itself.
 	if err == nil && mended && r.failsToBind(rewritten) && !r.failsToBind(s) {
-		r.attempt = attempt{written: s, thorough: thorough, beside: r.beside, besideDir: r.besideDir}
+		r.attempt = attempt{written: s, thorough: thorough, surprised: r.surprised, beside: r.beside, besideDir: r.besideDir}
 		r.warnings = nil
 		rewritten, _, err = r.rewriteSources(sources, true)
 	}
