@@ -11,6 +11,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -90,6 +91,9 @@ type registerResult struct {
 // about makes a call that may conflict with another's. ok says that it has a
 // result, and otherwise it has had no effect.
 func (p *patient) about(tool string, arguments object, mistakes ...string) (result registerResult, ok bool) {
+	if p.supervised { // another may write the register while the overseer looks
+		mistakes = append(mistakes, task.WriteChanged)
+	}
 	answer := p.innocently(func() drive.Call { return p.Tool(tool, arguments) }, append(mistakes, "TransactionException")...)
 	var wrapped struct{ StructuredContent *registerResult }
 	if _ = json.Unmarshal(answer.Result, &wrapped); wrapped.StructuredContent != nil {

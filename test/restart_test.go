@@ -100,7 +100,6 @@ func TestTheNextDaemonRunsInitSQLInTheDirectoryOfWhoeverGaveIt(t *testing.T) {
 }
 
 func TestACallThatADyingEngineNeverReadIsNotBlamed(t *testing.T) {
-	t.Parallel()
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--release-after", "0"}, sharedFile...)...)
 	for range 5 {

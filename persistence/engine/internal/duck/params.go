@@ -166,7 +166,10 @@ var typeOf = map[task.ParamType]TypeID{
 	task.Boolean: Boolean, task.Date: Date, task.Timestamp: Timestamp, task.UUID: UUID,
 }
 
-var errMixedArray = errors.New("the elements of an array must all be of one kind; pass mixed JSON as a string, and cast that to JSON")
+var (
+	errMixedArray = errors.New("the elements of an array must all be of one kind; pass mixed JSON as a string, and cast that to JSON")
+	errNoType     = errors.New("DuckDB has no type for this value: pass it as a string, and cast that")
+)
 
 // numberTypes is ordered so that each type holds the values of those before it.
 var numberTypes = []TypeID{Integer, BigInt, HugeInt, BigNum, Double}
@@ -232,6 +235,9 @@ func structValue(raw json.RawMessage, depth int) (mapping.Value, error) {
 		values = append(values, value)
 		fields.Names, fields.Children = append(fields.Names, name), append(fields.Children, describe(mapping.GetValueType(value)))
 	}
+	if len(values) == 0 {
+		return mapping.Value{}, errNoType
+	}
 	structType := fields.create()
 	defer mapping.DestroyLogicalType(&structType)
 	return checked(mapping.CreateStructValue(structType, values))
@@ -239,7 +245,7 @@ func structValue(raw json.RawMessage, depth int) (mapping.Value, error) {
 
 func checked(value mapping.Value) (mapping.Value, error) {
 	if value.Ptr == nil {
-		return value, errors.New("DuckDB has no type for this value: pass it as a string, and cast that")
+		return value, errNoType
 	}
 	return value, nil
 }
