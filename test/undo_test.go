@@ -277,6 +277,8 @@ func TestWritesOfSeveralRowGroupsAreUndoneWhole(t *testing.T) {
 	before := c.rows(sum)
 	for _, write := range [][2]string{
 		{"UPDATE t SET v = -1 WHERE n % 3 = 0", "update t 130000"},
+		{"UPDATE t SET v = -1 WHERE n % 1000 = 0", "update t 390"},
+		{"INSERT INTO t SELECT -n, 0 FROM range(1, 5000) r(n); UPDATE t SET v = -1 WHERE n % 1000 = 0", "insert t 4999, update t 394"},
 		{"DELETE FROM t; DROP TABLE t", "delete t 390000, drop t 0"},
 		{"ALTER TABLE t RENAME TO old; CREATE TABLE t AS FROM old LIMIT 0; INSERT INTO t FROM old WHERE n < 130000", "alter old 0, create t 0, insert t 130000"},
 	} {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -154,30 +153,23 @@ func (b *batch) seek(guess int, id int64) int {
 }
 
 // condition selects a batch's rows, and perhaps some between them. DuckDB skips
-// straight to a range of rowids, but not to those in a list.
+// straight to a few ranges of rowids. Many are picked by a bitmap, which wraps round if they are far apart.
 func (b *batch) condition() string {
-	const maxRanges, maxGap, mostForBitmap = 64, 256, 64
-	count, least := int64(len(b.rows)), b.rows[0].id
-	if span := b.rows[count-1].id - least + 1; count > duck.ChunkRows && span > 2*count && span < mostForBitmap*count {
-		bitmap := make([]byte, (span+7)/8)
-		for _, old := range b.rows {
-			bitmap[(old.id-least)/8] |= 0x80 >> ((old.id - least) % 8)
-		}
-		return fmt.Sprintf("rowid BETWEEN %[1]d AND %[2]d AND TRY(system.main.get_bit(system.main.unhex('%[3]x')::BIT, (rowid - %[1]d)::INTEGER)) = 1",
-			least, least+span-1, bitmap)
-	}
+	const maxRanges, maxGap, bitsForRow, leastBits = 64, 256, 64, 1 << 19
 	var ranges []string
 	for first, i := 0, 1; i <= len(b.rows) && len(ranges) <= maxRanges; i++ {
 		if i == len(b.rows) || b.rows[i].id-b.rows[i-1].id > maxGap {
 			ranges, first = append(ranges, fmt.Sprintf("rowid BETWEEN %d AND %d", b.rows[first].id, b.rows[i-1].id)), i
 		}
 	}
-	if len(ranges) <= maxRanges {
+	count, least, most := int64(len(b.rows)), b.rows[0].id, b.rows[len(b.rows)-1].id
+	if len(ranges) <= maxRanges && (count <= duck.ChunkRows || most-least < 2*count) {
 		return strings.Join(ranges, " OR ")
 	}
-	var list []byte
+	bits := min(most-least+1, max(bitsForRow*count, leastBits)) | 1
+	bitmap := make([]byte, bits/8+1)
 	for _, old := range b.rows {
-		list = strconv.AppendInt(append(list, ','), old.id, 10)
+		bitmap[old.id%bits/8] |= 0x80 >> (old.id % bits % 8)
 	}
-	return fmt.Sprintf("rowid IN (SELECT unnest('[%s]'::BIGINT[]))", list[1:])
+	return fmt.Sprintf("rowid BETWEEN %d AND %d AND system.main.get_bit(system.main.unhex('%x')::BIT, (rowid %% %d)::INTEGER) = 1", least, most, bitmap, bits)
 }

@@ -229,9 +229,11 @@ func (w *rowUndo) match() (string, error) {
 	return matches, err
 }
 
+// deleteAndUpdate joins on negated rowids. On plain ones DuckDB 2.0.0 may give the
+// scan a Bloom filter, which writes past its buffer where rows have been deleted.
 func (w *rowUndo) deleteAndUpdate(matches string) error {
 	if w.added > 0 {
-		if err := w.exec("DELETE FROM %s WHERE rowid IN (SELECT id FROM %s WHERE NOT had)", w.Path.sql(), matches); err != nil {
+		if err := w.exec("DELETE FROM %s WHERE -rowid IN (SELECT -id FROM %s WHERE NOT had)", w.Path.sql(), matches); err != nil {
 			return err
 		}
 	}
@@ -253,7 +255,7 @@ func (w *rowUndo) deleteAndUpdate(matches string) error {
 	if assignments == nil {
 		return nil
 	}
-	return w.exec("UPDATE %s AS t SET %s FROM (SELECT id, %s FROM %s m JOIN %s r ON r.rowid = m.n WHERE m.had) saved WHERE t.rowid = saved.id",
+	return w.exec("UPDATE %s AS t SET %s FROM (SELECT id, %s FROM %s m JOIN %s r ON -r.rowid = -m.n WHERE m.had) saved WHERE -t.rowid = -saved.id",
 		w.Path.sql(), strings.Join(assignments, ", "), w.each("b%d"), matches, w.records)
 }
 
