@@ -115,6 +115,9 @@ func entries(data []byte) iter.Seq2[entry, int] {
 				return
 			}
 			call, rest, _ := strings.Cut(string(data[head:body]), " ")
+			if rest == "" {
+				return
+			}
 			e := entry{call: task.ID(call), verdict: Verdict(rest[0]), body: data[body:answer], answer: data[answer:end]}
 			copy(e.key[:], rest[1:])
 			if at = end; !yield(e, end) {
