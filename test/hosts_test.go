@@ -100,7 +100,7 @@ func TestStopInVSCodeStopsTheQuery(t *testing.T) {
 		send := func(sql string) drive.Call {
 			return c.Send("tools/call", object{"name": "execute_query", "arguments": object{"sql": sql}, "task": object{}, "_meta": meta})
 		}
-		contains(t, c.mistake(send("SELECT nmae FROM (SELECT 1 AS name)")).Error, "nmae", `"name"`)
+		contains(t, c.mistake(send("SELECT namme FROM (SELECT 1 AS name)")).Error, "namme", `"name"`)
 		call := send("SELECT sleep_ms(600000)")
 		equal(t, w.awaitCall("SELECT sleep_ms(600000)", task.Running).DeadlineMS, 60000)
 		c.Cancel(call)
@@ -110,7 +110,7 @@ func TestStopInVSCodeStopsTheQuery(t *testing.T) {
 
 func TestATaskReportsItsWholeErrorAndItsTTLFromItsCreation(t *testing.T) {
 	c := newWorld(t).mcp()
-	contains(t, c.awaitTask(c.startTask("SELECT nmae FROM (SELECT 1 AS name)")).StatusMessage, "nmae", `"name"`)
+	contains(t, c.awaitTask(c.startTask("SELECT namme FROM (SELECT 1 AS name)")).StatusMessage, "namme", `"name"`)
 
 	ended := func(sql string, ttl int) (view struct {
 		TaskID                   string

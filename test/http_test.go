@@ -153,13 +153,13 @@ func TestReadinessTurnsFirstAndTheDrainAnswersEveryCall(t *testing.T) {
 	m := newWorld(t).listen("--no-auth", "--drain", "1h")
 	old, modern := m.join("", legacy), m.join("", older)
 	modern.Meta = drive.Modern(false)
-	eventually(t, "the server is ready", func() bool { return m.http("GET /readyz", "", "").StatusCode == 200 })
+	eventually(t, "the server is ready", func() bool { return m.http("GET /readyz", "", "").StatusCode == http.StatusOK })
 	first, second := old.sql(asleep), modern.sql(asleep+" AS other")
 	m.awaitCall(asleep, task.Running)
 	m.awaitCall(asleep+" AS other", task.Running)
 
 	must(t, syscall.Kill(m.server.pid(), syscall.SIGTERM))
-	eventually(t, "the server is not ready", func() bool { return m.http("GET /readyz", "", "").StatusCode == 503 })
+	eventually(t, "the server is not ready", func() bool { return m.http("GET /readyz", "", "").StatusCode == http.StatusServiceUnavailable })
 	m.http("GET /healthz", "", "").is(t, 200)
 	m.http("POST /mcp", "", initialize).is(t, 503, "server_shutdown")
 	old.stopped(old.sql("SELECT 1"), "server_shutdown", "rolled_back")
@@ -197,7 +197,7 @@ func TestOneUsersExcessCostsAnotherNothing(t *testing.T) {
 	var refused reply
 	eventually(t, "the rate limit is reached", func() bool {
 		refused = m.http("POST /api/tools/list_databases", greedy, "")
-		return refused.StatusCode != 200
+		return refused.StatusCode != http.StatusOK
 	})
 	equal(t, refused.is(t, 429, "--rate-limit").Header.Get("Retry-After"), "1")
 	m.http("POST /api/tools/cancel_task", greedy, `{"task_id":"x"}`).is(t, 404, "no such task")

@@ -42,7 +42,8 @@ func TestAQuickReadHidesNeitherTheTimeNorAWrite(t *testing.T) {
 		}
 	}
 	c.rows("CREATE VIEW later AS SELECT now()")
-	equal(t, c.rows("FROM later") == c.rows("FROM later"), false)
+	earlier := c.rows("FROM later")
+	equal(t, c.rows("FROM later") == earlier, false)
 }
 
 func TestAQuickReadAnswersAsASlowOneDoes(t *testing.T) {
@@ -91,5 +92,6 @@ func TestAQuickReadInASessionSeesItsOwnStateAndEveryCommit(t *testing.T) {
 	s.expect("FROM t", "[[6]]")
 	s.do("CREATE TEMP VIEW clock AS SELECT now()")
 	c.warmUp()
-	equal(t, string(s.do("FROM clock").Rows) == string(s.do("FROM clock").Rows), false)
+	earlier := string(s.do("FROM clock").Rows)
+	equal(t, string(s.do("FROM clock").Rows) == earlier, false)
 }

@@ -149,7 +149,7 @@ func tryPrompts(c *client) {
 		`"role":"user"`, `"text":"Review $region for EU in $5 steps, a, b. It costs $5 or {more}."`)
 	wrong := c.failure(c.Send("prompts/get", get(object{"n": "10", "regoin": "US"})))
 	contains(t, fmt.Sprint(wrong.Code, wrong.Message), "-32602", "table is required", "at most 9", `Did you mean "region"`)
-	contains(t, c.failure(c.Send("prompts/get", object{"name": "reveiw"})).Message, `Did you mean "review"`)
+	contains(t, c.failure(c.Send("prompts/get", object{"name": "revieww"})).Message, `Did you mean "review"`)
 	review := object{"type": "ref/prompt", "name": "review"}
 	equal(t, c.completes(review, "region", "e"), "EU|EMEA")
 	equal(t, c.completes(review, "table", "back"), "backorders")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -118,7 +119,7 @@ func tryEveryTool(t *testing.T, m *team, tokens map[string]string, clients map[s
 			answer, ok := c.attempt(tool, arguments())
 			body, _ := json.Marshal(arguments())
 			rest := m.http("POST /api/tools/"+tool, tokens[role], string(body))
-			if ok != may || (rest.StatusCode == 200) != may || (!may && rest.StatusCode != 403 && rest.StatusCode != 404) {
+			if ok != may || (rest.StatusCode == http.StatusOK) != may || (!may && rest.StatusCode != http.StatusForbidden && rest.StatusCode != http.StatusNotFound) {
 				t.Errorf("%s on %s gave %.200s, and as REST %s %.200s", role, tool, answer, rest.Status, rest.body)
 			}
 		}

@@ -171,8 +171,8 @@ func TestOnlyTheIssuersValidTokensHoldThroughOutagesAndNewKeys(t *testing.T) {
 	id.rotate()
 	ask(id.sign(nil)).is(t, 503)
 	id.down.Store(false)
-	eventually(t, "the new key is fetched", func() bool { return ask(id.sign(nil)).StatusCode == 200 })
-	eventually(t, "the old key is dropped", func() bool { return ask(good).StatusCode == 401 })
+	eventually(t, "the new key is fetched", func() bool { return ask(id.sign(nil)).StatusCode == http.StatusOK })
+	eventually(t, "the old key is dropped", func() bool { return ask(good).StatusCode == http.StatusUnauthorized })
 	w.mustRun("stop")
 	w.keepsNo(good, own, strings.Split(good, ".")[1])
 }

@@ -102,7 +102,7 @@ func TestAPersonGetsTheirWaitAndTheQueryItsTimeAgain(t *testing.T) {
 func TestNoOrderOfEventsCommitsUnapprovedOrUnrecorded(t *testing.T) {
 	events := rapid.OneOf(anyEvent, rapid.SampledFrom([]Event{
 		Admitted{}, CommitAsked{Write: deletion("a", "x")}, CommitAsked{Write: deletion("a", "x")}, CommitAsked{Write: deletion("b", "x")},
-		Finished{}, Finished{}, Finished{Result: []byte("{}"), DryRun: deletion("a", "x")}, yes, yes, no, Intended{}, Intended{}, Intended{Err: full.Err},
+		Finished{}, Finished{}, Finished{Result: []byte("{}"), DryRun: deletion("a", "x")}, yes, yes, no, Intended{}, Intended{}, Intended(full),
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		var (

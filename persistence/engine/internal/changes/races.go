@@ -94,7 +94,8 @@ func (r *races) enter(f *footprint) error {
 		}
 		for key, ours := range f.tables {
 			theirs := commit.tables[key]
-			if theirs == nil || !(ours.dropped || theirs.dropped || ours.removed.meets(theirs.updated) || theirs.removed.meets(ours.updated)) {
+			clash := theirs != nil && (ours.dropped || theirs.dropped || ours.removed.meets(theirs.updated) || theirs.removed.meets(ours.updated))
+			if !clash {
 				continue
 			}
 			if f.isUndo {

@@ -54,7 +54,8 @@ func (b *rebuilding) run() error {
 			}
 		}
 	}
-	for i := 0; i < len(b.replaced); i++ { // nor does it drop one that another refers to
+	// Nor does it drop one that another refers to.
+	for i := 0; i < len(b.replaced); i++ { //nolint:intrange // lift adds to it
 		referrers, err := b.referrers(b.replaced[i].Path)
 		for j := 0; j < len(referrers) && err == nil; j++ {
 			err = b.lift(referrers[j])

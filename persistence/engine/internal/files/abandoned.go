@@ -26,7 +26,7 @@ func Abandoned(dir string) iter.Seq[*os.File] {
 			file, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_RDWR, 0)
 			switch {
 			case err != nil:
-			case unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK: //nolint:errorlint // a bare errno
+			case unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK:
 				_ = file.Close()
 			case !yield(file):
 				return

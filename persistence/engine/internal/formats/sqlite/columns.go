@@ -84,7 +84,7 @@ func typeOf(declared string) grid.Type {
 		return grid.Varchar
 	case has("BLOB"):
 		return Blob
-	case has("REAL", "FLOA", "DOUB", "DEC", "NUM", "MONEY"):
+	case has("REAL", "FLOA", "DOUB", "DEC", "NUM", "MONEY"): //nolint:misspell // as SQLite matches them
 		return grid.Double
 	case has("DATETIME", "TIMESTAMP"):
 		return grid.Timestamp
