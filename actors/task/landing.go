@@ -21,7 +21,7 @@ type Lookup func(call ID, gate time.Time) Landing
 
 // Settle is [Record.Orphaned] with the true end of a call that died in a commit.
 func (r Record) Settle(now time.Time, lookup Lookup) Record {
-	if r.IfLost.Outcome != Unknown || r.Gate.IsZero() || lookup == nil {
+	if r.IfLost.Outcome != Unknown || r.Gate.IsZero() {
 		return r.Orphaned(now)
 	}
 	landing := lookup(r.ID, r.Gate)

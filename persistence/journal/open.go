@@ -35,7 +35,12 @@ type Journal struct {
 	mu     sync.Mutex
 	db     *file
 	closed bool
-	lookup task.Lookup
+	ledger Ledger
+}
+
+// Ledger knows whether commits landed. Its method is a [task.Lookup].
+type Ledger interface {
+	Lookup(call task.ID, gate time.Time) task.Landing
 }
 
 // New returns the journal at path, without touching the disk.
@@ -43,9 +48,16 @@ func New(path string, options Options, log *slog.Logger) *Journal {
 	return &Journal{path: path, options: options, log: log}
 }
 
-// SettleWith has the journal ask lookup about each task that a dead daemon left
+// SettleWith has the journal ask the ledger about each task that a dead daemon left
 // in a commit. It must come before any other use.
-func (j *Journal) SettleWith(lookup task.Lookup) { j.lookup = lookup }
+func (j *Journal) SettleWith(ledger Ledger) { j.ledger = ledger }
+
+func (j *Journal) settle(orphan task.Record) task.Record {
+	if j.ledger == nil {
+		return orphan.Orphaned(time.Now())
+	}
+	return orphan.Settle(time.Now(), j.ledger.Lookup)
+}
 
 // Close waits for transactions under way, and unlocks the file.
 func (j *Journal) Close() error {
@@ -154,7 +166,7 @@ func (j *Journal) endOrphans(b buckets) error {
 	var orphans []task.Record
 	err := b.running.ForEach(func(number, _ []byte) error {
 		record, err := decode(b.records.Get(number))
-		orphans = append(orphans, record.Settle(time.Now(), j.lookup))
+		orphans = append(orphans, j.settle(record))
 		return err
 	})
 	if err != nil {

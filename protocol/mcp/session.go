@@ -54,10 +54,10 @@ type Options struct {
 	Forwarded bool
 	// Unordered says that messages may overtake one another on their way.
 	Unordered bool
-	// Recover finds a call that a forwarder has lost sight of in its commit. It may block.
-	Recover func(lost task.Record) *task.Watch
-	Version string
-	Log     *slog.Logger
+	// Outcomes may be nil.
+	Outcomes Outcomes
+	Version  string
+	Log      *slog.Logger
 }
 
 // Session is the server's side of one client's conversation. Its methods are

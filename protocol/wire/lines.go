@@ -28,12 +28,12 @@ type LineReader struct {
 	limit  int
 	cut    bool
 	// long is reused for the lines that the reader's buffer cannot hold.
-	long []byte
+	long *bytes.Buffer
 }
 
 // NewLineReader reads lines of up to limit bytes, not counting their ends.
 func NewLineReader(r io.Reader, limit int) *LineReader {
-	return &LineReader{reader: bufio.NewReaderSize(r, 32<<10), limit: limit}
+	return &LineReader{reader: bufio.NewReaderSize(r, 32<<10), limit: limit, long: new(bytes.Buffer)}
 }
 
 // Next returns the next line that is not blank, without its byte order mark or
@@ -64,16 +64,16 @@ func (l *LineReader) More() bool {
 func (l *LineReader) read() ([]byte, error) {
 	line, err := l.reader.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		line = append(l.long[:0], line...)
+		l.long.Reset()
+		l.long.Write(line)
 		for errors.Is(err, bufio.ErrBufferFull) {
-			var more []byte
-			more, err = l.reader.ReadSlice('\n')
-			if len(line) <= l.limit+len("\r\n") { // past the limit, the rest is only skipped
-				line = append(line, more...)
+			line, err = l.reader.ReadSlice('\n')
+			if l.long.Len() <= l.limit+len("\r\n") { // past the limit, the rest is only skipped
+				l.long.Write(line)
 			}
 		}
-		if cap(line) <= maxReused {
-			l.long = line
+		if line = l.long.Bytes(); l.long.Cap() > maxReused {
+			l.long = new(bytes.Buffer)
 		}
 	}
 	if len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > l.limit {

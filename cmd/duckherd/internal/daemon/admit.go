@@ -74,16 +74,18 @@ func (d *Daemon) grantAs(role task.Role, client *settings.Settings) (serve.Grant
 		return serve.Grant{}, err
 	}
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
-		Recover: func(lost task.Record) *task.Watch { return d.Recover(lost, d.launcher.Lookup) },
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL, Role: role, Cluster: d.settings.IsCluster(),
 			MaxRows: client.MaxRows, MaxChars: client.MaxChars, Dir: client.Dir, KeepsNothing: d.settings.ResultsLimit == 0,
 		}, file),
 		Timeout: client.QueryTimeout, TimeoutGiven: client.Gave("query-timeout"), MaxTimeout: client.MaxTimeout,
-		Writes: d.Herd, Approval: task.Approval{Policy: task.Policy(client.Approve), Wait: client.ApproveTimeout},
+		Writes: d.Herd, Outcomes: d, Approval: task.Approval{Policy: task.Policy(client.Approve), Wait: client.ApproveTimeout},
 		TaskAfter: client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,
 	}}, nil
 }
+
+// FindLost implements [mcp.Outcomes].
+func (d *Daemon) FindLost(lost task.Record) *task.Watch { return d.Recover(lost, d.launcher.Lookup) }
 
 // openTools returns a client's tools file, or nil if it has none.
 func (d *Daemon) openTools(client *settings.Settings) (file *tools.File, release func(), err error) {

@@ -116,7 +116,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	if err := d.askClusterAboutWrites(); err != nil {
 		return nil, err
 	}
-	d.journal.SettleWith(d.launcher.Lookup)
+	d.journal.SettleWith(d.launcher)
 	d.openHistory()
 	d.openScratch()
 	d.Herd = actors.Start(d.herdConfig())
