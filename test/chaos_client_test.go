@@ -18,10 +18,8 @@ const ample = 30000
 
 // patient is one client of the chaos test. It reports to the history, never to the test.
 type patient struct {
-	*drive.Client
-	// dial makes a new connection, which hangUp drops without a word.
-	dial   dialer
-	hangUp func()
+	connection
+	dial dialer
 	// supervised says that its writes wait for approval.
 	supervised bool
 	world      *world
@@ -32,7 +30,7 @@ type patient struct {
 }
 
 func (p *patient) connect() {
-	p.Client, p.hangUp = p.dial()
+	p.connection = p.dial()
 	if p.style == extension {
 		p.Meta = drive.Modern(true)
 	} else {

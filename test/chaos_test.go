@@ -207,7 +207,9 @@ func (n *nemesis) atRest(patients []*patient) usage {
 	w := n.world
 	eventually(w.t, "the daemon is at rest", func() bool {
 		for _, p := range patients {
-			p.await(p.sql("SELECT 1", ample))
+			if p.await(p.sql("SELECT 1", ample)); p.rest != nil {
+				p.rest()
+			}
 		}
 		all := statuses(w.stateDir())
 		return len(all) == 1 && all[0].Clients <= len(patients) && all[0].Tasks == 0

@@ -13,37 +13,45 @@ import (
 )
 
 // dialer connects a patient. It panics if it cannot, as it runs off the test's goroutine.
-type dialer func() (c *drive.Client, hangUp func())
+type dialer func() connection
+
+type connection struct {
+	*drive.Client
+	// hangUp drops it without a word.
+	hangUp func()
+	// rest, if there is one, lets go of the spare sockets that a burst of calls has left.
+	rest func()
+}
 
 func (w *world) viaStdio(flags ...string) dialer {
-	return func() (*drive.Client, func()) {
+	return func() connection {
 		process, err := drive.Start(w.command(append(append([]string{"mcp"}, chaosFlags()...), flags...)...))
 		if err != nil {
 			panic(err)
 		}
-		return process.Client, process.Kill
+		return connection{Client: process.Client, hangUp: process.Kill}
 	}
 }
 
 func (w *world) viaSocket() dialer {
 	socket := w.daemon().Socket
-	return func() (*drive.Client, func()) {
+	return func() connection {
 		conn, err := net.Dial("unix", socket)
 		if err != nil {
 			panic(err)
 		}
-		return drive.NewClient(conn, conn), func() { _ = conn.Close() }
+		return connection{Client: drive.NewClient(conn, conn), hangUp: func() { _ = conn.Close() }}
 	}
 }
 
 func (m *team) viaHTTP(user string) dialer {
 	token := m.token(user, "writer")
-	return func() (*drive.Client, func()) {
+	return func() connection {
 		bridge := drive.NewBridge(m.url+"/mcp", token)
-		return bridge.Client, func() {
+		return connection{Client: bridge.Client, rest: bridge.Rest, hangUp: func() {
 			bridge.End()
 			bridge.Close()
-		}
+		}}
 	}
 }
 

@@ -182,6 +182,7 @@ func searchAndUndo(t *testing.T, d desk) {
 	c.expect("SELECT min(price) FROM prices", "[[0]]")
 
 	c.rows("INSERT INTO prices (id) VALUES (99)")
+	tab.See(".calls .entry", "INSERT INTO prices") // it moves the others down
 	tab.Click(".calls .entry", "CREATE TABLE")
 	tab.See(".detail .sql", "CREATE TABLE")
 	tab.Click("button", "Undo…")

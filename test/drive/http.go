@@ -96,6 +96,9 @@ func (b *Bridge) End() {
 	}
 }
 
+// Rest closes the connections that are kept only for later requests.
+func (b *Bridge) Rest() { b.http.CloseIdleConnections() }
+
 // Close drops every connection, without a word to the server.
 func (b *Bridge) Close() {
 	b.hangUp()
