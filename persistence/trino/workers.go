@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
+	"net/url"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -21,10 +21,10 @@ type stageInfo struct {
 	SubStages []stageInfo
 }
 
-// waitsFor reports whether a task that has not ended is on the node with that URI.
+// waitsFor reports whether a task that has not ended is on the node at that address.
 func (s stageInfo) waitsFor(node string) bool {
 	for _, t := range s.Tasks {
-		if state := t.TaskStatus.State; (state == "PLANNED" || state == "RUNNING" || state == "FLUSHING") && strings.HasPrefix(t.TaskStatus.Self, node+"/") {
+		if state := t.TaskStatus.State; (state == "PLANNED" || state == "RUNNING" || state == "FLUSHING") && addressOf(t.TaskStatus.Self) == node {
 			return true
 		}
 	}
@@ -36,11 +36,20 @@ func (s stageInfo) waitsFor(node string) bool {
 	return false
 }
 
+// addressOf returns a URI's host and port.
+func addressOf(uri string) string {
+	parsed, err := url.Parse(uri)
+	if err != nil {
+		return uri
+	}
+	return parsed.Host
+}
+
 // failedNode is a node that fails the coordinator's pings.
 type failedNode struct {
-	URI                               string
-	LastRequestTime, LastResponseTime time.Time
-	LastFailureInfo                   struct{ Type string }
+	// URI is what the coordinator pings.
+	URI             string
+	LastFailureInfo struct{ Type string }
 }
 
 // isDead is false for a node that is only slow, as in a long collection of garbage.
@@ -69,10 +78,11 @@ func (w *workerWatch) check(ctx context.Context, c *Cluster, query string) error
 		if !node.isDead() {
 			continue
 		}
+		address := addressOf(node.URI)
 		// With a policy of retries the cluster moves the task itself.
-		if info, err := c.info(ctx, query); err == nil && info.RetryPolicy == "NONE" && info.OutputStage != nil && info.OutputStage.waitsFor(node.URI) {
+		if info, err := c.info(ctx, query); err == nil && info.RetryPolicy == "NONE" && info.OutputStage != nil && info.OutputStage.waitsFor(address) {
 			return &task.Mistake{Type: Unavailable, Message: fmt.Sprintf(
-				"The worker at %s has died under the query %s, which was therefore stopped. Send it again once the cluster has a worker.", node.URI, query)}
+				"The worker at %s has died under the query %s, which was therefore stopped. Send it again once the cluster has a worker.", address, query)}
 		}
 	}
 	return nil
