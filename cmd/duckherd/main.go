@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 )
 
@@ -32,6 +33,7 @@ func usageError(format string, args ...any) error {
 }
 
 func main() {
+	self.ShedStartUp()
 	root := rootCommand()
 	root.SetArgs(shieldComments(os.Args[1:]))
 	cmd, err := root.ExecuteC()

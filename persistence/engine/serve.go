@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/database"
@@ -25,6 +26,9 @@ import (
 // Version returns the version of the DuckDB that is linked in.
 func Version() string { return duck.Version() }
 
+// restAfter is how long after its last call an engine gives its free memory back.
+const restAfter = time.Second
+
 // server serves one daemon over one link.
 type server struct {
 	link    net.Conn
@@ -35,6 +39,7 @@ type server struct {
 	threads threads.Tracker
 	// work reaches the idle workers, of which there are as many as calls have run at once.
 	work chan *call
+	rest *time.Timer
 }
 
 // call is a call that is running, and its threads.
@@ -58,6 +63,7 @@ func Serve() error {
 	_ = file.Close()
 
 	s := &server{link: conn, work: make(chan *call)}
+	s.rest = time.AfterFunc(restAfter, s.shrinkIfIdle)
 	s.engine.Send, s.engine.Exit = s.send, s.exit
 	dispatch := s.dispatch
 	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
@@ -113,10 +119,19 @@ func (s *server) run(id task.ID, query task.Query) {
 func (s *server) workOn(c *call) {
 	for ; ; c = <-s.work {
 		demoted := c.threads.Run(c.Run)
+		s.rest.Reset(restAfter)
 		if s.calls.CompareAndDelete(c.id, c); demoted {
 			return
 		}
 	}
+}
+
+func (s *server) shrinkIfIdle() {
+	for range s.calls.Range {
+		return // its end sets the timer again
+	}
+	debug.FreeOSMemory()
+	duck.ReturnMemory()
 }
 
 func (s *server) open(config link.Config) {

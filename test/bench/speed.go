@@ -99,24 +99,32 @@ func (b *bench) coldStart() []row {
 func (b *bench) idle() []row {
 	const settle, watch = 2 * time.Second, 10 * time.Second
 	ours, peer := b.duckherd(b.database("SELECT 1"), "--release-after", "0"), b.peer("SELECT 1")
-	for range 100 {
-		if ours.query("SELECT 1"); peer != nil {
-			peer.query("SELECT 1")
+	for range 2 { // the second round brings back the code that was let go after the start
+		for range 100 {
+			if ours.query("SELECT 1"); peer != nil {
+				peer.query("SELECT 1")
+			}
 		}
+		time.Sleep(settle)
 	}
 	daemon, engine := inspect(b.control(ours))
 	pids := []int{ours.Cmd.Process.Pid, daemon, engine.PID}
-	time.Sleep(settle)
 	before := cpu(pids...)
 	time.Sleep(watch)
 
-	used := memory("Pss", pids...)
-	r := row{work: "idle memory (PSS), all three processes", ours: fmt.Sprintf("%.0f MiB", used)}
-	if peer != nil {
-		theirs := memory("Pss", peer.Cmd.Process.Pid)
-		r.theirs, r.ratio = fmt.Sprintf("peer %.0f MiB", theirs), times(used, theirs)+" the size"
+	size := func(work, field string) row {
+		used := memory(field, pids...)
+		r := row{work: work, ours: fmt.Sprintf("%.0f MiB", used)}
+		if peer != nil {
+			theirs := memory(field, peer.Cmd.Process.Pid)
+			r.theirs, r.ratio = fmt.Sprintf("peer %.0f MiB", theirs), times(used, theirs)+" the size"
+		}
+		return r
 	}
-	return []row{r, {work: "CPU in 10 idle seconds", ours: ms(cpu(pids...) - before)}}
+	return []row{
+		size("idle memory (PSS), all three processes", "Pss"), size("the same without the pages of files", "Pss_Anon"),
+		{work: "CPU in 10 idle seconds", ours: ms(cpu(pids...) - before)},
+	}
 }
 
 func (b *bench) tpch() []row {

@@ -62,6 +62,8 @@ type Daemon struct {
 	library  *tools.Library
 	claim    *locate.Claim
 	server   *serve.Server
+
+	processors processors
 	// port is nil without --listen.
 	port *port
 	// displaced is why the daemon has lost its home, if it has.
@@ -122,8 +124,11 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	d.Herd = actors.Start(d.herdConfig())
 	d.Observe(d.scratch.observe)
 	if kind != Private { // whose one thread would wait in reading a terminal
-		d.Observe(shareOneProcessor())
+		d.processors.useOneWhenQuiet()
+		d.Observe(d.processors.observe)
 	}
+	stir := self.ShrinkWhenIdle()
+	d.Observe(func(task.Notice) { stir() })
 	d.startTraces()
 	d.server = &serve.Server{
 		Daemon: d.Herd, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain, Log: d.log,
@@ -184,7 +189,8 @@ func (d *Daemon) herdConfig() actors.Config {
 			return d.launcher.Start(readWrite, report)
 		},
 		Remote:    s.IsCluster(), // whose engine never needs reopening to write
-		ReadWrite: s.ReadWrite || s.Database == link.InMemory || s.IsCluster(), InitWrites: s.InitSQL != "", Journal: d.journal, History: d.history, Log: d.log,
+		ReadWrite: s.ReadWrite || s.Database == link.InMemory || s.IsCluster(), InitWrites: s.InitSQL != "", Log: d.log,
+		Journal: wideJournal{d.journal, &d.processors}, History: d.history,
 		MaxRunning: s.MaxRunning, MaxQueued: s.MaxQueued, MemoryCeiling: ceiling,
 		InterruptGrace: s.InterruptGrace, RecycleWait: s.RecycleWait, Drain: s.Drain,
 		SessionIdle: s.SessionIdle, TransactionIdle: s.TransactionIdle, ScratchID: d.scratch.ID,

@@ -2,42 +2,85 @@ package daemon
 
 import (
 	"runtime"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/journal"
 )
 
 const (
 	// fewClients is how many one processor serves.
 	fewClients = 4
-	// quietFor is how long after it had more the daemon may go back to one.
-	quietFor = 10 * time.Second
+	// quietFor is how long after it needed more the daemon goes back to one.
+	quietFor = time.Second
 )
 
-// shareOneProcessor returns an observer that has the daemon run on one processor
-// while it has few clients. A call passes a dozen goroutines, and with a second
-// processor each step wakes a thread that finds nothing to do.
-func shareOneProcessor() (observer func(task.Notice)) {
-	var clients atomic.Int64
-	all := runtime.GOMAXPROCS(0)
-	adjust := time.AfterFunc(0, func() {
-		if clients.Load() > fewClients {
-			runtime.GOMAXPROCS(all)
-		} else {
+// processors has the daemon run on one processor while it has few clients and
+// stores no task. A call passes a dozen goroutines, and with a second processor
+// each step wakes a thread that finds nothing to do.
+type processors struct {
+	all int
+
+	mu sync.Mutex
+	// narrow is nil for a daemon that keeps all its processors.
+	narrow  *time.Timer
+	clients int
+	wide    bool
+}
+
+func (p *processors) useOneWhenQuiet() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.all, p.wide = runtime.GOMAXPROCS(0), true
+	p.narrow = time.AfterFunc(0, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.clients <= fewClients {
+			p.wide = false
 			runtime.GOMAXPROCS(1)
 		}
 	})
-	return func(notice task.Notice) {
-		switch notice.(type) {
-		case task.ClientJoined:
-			if clients.Add(1) == fewClients+1 {
-				adjust.Reset(0)
-			}
-		case task.ClientLeft:
-			if clients.Add(-1) == fewClients {
-				adjust.Reset(quietFor)
-			}
-		}
+}
+
+func (p *processors) observe(notice task.Notice) {
+	switch notice.(type) {
+	case task.ClientJoined:
+		p.count(+1)
+	case task.ClientLeft:
+		p.count(-1)
 	}
+}
+
+func (p *processors) count(change int) {
+	p.mu.Lock()
+	many := max(p.clients, p.clients+change) > fewClients
+	p.clients += change
+	p.mu.Unlock()
+	if many {
+		p.widen()
+	}
+}
+
+func (p *processors) widen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.narrow == nil {
+		return
+	}
+	if p.narrow.Reset(quietFor); !p.wide {
+		p.wide = true
+		runtime.GOMAXPROCS(p.all)
+	}
+}
+
+// wideJournal saves on all processors, since a thread that waits for the disk keeps its own for a while.
+type wideJournal struct {
+	*journal.Journal
+	processors *processors
+}
+
+func (j wideJournal) Save(records []task.Record) []error {
+	j.processors.widen()
+	return j.Journal.Save(records)
 }

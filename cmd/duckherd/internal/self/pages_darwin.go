@@ -1,0 +1,3 @@
+package self
+
+func shedPages() {}
