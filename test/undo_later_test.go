@@ -1,9 +1,12 @@
 package test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 func TestAnOlderChangeIsUndoneUnlessLaterWorkWouldBeLost(t *testing.T) {
@@ -74,6 +77,22 @@ func TestAnUndoOutlastsACrashAndSparesAnotherProgramsWork(t *testing.T) {
 	c.undo(second)
 	c.expect("FROM t ORDER BY n", "[[1,7],[2,0],[3,0]]")
 	c.refusesUndo(second, task.NotUndoable, "already been undone")
+}
+
+func TestAChangeWhoseEngineDiedBeforeFilingItCanBeUndone(t *testing.T) {
+	w := newWorld(t)
+	c := w.mcp(sharedFile...)
+	c.change("CREATE TABLE t AS FROM range(3)")
+	made := c.change("DELETE FROM t")
+	c.process.Kill()
+	killDaemons(w.stateDir())
+	files, err := filepath.Glob(filepath.Join(w.stateDir(), "*", "undo", made.ChangeID))
+	must(t, err)
+	filed := only(t, files)
+	must(t, os.Rename(filed, filepath.Join(filepath.Dir(filed), link.UnsettledUndoDir, made.ChangeID)))
+
+	w.mustRun("undo", "--db-path", "db.duckdb", "--yes", made.ChangeID)
+	w.mcp(sharedFile...).expect("SELECT count(*) FROM t", "[[3]]")
 }
 
 func TestAnUndoAndAWriteThatOverlapCannotBothCommit(t *testing.T) {

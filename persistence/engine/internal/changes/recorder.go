@@ -147,7 +147,7 @@ func (r *Recorder) Seal(id task.ID) (*task.Write, error) {
 			Format: manifestFormat, ID: id, Undoes: r.account.undoes, Sealed: time.Now(),
 			Steps: r.account.steps[len(r.committed.steps):], Changes: len(changes),
 		})
-		r.explainFailure(r.log.Seal(encoded))
+		r.explainFailure(r.log.Seal(id, encoded))
 	}
 	r.sealed = r.account.write(id, changes)
 	if r.options.Digest {

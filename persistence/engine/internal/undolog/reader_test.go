@@ -19,7 +19,7 @@ func FuzzAChangeIsReadAsItWasWrittenOrCalledDamaged(f *testing.F) {
 		w := store.NewWriter(false)
 		_, _ = w.Write(data) // Seal returns its error
 		section := w.Cut()
-		if err := w.Seal([]byte(manifest)); err != nil {
+		if err := w.Seal(id, []byte(manifest)); err != nil {
 			t.Fatal(err)
 		}
 		w.Commit(id)

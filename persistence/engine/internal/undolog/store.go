@@ -10,8 +10,9 @@
 // Each commit of the change adds its data, and then a manifest that says what
 // the data means. Both are opaque here. The file has the change's id for its
 // name only while all that it holds is known to have committed; at other times
-// it is in the folder "open". A second file, the id with ".no", says why the
-// change cannot be undone, or cannot be again.
+// it is in the folder "open", under that name from the moment a commit is sealed.
+// A second file, the id with ".no", says why the change cannot be undone, or
+// cannot be again.
 package undolog
 
 import (
@@ -28,6 +29,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/engine/internal/files"
+	"github.com/duckherd/duckherd/persistence/link"
 )
 
 const (
@@ -35,7 +37,7 @@ const (
 	MaxChanges = 100_000
 
 	refusalSuffix = ".no"
-	openDir       = "open"
+	openDir       = link.UnsettledUndoDir
 )
 
 // Store is a folder of changes. It is safe for concurrent use.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -133,12 +134,15 @@ func (w *Writer) move(to string) error {
 
 // Seal adds the manifest of a commit. From then on the change outlasts the
 // engine. It goes on to the disk while the database's own log does.
-func (w *Writer) Seal(manifest []byte) error {
+func (w *Writer) Seal(id task.ID, manifest []byte) error {
 	w.Cut()
 	w.plain = append(w.plain, manifest...)
 	w.endFrame(manifestFrame)
 	w.start = w.size
-	if w.flush(); w.err == nil && !w.trial && w.store.durable {
+	if w.flush(); w.err != nil || w.trial {
+		return w.err
+	}
+	if w.err = w.move(filepath.Join(w.store.dir, openDir, string(id))); w.err == nil && w.store.durable {
 		file, synced := w.file, make(chan struct{})
 		w.synced = synced
 		go func() {
