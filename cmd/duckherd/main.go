@@ -54,9 +54,10 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "duckherd",
-		Short: "DuckDB over MCP, where every query can be stopped",
-		Long: `duckherd serves DuckDB over MCP. Every request ends, every answer is true, and
-one query never costs another client its connection or its data.
+		Short: "DuckDB over MCP, where every query can be stopped and every write taken back",
+		Long: `duckherd serves DuckDB over MCP. Every write can be seen and taken back, every
+request ends, every answer is true, and one query never costs another client its
+connection or its data.
 
 Each setting is also an environment variable: --query-timeout is
 DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
