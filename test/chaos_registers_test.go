@@ -184,7 +184,10 @@ func (p *patient) addInSession() {
 	}
 	defer p.about("close_session", object{"session": opened.SessionID})
 	// The COMMIT is sent whatever became of the INSERT, and must not commit half.
-	p.Tool("execute_query", object{"sql": p.insert(row), "session": opened.SessionID, "timeout_ms": ample})
+	insert := p.Tool("execute_query", object{"sql": p.insert(row), "session": opened.SessionID, "timeout_ms": ample})
+	if p.unordered {
+		p.await(insert)
+	}
 	if result, ok := p.about("execute_query", object{"sql": "COMMIT", "session": opened.SessionID}); ok {
 		p.history.promise(row, present)
 		p.history.took(step{a.register, opened.Rows[0][0] - a.amount, opened.Rows[0][0]}, a.began)

@@ -21,6 +21,8 @@ type connection struct {
 	hangUp func()
 	// rest, if there is one, lets go of the spare sockets that a burst of calls has left.
 	rest func()
+	// unordered says that a call may overtake an earlier one, as each has a socket of its own.
+	unordered bool
 }
 
 func (w *world) viaStdio(flags ...string) dialer {
@@ -48,7 +50,7 @@ func (m *team) viaHTTP(user string) dialer {
 	token := m.token(user, "writer")
 	return func() connection {
 		bridge := drive.NewBridge(m.url+"/mcp", token)
-		return connection{Client: bridge.Client, rest: bridge.Rest, hangUp: func() {
+		return connection{Client: bridge.Client, rest: bridge.Rest, unordered: true, hangUp: func() {
 			bridge.End()
 			bridge.Close()
 		}}
