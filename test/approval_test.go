@@ -146,7 +146,7 @@ func TestAHostAsksItsUserInTheEraOfInitialize(t *testing.T) {
 
 func TestAStatelessHostComesBackWithItsUsersAnswer(t *testing.T) {
 	w := newWorld(t)
-	c := w.bare("--db-path", "db.duckdb", "--read-write", "--approve", "destructive", "--task-after", "1h").speak(extension)
+	c := w.bare("--db-path", "db.duckdb", "--read-write", "--approve", "destructive").speak(extension)
 	c.Meta["io.modelcontextprotocol/clientCapabilities"].(object)["elicitation"] = object{"form": object{}}
 	c.rows("CREATE TABLE t AS FROM range(9) t(n)")
 	type input struct {

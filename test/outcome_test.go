@@ -50,7 +50,7 @@ func TestADeathAfterACommitHasLandedIsASuccess(t *testing.T) {
 		for _, s := range []style{older, extension} {
 			t.Run(victim+" "+string(s), func(t *testing.T) {
 				w := newWorld(t)
-				c := w.bare(append(sharedFile, "--task-after", "1h")...).speak(s)
+				c := w.bare(sharedFile...).speak(s)
 				c.rows("CREATE TABLE t (s TEXT)")
 				pid := map[string]int{"engine": w.engine().PID, "daemon": w.daemon().PID}[victim]
 				call := c.sql("INSERT INTO t SELECT repeat(md5(n::TEXT), 20) FROM range(30000) t(n); SELECT 'done'")
