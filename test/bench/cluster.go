@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,9 @@ func (b *bench) before(k cluster, flags ...string) *server {
 	return b.withStateIn(filepath.Join(b.dir, fmt.Sprint("cluster", b.files)), k.name, flags...)
 }
 
+// aliasInGroupBy is the one thing in DuckDB's text of the queries that Trino does not take.
+var aliasInGroupBy = regexp.MustCompile(`GROUP BY\s+supplier_no`)
+
 // clusterTPCH also has a read-only client, whose each query is in a transaction of its own.
 func (b *bench) clusterTPCH(k cluster) []row {
 	const rounds = 6
@@ -58,7 +62,7 @@ func (b *bench) clusterTPCH(k cluster) []row {
 			taken [3]samples
 		)
 		must(queries.QueryRow("SELECT query FROM tpch_queries() WHERE query_nr = ?", n+1).Scan(&query))
-		query = strings.TrimRight(query, "; \n")
+		query = aliasInGroupBy.ReplaceAllString(strings.TrimRight(query, "; \n"), "GROUP BY l_suppkey")
 		k.driver.query(query) // Trino compiles a query's code once
 		for turn := range rounds * len(contenders) {
 			i := (turn + turn/len(contenders)) % len(contenders) // each goes first as often
@@ -116,7 +120,7 @@ func (b *bench) clusterCancel(k cluster) []row {
 		prompt [2]int
 	)
 	for n := range 2 * cancels {
-		i, sql, id := n%2, fmt.Sprint("SELECT max(l_tax) FROM tpch.sf1000.lineitem -- ", time.Now().UnixNano()), ""
+		i, sql, id := n%2, fmt.Sprint("SELECT max(l_tax) FROM tpch.sf1000.lineitem AS t", time.Now().UnixNano()), ""
 		cancel := starts[i](sql)
 		for ; id == ""; id = k.running(sql) {
 			time.Sleep(poll)
