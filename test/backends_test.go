@@ -2,8 +2,10 @@ package test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/test/drive"
@@ -17,6 +19,21 @@ type backEnd struct {
 	runaway, endless string
 	// awaitRunning returns once the runaway runs, and awaitIdle once nothing does.
 	awaitRunning, awaitIdle func()
+	// mayBeBusy says that a catalog tool answers without the figures that come too late.
+	mayBeBusy bool
+}
+
+// tells checks that a catalog tool's answer has all the parts, and asks a busy back end again.
+func (b backEnd) tells(c *client, tool string, arguments object, parts ...string) {
+	b.t.Helper()
+	var answer string
+	lacks := func(part string) bool { return !strings.Contains(answer, part) }
+	for deadline := time.Now().Add(hang); time.Now().Before(deadline); {
+		if answer = string(c.object(c.Tool(tool, arguments))); !b.mayBeBusy || !slices.ContainsFunc(parts, lacks) {
+			break
+		}
+	}
+	contains(b.t, answer, parts...)
 }
 
 func (b backEnd) mcp(flags ...string) *client {
@@ -122,18 +139,18 @@ func dataCanBeFound(t *testing.T, b backEnd) {
 	c := b.mcp("--read-write")
 	c.rows(`CREATE TABLE "big sales" AS SELECT * FROM (VALUES (1, 'a'), (2, NULL), (2, 'b')) t(id, "customer name");
 		COMMENT ON TABLE "big sales" IS 'Revenue.'; CREATE VIEW recent AS SELECT id FROM "big sales"`)
-	contains(t, string(c.object(c.Tool("list_tables", object{"pattern": "big%sales"}))), `"name":"big sales","type":"table","comment":"Revenue.","rowCount":3`)
+	b.tells(c, "list_tables", object{"pattern": "big%sales"}, `"name":"big sales","type":"table","comment":"Revenue.","rowCount":3`)
 	equal(t, c.list("list_columns", object{"table": "Big Sales"}).ColumnCount, 2)
 	equal(t, c.list("list_columns", object{"table": "recent"}).ObjectType, "view")
 	contains(t, c.mistake(c.Tool("list_columns", object{"table": "big sails"})).Error, `"big sales"`)
-	contains(t, string(c.object(c.Tool("describe", nil))), `"tableCount":2`, `{"name":"customer name",`)
-	contains(t, string(c.object(c.Tool("describe", object{"name": "big sales"}))),
+	b.tells(c, "describe", nil, `"tableCount":2`, `{"name":"customer name",`)
+	b.tells(c, "describe", object{"name": "big sales"},
 		`"from":"\"big sales\""`, `"rowCount":3,"columns"`, `"nulls":0,"distinct":2,"min":1,"max":2`, `"nulls":1,"distinct":2,"min":"a","max":"b"`, `[2,null]`)
-	contains(t, string(c.object(c.Tool("describe", object{"name": "recent"}))), `"type":"view"`, `"rowCount":3,"columns"`)
+	b.tells(c, "describe", object{"name": "recent"}, `"type":"view"`, `"rowCount":3,"columns"`)
 	contains(t, string(c.result("resources/read", object{"uri": "duckherd://tables/big%20sales"})), "customer name")
 	typed := object{"ref": object{"type": "ref/resource", "uri": "duckherd://tables/{name}"}, "argument": object{"name": "name", "value": "rec"}}
 	contains(t, string(c.result("completion/complete", typed)), `"values":["recent"]`)
-	contains(t, string(c.object(c.Tool("search_catalog", object{"query": "revenu", "limit": 1}))), `"kind":"table","name":"big sales","table":"\"big sales\""`)
+	b.tells(c, "search_catalog", object{"query": "revenu", "limit": 1}, `"kind":"table","name":"big sales","table":"\"big sales\""`)
 }
 
 func resultsAreDelivered(t *testing.T, b backEnd) {

@@ -31,7 +31,7 @@ func onCluster(t *testing.T) cluster {
 		t.Skip("it needs a Trino cluster: DUCKHERD_TEST_TRINO=$(docs/examples/trino/cluster start)")
 	}
 	k := cluster{host: name.Host, user: "test_" + string(task.NewID()[:8])}
-	k.world, k.database = newWorld(t), k.at(k.host)
+	k.world, k.database, k.mayBeBusy = newWorld(t), k.at(k.host), true
 	k.runaway, k.endless = "SELECT max(n) FROM blackhole.default."+k.user, "SELECT * FROM tpch.sf100000.orders"
 	k.awaitRunning = func() {
 		eventually(t, "the query runs on the cluster", func() bool {
@@ -234,10 +234,10 @@ func TestClusterTablesAreDescribedWithoutAScan(t *testing.T) {
 	k := onCluster(t)
 	c := k.mcp("--read-write")
 	c.rows("CREATE VIEW everything AS SELECT max(l_comment) AS last FROM tpch.sf100000.lineitem")
-	describe := func(name string) string { return string(c.object(c.Tool("describe", object{"name": name}))) }
-	contains(t, describe("tpch.sf1.orders"), `"rowCount":1500000,"estimated":true`, `"distinct":1500000,"min":1,"max":6000000`, `"min":"1992-01-01"`, "not scanned")
-	contains(t, describe("tpch.sf100000.orders"), `"from":"tpch.sf100000.orders","sampledRows":10000`, "not read to its end")
-	contains(t, describe("everything"), `"name":"last"`, "was not run")
+	describes := func(name string, parts ...string) { k.tells(c, "describe", object{"name": name}, parts...) }
+	describes("tpch.sf1.orders", `"rowCount":1500000,"estimated":true`, `"distinct":1500000,"min":1,"max":6000000`, `"min":"1992-01-01"`, "not scanned")
+	describes("tpch.sf100000.orders", `"from":"tpch.sf100000.orders","sampledRows":10000`, "not read to its end")
+	describes("everything", `"name":"last"`, "was not run")
 	contains(t, string(c.object(c.Tool("list_databases", nil))), `"databases":[{"name":"iceberg","type":"iceberg"},`)
 	contains(t, c.mistake(c.Tool("list_tables", object{"database": "tpch", "schema": "tny"})).Error, `"tiny"`)
 	k.awaitIdle()
