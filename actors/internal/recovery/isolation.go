@@ -154,11 +154,12 @@ func (m *Machine) forgetOffences() {
 // dispatchApart is dispatch while there are offenders to keep from the others.
 func (m *Machine) dispatchApart() {
 	var isolated []*job
+	pausing := !m.health.killPlanned && slices.ContainsFunc(m.waiting, m.isOnlyPresumed) && m.pausesToRunEmpty()
 	for _, j := range slices.Clone(m.waiting) {
 		switch until := m.offences.isolatedUntil(j); {
 		case m.now.Before(until) || m.wouldEndanger(j, until):
 			isolated = append(isolated, j)
-		case m.makeWayFor(j):
+		case !pausing && m.makeWayFor(j):
 			m.start(j)
 		default:
 			m.hold(j, task.ForTrial)
@@ -167,12 +168,24 @@ func (m *Machine) dispatchApart() {
 	// An offender goes last, and adds nothing to an engine that waits to be killed.
 	mayStart := len(isolated) == len(m.waiting) && !m.health.killPlanned
 	for _, j := range isolated {
-		if mayStart && !m.wouldEndanger(j, m.offences.isolatedUntil(j)) {
+		if (mayStart || (pausing && m.isOnlyPresumed(j))) && !m.wouldEndanger(j, m.offences.isolatedUntil(j)) {
 			m.start(j)
 		} else {
 			m.hold(j, task.ForIdleEngine)
 		}
 	}
+}
+
+// isOnlyPresumed reports whether a query is isolated on a guess. As that may be
+// wrong, a busy engine must not starve it: it is given gaps, and is never recalled.
+// If the guess is right, it soon crashes in one, and that is proof.
+func (m *Machine) isOnlyPresumed(j *job) bool {
+	if !m.now.Before(m.offences.isolatedUntil(j)) {
+		return false
+	}
+	proved := slices.Clone(m.offences)
+	proved.dropPresumed()
+	return !m.now.Before(proved.isolatedUntil(j))
 }
 
 // wouldEndanger reports whether another client's query runs that began while j was isolated.
@@ -189,11 +202,11 @@ func (m *Machine) makeWayFor(j *job) bool {
 	for _, other := range m.running {
 		switch {
 		case other.recalled || other.isStuck() || sameClient(j, other) || !m.now.Before(m.offences.isolatedUntil(other)):
-		case m.reached(other.since.Add(isolatedTurn)):
+		case !m.reached(other.since.Add(isolatedTurn)):
+			free = false
+		case !m.isOnlyPresumed(other):
 			other.recalled = true
 			m.do(Tell{other.ID, task.Recalled{}})
-		default:
-			free = false
 		}
 	}
 	return free

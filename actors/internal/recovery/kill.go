@@ -26,8 +26,9 @@ const (
 	maxStuck     = 64
 	maxWALGrowth = 1 << 30
 
-	// While a kill waits, new queries are held for pauseFor in every pauseEvery
-	// if only quick ones run. A steady stream of those would never leave a gap.
+	// While a kill waits, or a query that is isolated on a guess, new queries are
+	// held for pauseFor in every pauseEvery if only quick ones run. A steady
+	// stream of those would never leave a gap.
 	pauseFor, pauseEvery = 100 * time.Millisecond, time.Second
 
 	// A commit has hung lateCommit after its call should have ended, or when
@@ -135,8 +136,8 @@ func (m *Machine) isAtWork(j *job) bool {
 	return j.isHealthy() && (j.parkedAt.IsZero() || !m.reached(j.parkedAt.Add(sessionInUse)))
 }
 
-// pausesForKill reports whether new queries are being held to let the engine run empty.
-func (m *Machine) pausesForKill() bool {
+// pausesToRunEmpty reports whether new queries are being held to let the engine run empty.
+func (m *Machine) pausesToRunEmpty() bool {
 	h := &m.health
 	if !m.now.Before(h.pauseAt) && !slices.ContainsFunc(m.running, func(j *job) bool { return m.isAtWork(j) && m.now.Sub(j.since) >= pauseFor }) {
 		h.pauseAt, h.pauseEnd = m.now.Add(pauseEvery), m.now.Add(pauseFor)

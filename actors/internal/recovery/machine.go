@@ -198,7 +198,7 @@ func (m *Machine) serve() {
 	switch {
 	case m.makesWayForLoan():
 		m.holdAll(task.ForLoan)
-	case due || m.mustReopen() || (planned && !spared && m.pausesForKill()):
+	case due || m.mustReopen() || (planned && !spared && m.pausesToRunEmpty()):
 		m.holdAll(task.ForEngine)
 	default:
 		m.dispatch()

@@ -337,3 +337,20 @@ func TestOnlyAClientsQueriesBeyondTheCoresYield(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("cy", "first")
+	d.submit("ann", "bystander")
+	d.rerun["bystander"] = false
+	d.crash()
+	d.say("first", rows)
+	d.orders = nil
+	d.submit("cy", "second")
+	d.submit("ann", "next")
+	d.submit("cy", "third")
+	d.after(pauseFor/2, "run second")
+	d.say("second", rows)
+	d.after(isolatedTurn-time.Millisecond, "run next")
+	d.after(time.Millisecond, "run third")
+}
