@@ -95,6 +95,7 @@ func (h *Herd) findChange(id task.ID, caller task.Principal) consulted {
 	refuse := func(kind, format string, args ...any) consulted {
 		return consulted{event: task.Rejected{Mistake: &task.Mistake{Type: kind, Message: fmt.Sprintf(format, args...)}}}
 	}
+	h.awaitEntry(id)
 	switch entry, err := h.Entry(string(id), caller); {
 	case err != nil && len(id) == task.IDLength && caller.Oversees():
 		return consulted{event: task.Admitted{}} // the engine may have what the history has not
@@ -110,6 +111,20 @@ func (h *Herd) findChange(id task.ID, caller task.Principal) consulted {
 		return refuse(task.NotUndoable, "The change %s cannot be undone. %s", entry.ID, entry.Warning)
 	default:
 		return consulted{event: task.Admitted{}, change: entry.ID}
+	}
+}
+
+// entryWait bounds the wait for a call that has committed to end.
+const entryWait = 5 * time.Second
+
+// awaitEntry lets a live call reach the history. A repeat under its idempotency
+// key can be answered first, and so give out the id of its change.
+func (h *Herd) awaitEntry(id task.ID) {
+	if watch, isLive := h.Watch(id); isLive {
+		select {
+		case <-watch.Ended():
+		case <-time.After(entryWait):
+		}
 	}
 }
 
