@@ -125,8 +125,10 @@ type nemesis struct {
 	history *history
 	random  *rand.Rand
 	// seen is the processes that it has struck at, of which none may be left.
-	seen   []int
-	memory memory
+	seen []int
+	// struckAtStart says that the last engine it struck had yet to open the database.
+	struckAtStart bool
+	memory        memory
 }
 
 func (n *nemesis) plague(patients []*patient, at stage) {
@@ -164,9 +166,15 @@ func (n *nemesis) plague(patients []*patient, at stage) {
 
 func (n *nemesis) strike(daemonToo bool) {
 	for _, tree := range ask(n.world.stateDir(), control.Client.Tree) {
-		victim, name, signals := child(tree.Root, "engine").PID, "engine", []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}
-		if daemonToo && n.random.IntN(3) > 0 {
+		engine := child(tree.Root, "engine")
+		victim, name, signals := engine.PID, "engine", []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}
+		switch starting := engine.State != "running"; {
+		case daemonToo && n.random.IntN(3) > 0:
 			victim, name, signals = tree.PID, "daemon", append(signals, syscall.SIGTERM)
+		case starting && n.struckAtStart:
+			continue // an engine that keeps dying as it starts is rightly reported as broken
+		default:
+			n.struckAtStart = starting
 		}
 		signal := signals[n.random.IntN(len(signals))]
 		if n.random.IntN(3) > 0 && n.awaitCommit() {
@@ -205,7 +213,9 @@ type usage struct{ pid, engine, goroutines, descriptors int }
 // atRest measures a daemon that has every client and nothing to do.
 func (n *nemesis) atRest(patients []*patient) usage {
 	w := n.world
+	defer n.explainFailure()
 	eventually(w.t, "the daemon is at rest", func() bool {
+		n.decide() // a task may have come to ask since its client stopped acting
 		for _, p := range patients {
 			if p.await(p.sql("SELECT 1", ample)); p.rest != nil {
 				p.rest()
@@ -221,4 +231,12 @@ func (n *nemesis) atRest(patients []*patient) usage {
 		least.goroutines, least.descriptors = min(least.goroutines, w.daemon().Goroutines), min(least.descriptors, int(descriptors))
 	}
 	return least
+}
+
+// explainFailure shows what the daemon still holds, and the faults so far.
+func (n *nemesis) explainFailure() {
+	if t := n.world.t; t.Failed() {
+		tree, _ := n.world.run("tree")
+		n.history.with(func() { t.Logf("%s\nfaults: %q", tree, n.history.faults[:min(len(n.history.faults), 10)]) })
+	}
 }

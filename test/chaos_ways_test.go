@@ -68,22 +68,27 @@ func (n *nemesis) oversee(acting *sync.WaitGroup) {
 		close(done)
 	}()
 	for {
-		ask(n.world.stateDir(), func(daemon control.Client, ctx context.Context) (waiting control.Waiting, err error) {
-			waiting, err = daemon.Waiting(ctx)
-			for _, write := range waiting.Writes {
-				decision := control.Decision{Prefix: string(write.ID), Question: write.Question, Approve: !strings.Contains(write.SQL, unwanted)}
-				if _, err := daemon.Decide(ctx, decision); err == nil { // the call may have ended, or its daemon
-					n.history.count("decisions")
-				}
-			}
-			return waiting, err
-		})
+		n.decide()
 		select {
 		case <-done:
 			return
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// decide answers every write that is waiting.
+func (n *nemesis) decide() {
+	ask(n.world.stateDir(), func(daemon control.Client, ctx context.Context) (waiting control.Waiting, err error) {
+		waiting, err = daemon.Waiting(ctx)
+		for _, write := range waiting.Writes {
+			decision := control.Decision{Prefix: string(write.ID), Question: write.Question, Approve: !strings.Contains(write.SQL, unwanted)}
+			if _, err := daemon.Decide(ctx, decision); err == nil { // the call may have ended, or its daemon
+				n.history.count("decisions")
+			}
+		}
+		return waiting, err
+	})
 }
 
 func (p *patient) beRejected() {
