@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -121,10 +122,9 @@ const entryWait = 5 * time.Second
 // key can be answered first, and so give out the id of its change.
 func (h *Herd) awaitEntry(id task.ID) {
 	if watch, isLive := h.Watch(id); isLive {
-		select {
-		case <-watch.Ended():
-		case <-time.After(entryWait):
-		}
+		ctx, cancel := context.WithTimeout(context.Background(), entryWait)
+		defer cancel()
+		await(ctx, watch)
 	}
 }
 

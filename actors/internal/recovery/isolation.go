@@ -90,6 +90,8 @@ func (all offences) isolatedUntil(j *job) time.Time {
 	return last.Add(isolationPeriod)
 }
 
+func (all offences) isolate(j *job, now time.Time) bool { return now.Before(all.isolatedUntil(j)) }
+
 // excuse drops the offence of a query that was stuck and has stopped after all,
 // and clears a statement that has now run to its result.
 func (all *offences) excuse(j *job, succeeded bool) {
@@ -180,12 +182,12 @@ func (m *Machine) dispatchApart() {
 // wrong, a busy engine must not starve it: it is given gaps, and is never recalled.
 // If the guess is right, it soon crashes in one, and that is proof.
 func (m *Machine) isOnlyPresumed(j *job) bool {
-	if !m.now.Before(m.offences.isolatedUntil(j)) {
+	if !m.offences.isolate(j, m.now) {
 		return false
 	}
 	proved := slices.Clone(m.offences)
 	proved.dropPresumed()
-	return !m.now.Before(proved.isolatedUntil(j))
+	return !proved.isolate(j, m.now)
 }
 
 // wouldEndanger reports whether another client's query runs that began while j was isolated.
@@ -201,7 +203,7 @@ func (m *Machine) makeWayFor(j *job) bool {
 	free := true
 	for _, other := range m.running {
 		switch {
-		case other.recalled || other.isStuck() || sameClient(j, other) || !m.now.Before(m.offences.isolatedUntil(other)):
+		case other.recalled || other.isStuck() || sameClient(j, other) || !m.offences.isolate(other, m.now):
 		case !m.reached(other.since.Add(isolatedTurn)):
 			free = false
 		case !m.isOnlyPresumed(other):
