@@ -178,7 +178,7 @@ func ask[Answer any](stateDir string, request func(control.Client, context.Conte
 			continue
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), hang)
-		daemon := control.NewClient(conn, nil)
+		daemon := control.NewClient(conn)
 		if answer, err := request(daemon, ctx); err == nil {
 			answers = append(answers, answer)
 		}

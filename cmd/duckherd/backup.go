@@ -12,6 +12,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/backup"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
@@ -64,7 +65,7 @@ func backUp(ctx context.Context, s *settings.Settings, name string) (made backup
 	}
 	defer remove()
 
-	daemon, done, err := connectForTasks(ctx, s)
+	daemon, done, err := connectForRecords(ctx, s, locate.Home.Journal)
 	if err != nil {
 		return made, err
 	}

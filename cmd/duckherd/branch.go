@@ -43,12 +43,11 @@ review that with duckherd diff, and bring it in with duckherd merge.`,
 				list, err := d.Branches(ctx)
 				return showEither(asJSON, list, render.Screen.Branches, err)
 			}
-			answer, err := query.Follow(ctx, d, func(ctx context.Context) (op.BranchAnswer, error) {
-				if args[0] == "drop" {
-					return d.DropBranch(ctx, op.DropBranch{Name: args[1]})
-				}
-				return d.CreateBranch(ctx, op.CreateBranch{Name: args[1], At: at})
-			})
+			if args[0] == "drop" {
+				answer, err := query.Follow(ctx, d, d.DropBranch, op.DropBranch{Name: args[1]})
+				return showEither(asJSON, answer, render.Screen.BranchAnswer, err)
+			}
+			answer, err := query.Follow(ctx, d, d.CreateBranch, op.CreateBranch{Name: args[1], At: at})
 			return showEither(asJSON, answer, render.Screen.BranchAnswer, err)
 		})
 	})

@@ -101,6 +101,25 @@ func startAndPick(ctx context.Context, s *settings.Settings) (d locate.Daemon, d
 	return d, done, err
 }
 
+// connectForRecords finds the database's daemon, or starts a private one that neither creates the
+// database nor runs anything in it. The database may be missing if the file or folder of its records is there.
+func connectForRecords(
+	ctx context.Context, s *settings.Settings, records func(locate.Home) string,
+) (_ control.Client, done func(), _ error) {
+	if !s.IsFile() && !s.IsRemote() {
+		d, err := pick(ctx, s)
+		return d.Client, func() {}, err
+	}
+	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
+	if _, err := os.Stat(records(locate.HomeOf(s))); err != nil && s.Socket == "" {
+		if err := missingDatabase(s); err != nil {
+			return control.Client{}, nil, err
+		}
+	}
+	d, done, err := pickOrStart(ctx, s)
+	return d.Client, done, err
+}
+
 // missingDatabase returns an error if a read-only client names a file that does not exist.
 func missingDatabase(s *settings.Settings) error {
 	if _, err := os.Stat(s.Database); s.IsFile() && !s.ReadWrite && errors.Is(err, fs.ErrNotExist) {

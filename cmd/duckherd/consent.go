@@ -68,11 +68,12 @@ func confirm(ctx context.Context, question string) bool {
 }
 
 // followWrite is [query.Follow] for a request that commits, unless it is a dry run.
-func followWrite[Result any](
-	ctx context.Context, d control.Client, dryRun bool, request func(context.Context) (Result, error),
+func followWrite[Params, Result any](
+	ctx context.Context, d control.Client, dryRun bool, request func(context.Context, Params) (Result, error),
+	params Params,
 ) (Result, error) {
-	return query.Follow(ctx, d, func(ctx context.Context) (Result, error) {
-		result, err := request(ctx)
+	return query.Follow(ctx, d, func(ctx context.Context, params Params) (Result, error) {
+		result, err := request(ctx, params)
 		if _, refused := errors.AsType[*control.Refusal](err); err != nil && !refused && !dryRun {
 			err = fmt.Errorf("%w. duckherd history says whether it committed", err)
 		}
@@ -80,5 +81,5 @@ func followWrite[Result any](
 			err = errors.New(strings.ReplaceAll(err.Error(), "list_history", "duckherd history"))
 		}
 		return result, err
-	})
+	}, params)
 }

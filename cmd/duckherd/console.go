@@ -62,12 +62,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []strin
 	if _, err := strconv.ParseUint(o.port, 10, 16); err != nil {
 		return usageError("--port must be a number from 0 to 65535, not %q", o.port)
 	}
-	if !s.Gave("max-rows") {
-		s.MaxRows = 0
-	}
-	if !s.Gave("max-chars") {
-		s.MaxChars = consoleChars
-	}
+	s.DefaultCaps(0, consoleChars)
 	listener, err := net.Listen("tcp", "127.0.0.1:"+o.port)
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)

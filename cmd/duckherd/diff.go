@@ -47,9 +47,7 @@ changed and changed back is not shown.`,
 			return usageError("name a branch, or give --since. duckherd branch lists the branches")
 		}
 		return onDatabase(cmd, s, func(ctx context.Context, d control.Client) error {
-			difference, err := query.Follow(ctx, d, func(ctx context.Context) (op.Difference, error) {
-				return d.Diff(ctx, asked)
-			})
+			difference, err := query.Follow(ctx, d, d.Diff, asked)
 			return showEither(asJSON, difference, render.Screen.Difference, err)
 		})
 	})

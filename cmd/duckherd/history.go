@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -80,24 +79,13 @@ func (o *historyOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 	return show(stdout().Entry(entry))
 }
 
-// connectForHistory finds the database's daemon, or starts a private one that
-// neither creates the database nor runs anything in it.
+// connectForHistory is [connectForRecords] for the history.
 func connectForHistory(ctx context.Context, s *settings.Settings) (control.Client, func(), error) {
-	if !s.IsFile() && !s.IsRemote() {
-		d, err := pick(ctx, s)
-		if errors.Is(err, locate.ErrNoDaemon) && !s.Gave("db-path") && s.Socket == "" {
-			err = fmt.Errorf("%w. Name the database with --db-path", locate.ErrNoDaemon)
-		}
-		return d.Client, func() {}, err
+	d, done, err := connectForRecords(ctx, s, locate.Home.History)
+	if errors.Is(err, locate.ErrNoDaemon) && !s.Gave("db-path") && s.Socket == "" {
+		err = fmt.Errorf("%w. Name the database with --db-path", locate.ErrNoDaemon)
 	}
-	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
-	if _, err := os.Stat(locate.HomeOf(s).History()); err != nil && s.Socket == "" {
-		if err := missingDatabase(s); err != nil {
-			return control.Client{}, nil, err
-		}
-	}
-	d, done, err := pickOrStart(ctx, s)
-	return d.Client, done, err
+	return d, done, err
 }
 
 func (o *historyOptions) list(ctx context.Context, daemon control.Client) error {

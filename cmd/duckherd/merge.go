@@ -67,9 +67,7 @@ func (o *mergeOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 // merge shows the conflicts, if there are any, and returns them as an error.
 func (o *mergeOptions) merge(ctx context.Context, d control.Client, dryRun bool) (control.Merged, error) {
 	o.asked.DryRun = dryRun
-	merged, err := followWrite(ctx, d, dryRun, func(ctx context.Context) (control.Merged, error) {
-		return d.Merge(ctx, o.asked)
-	})
+	merged, err := followWrite(ctx, d, dryRun, d.Merge, o.asked)
 	if err == nil && merged.Conflicts != nil {
 		err = cmp.Or(showEither(o.asJSON, merged, render.Screen.Conflicts, nil), errors.New(merged.Error))
 	}

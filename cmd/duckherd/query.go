@@ -80,12 +80,7 @@ func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 	if err := cmp.Or(missingDatabase(s), daemon.CheckPolicy(s)); err != nil {
 		return err
 	}
-	if !s.Gave("max-rows") {
-		s.MaxRows = 0
-	}
-	if !s.Gave("max-chars") {
-		s.MaxChars = 0
-	}
+	s.DefaultCaps(0, 0)
 	result, err := o.call(cmd.Context(), s, sql)
 	if err != nil {
 		return err

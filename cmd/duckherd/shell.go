@@ -53,7 +53,14 @@ func runShell(ctx context.Context, s *settings.Settings, format string) error {
 		return err
 	}
 	interactive := render.ScreenOf(os.Stdin).IsTerminal() && stdout().IsTerminal()
-	liftCaps(s, interactive)
+	rows := 0
+	if interactive { // a person at a prompt keeps the usual cap on rows
+		rows = s.MaxRows
+	}
+	s.DefaultCaps(rows, 0)
+	if !s.Gave("query-timeout") {
+		s.QueryTimeout = 0
+	}
 	ctx, stopListening := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stopListening()
 	interrupts := make(chan os.Signal, 1)
@@ -77,17 +84,4 @@ func runShell(ctx context.Context, s *settings.Settings, format string) error {
 		Settings: s, Client: client, System: member.Granted().Backend().System,
 		Format: format, Interactive: interactive, Interrupts: interrupts,
 	})
-}
-
-// liftCaps removes the limits that the user did not ask for. An interactive shell keeps the one on rows.
-func liftCaps(s *settings.Settings, interactive bool) {
-	if !s.Gave("max-rows") && !interactive {
-		s.MaxRows = 0
-	}
-	if !s.Gave("max-chars") {
-		s.MaxChars = 0
-	}
-	if !s.Gave("query-timeout") {
-		s.QueryTimeout = 0
-	}
 }

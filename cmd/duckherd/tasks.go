@@ -3,13 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
 )
@@ -45,7 +45,7 @@ func (o *tasksOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
 	defer cancel()
-	d, done, err := connectForTasks(ctx, s)
+	d, done, err := connectForRecords(ctx, s, locate.Home.Journal)
 	if err != nil {
 		return err
 	}
@@ -54,29 +54,10 @@ func (o *tasksOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 		return o.list(ctx, d)
 	}
 	t, err := d.Task(ctx, args[0])
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%s: %w. duckherd tasks lists those there are", args[0], err)
-	case o.asJSON:
-		return showJSON(t)
 	}
-	return show(stdout().Task(t))
-}
-
-func connectForTasks(ctx context.Context, s *settings.Settings) (control.Client, func(), error) {
-	if !s.IsFile() && !s.IsRemote() {
-		d, err := pick(ctx, s)
-		return d.Client, func() {}, err
-	}
-	if _, err := os.Stat(locate.HomeOf(s).Journal()); err != nil && s.Socket == "" {
-		if err := missingDatabase(s); err != nil {
-			return control.Client{}, nil, err
-		}
-	}
-	// Reading tasks must neither create the database nor run anything in it.
-	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
-	d, done, err := pickOrStart(ctx, s)
-	return d.Client, done, err
+	return showEither(o.asJSON, t, render.Screen.Task, nil)
 }
 
 func (o *tasksOptions) list(ctx context.Context, daemon control.Client) error {
@@ -92,11 +73,5 @@ func (o *tasksOptions) list(ctx context.Context, daemon control.Client) error {
 		}
 		listing.Cursor = page.Next
 	}
-	switch {
-	case o.asJSON:
-		return showJSON(tasks)
-	case len(tasks) == 0:
-		return show("No tasks.\n")
-	}
-	return show(stdout().Tasks(tasks))
+	return showEither(o.asJSON, tasks, render.Screen.Tasks, nil)
 }

@@ -151,16 +151,8 @@ func listTokensCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	return withTokens(cmd, func(scope tokenScope, _ []string) error {
-		switch tokens, err := scope.store.List(scope.database); {
-		case err != nil:
-			return err
-		case scope.asJSON:
-			return showJSON(tokens)
-		case len(tokens) == 0:
-			return show("No tokens.\n")
-		default:
-			return show(stdout().Tokens(tokens))
-		}
+		tokens, err := scope.store.List(scope.database)
+		return showEither(scope.asJSON, tokens, render.Screen.Tokens, err)
 	})
 }
 

@@ -73,8 +73,5 @@ func (o *undoOptions) run(cmd *cobra.Command, s *settings.Settings, args []strin
 
 func (o *undoOptions) undo(ctx context.Context, d control.Client, dryRun bool) (control.Undone, error) {
 	o.asked.DryRun = dryRun
-	return followWrite(ctx, d, dryRun, func(ctx context.Context) (control.Undone,
-		error) {
-		return d.Undo(ctx, o.asked)
-	})
+	return followWrite(ctx, d, dryRun, d.Undo, o.asked)
 }

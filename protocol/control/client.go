@@ -18,20 +18,10 @@ var ErrGone = errors.New("the daemon went away before it answered")
 // Client calls one daemon.
 type Client struct{ *wire.Conn }
 
-// NewClient returns a client on transport. Notifications go to notified, if set.
-func NewClient(transport io.ReadWriteCloser, notified func(wire.Message)) Client {
-	conn := wire.NewConn(transport, wire.MaxResponse, func(_ *wire.Conn, message wire.Message) {
-		if notified != nil {
-			notified(message)
-		}
-	})
-	go func() {
-		select {
-		case <-conn.InputEnded():
-		case <-conn.Broken():
-		}
-		conn.Close() // fails the calls that are waiting
-	}()
+// NewClient returns a client on transport. It ignores notifications.
+func NewClient(transport io.ReadWriteCloser) Client {
+	conn := wire.NewConn(transport, wire.MaxResponse, func(*wire.Conn, wire.Message) {})
+	context.AfterFunc(whileConnected(conn), conn.Close) // fails the calls that are waiting
 	return Client{conn}
 }
 

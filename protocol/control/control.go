@@ -112,8 +112,6 @@ type Cancellation struct {
 	Late bool `json:"late,omitempty"`
 }
 
-type (
-	byPrefix struct {
-		Prefix string `json:"prefix"`
-	}
-)
+type byPrefix struct {
+	Prefix string `json:"prefix"`
+}

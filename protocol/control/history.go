@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
@@ -43,23 +42,15 @@ func (s Service) History(filter task.HistoryFilter) (History, error) {
 	return History{entries}, err
 }
 
-func (s Service) findEntry(prefix string) (task.Entry, error) {
-	return s.Daemon.Entry(prefix, s.Caller)
-}
-
 // Entry returns the call whose id starts with prefix, and up to that many rows of each of its changes.
 func (s Service) Entry(ctx context.Context, prefix string, rows int) (Entry, error) {
-	found, err := s.findEntry(prefix)
+	found, err := s.Daemon.Entry(prefix, s.Caller)
 	entry := Entry{Entry: found}
 	if err != nil || entry.ChangeID == "" || rows <= 0 {
 		return entry, err
 	}
-	record := s.run(ctx, "history", patience,
-		s.request(op.ChangedRows{Change: entry.ID, Limit: min(rows, MaxShownRows)}))
-	var write op.Write
-	if err = failureOf(record); err == nil {
-		err = json.Unmarshal(record.End.Result, &write)
-	}
+	request := s.request(op.ChangedRows{Change: entry.ID, Limit: min(rows, MaxShownRows)})
+	write, err := resultOf[op.Write](s.run(ctx, "history", patience, request))
 	if err != nil {
 		entry.NoRows = err.Error()
 	} else {

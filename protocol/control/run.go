@@ -58,12 +58,3 @@ func resultOf[Result any](record task.Record) (result Result, err error) {
 	}
 	return result, err
 }
-
-// writeOf reads what a call has written, or in a dry run would write.
-func writeOf(record task.Record, write *op.Write) (err error) {
-	*write, err = resultOf[op.Write](record)
-	if record.Write != nil {
-		*write = *record.Write
-	}
-	return err
-}

@@ -177,7 +177,7 @@ func TestTheLiveViewOfABusyDaemonIsBounded(t *testing.T) {
 func TestAClientTellsARefusalFromADaemonThatHasGone(t *testing.T) {
 	near, far := net.Pipe()
 	server := &Server{Daemon: newFakeDaemon(), Status: status, Caller: local}
-	daemon, client := wire.NewConn(far, wire.MaxRequest, server.Handle), NewClient(near, nil)
+	daemon, client := wire.NewConn(far, wire.MaxRequest, server.Handle), NewClient(near)
 	defer client.Close()
 
 	if got, err := client.Task(t.Context(), "call-bo"); err != nil || got.Caller != bo {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,8 +38,9 @@ func (s Service) Undo(ctx context.Context, asked Undo) (Undone, error) {
 	request := s.write(op.Undo{Changes: asked.Changes, Since: asked.Since, Client: asked.Client}, asked.DryRun)
 	request.Branch.Name = asked.Branch
 	record := s.run(ctx, "undo", personsTimeout, request)
-	err := writeOf(record, &undone.Write)
-	if entry, missing := s.findEntry(string(undone.Undoes)); undone.Undoes != "" && missing == nil {
+	write, err := resultOf[op.Write](record) // what a dry run would write
+	undone.Write = *cmp.Or(record.Write, &write)
+	if entry, missing := s.Daemon.Entry(string(undone.Undoes), s.Caller); undone.Undoes != "" && missing == nil {
 		undone.Of = new(entry.Brief())
 	}
 	return undone, err
@@ -91,7 +93,7 @@ func (s Service) latestChange(filter task.HistoryFilter) (task.Entry, error) {
 // takesBack tells an undo from a write, and from the undo of an undo, which brings one back.
 func (s Service) takesBack(entry task.Entry) bool {
 	for entry.Undoes != "" {
-		earlier, err := s.findEntry(string(entry.Undoes))
+		earlier, err := s.Daemon.Entry(string(entry.Undoes), s.Caller)
 		if err != nil { // it has expired, so all that is known is whether its undo is in force
 			return entry.UndoneBy == ""
 		}

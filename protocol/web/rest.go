@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"unicode/utf8"
 
@@ -73,10 +74,7 @@ func toolCall(name string, arguments json.RawMessage, header http.Header) wire.M
 
 // unwrapResult returns the HTTP status and the body for a tool's result: its result object or its error.
 func unwrapResult(result json.RawMessage) (status int, body json.RawMessage) {
-	members := map[string]json.RawMessage{}
-	for key, value := range wire.Members(result) {
-		members[key] = value
-	}
+	members := maps.Collect(wire.Members(result))
 	content := gjson.ParseBytes(members["content"])
 	image, text := content.Get(`#(type=="image")`), content.Get(`#(type=="text").text`)
 	switch object := members["structuredContent"]; {

@@ -124,7 +124,7 @@ func checked(call drive.Call, line []byte) []byte {
 // control connects to a duckherd's daemon.
 func (b *bench) control(s *server) control.Client {
 	address := check(filepath.Glob(filepath.Join(s.stateDir, "*", "address")))[0]
-	client := control.NewClient(check(net.Dial("unix", check(os.Readlink(address)))), nil)
+	client := control.NewClient(check(net.Dial("unix", check(os.Readlink(address)))))
 	b.cleanUps = append(b.cleanUps, client.Close)
 	return client
 }

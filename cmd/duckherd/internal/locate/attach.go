@@ -55,7 +55,7 @@ func (f *Follower) Attach(ctx context.Context) (console.Attachment, error) {
 	}
 	f.database, f.member = d.Database, member
 	return console.Attachment{
-		Control: d.Client, MCP: control.NewClient(conn, nil), NoStart: whyNoStart(member),
+		Control: d.Client, MCP: control.NewClient(conn), NoStart: whyNoStart(member),
 		Notes: console.NotesPlace{
 			Folder: notes.Folder(cmp.Or(own.Notes, d.NotesDir)), Dir: own.Dir, Person: PersonsName(),
 		},

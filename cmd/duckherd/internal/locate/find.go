@@ -44,7 +44,7 @@ func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
 	ctx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
 	pid, _ := serve.Peer(conn)
-	d.Client = control.NewClient(conn, nil)
+	d.Client = control.NewClient(conn)
 	if d.Status, err = d.Client.Status(ctx); err == nil {
 		return d, nil
 	}

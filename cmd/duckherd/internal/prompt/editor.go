@@ -11,9 +11,6 @@ import (
 	"github.com/duckherd/duckherd/actors/redact"
 )
 
-// errAbandoned is a Ctrl-C at the prompt.
-var errAbandoned = liner.ErrPromptAborted
-
 // maxRemembered is the longest line of the history, in bytes.
 const maxRemembered = 4000
 

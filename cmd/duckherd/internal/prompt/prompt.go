@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/peterh/liner"
+
 	"github.com/duckherd/duckherd/persistence/sqltoken"
 )
 
@@ -61,7 +63,7 @@ func (r *Reader) Next(prompt string) (string, error) {
 	for len(r.ready) == 0 {
 		line, err := r.line(prompt)
 		switch {
-		case errors.Is(err, errAbandoned):
+		case errors.Is(err, liner.ErrPromptAborted): // Ctrl-C
 			r.pending.Reset()
 		case errors.Is(err, io.EOF) && r.editor == nil && hasTokens(r.pending.String()):
 			defer r.pending.Reset()

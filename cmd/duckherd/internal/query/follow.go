@@ -14,13 +14,13 @@ import (
 
 // Follow makes a request of the daemon that is one call there, and shows its progress. When ctx ends it
 // cancels the call, and still waits to hear what became of it.
-func Follow[Result any](
-	ctx context.Context, daemon control.Client, request func(context.Context) (Result, error),
+func Follow[Params, Result any](
+	ctx context.Context, daemon control.Client, request func(context.Context, Params) (Result, error), params Params,
 ) (result Result, err error) {
 	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	var watching sync.WaitGroup
 	watching.Go(func() { watchOwnCalls(waiting, daemon, ctx.Done(), giveUp) })
-	result, err = request(waiting)
+	result, err = request(waiting, params)
 	giveUp()
 	watching.Wait()
 	if err != nil && ctx.Err() != nil {

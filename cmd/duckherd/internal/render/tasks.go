@@ -16,18 +16,18 @@ import (
 
 // Tasks lists tasks, one a line. Only a terminal gets shortened ids.
 func (s Screen) Tasks(tasks []control.Task) string {
+	if len(tasks) == 0 {
+		return "No tasks.\n"
+	}
 	t := table{header: []string{"ID", "STATUS", "AGE", "TOOK", "CLIENT", "SQL"}}
 	for _, each := range tasks {
-		id, status := string(each.ID), string(each.Status)
-		if s.IsTerminal() {
-			id = id[:ShortID]
-		}
+		status := string(each.Status)
 		if each.Status == task.Working && each.Progress != nil {
 			status += fmt.Sprintf(" %d%%", int(*each.Progress))
 		}
 		t.rows = append(t.rows, []string{
-			id, s.paint(styleOf(string(each.Status)), status), Span(time.Since(each.CreatedAt).Milliseconds()),
-			Span(each.ElapsedMS),
+			s.ID(each.ID), s.paint(styleOf(string(each.Status)), status),
+			Span(time.Since(each.CreatedAt).Milliseconds()), Span(each.ElapsedMS),
 			ansi.Truncate(Clean(each.Client), 16, "…"), oneLine(each.SQL),
 		})
 	}

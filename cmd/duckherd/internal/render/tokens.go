@@ -12,6 +12,9 @@ import (
 // Tokens lists tokens, one a line.
 func (s Screen) Tokens(tokens []auth.Token) string {
 	const minute = "2006-01-02 15:04"
+	if len(tokens) == 0 {
+		return "No tokens.\n"
+	}
 	t := table{header: []string{"NAME", "ROLE", "CREATED", "EXPIRES", "DATABASE", "CLAIMS"}}
 	for _, token := range tokens {
 		expires := token.Expires.Local().Format(minute)

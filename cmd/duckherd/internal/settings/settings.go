@@ -229,3 +229,13 @@ func setFromVariable(f *pflag.Flag, value string) error {
 
 // Gave reports whether the user set a flag.
 func (s *Settings) Gave(name string) bool { return slices.Contains(s.Given, name) }
+
+// DefaultCaps sets the caps on a result that the user did not give. Zero is no cap.
+func (s *Settings) DefaultCaps(rows, chars int) {
+	if !s.Gave("max-rows") {
+		s.MaxRows = rows
+	}
+	if !s.Gave("max-chars") {
+		s.MaxChars = chars
+	}
+}

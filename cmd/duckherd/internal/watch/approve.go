@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -11,12 +12,7 @@ import (
 
 // awaitsApproval reports whether any call of a tree waits for approval.
 func awaitsApproval(node task.Node) bool {
-	for _, child := range node.Children {
-		if awaitsApproval(child) {
-			return true
-		}
-	}
-	return node.State == string(task.AwaitingApproval)
+	return node.State == string(task.AwaitingApproval) || slices.ContainsFunc(node.Children, awaitsApproval)
 }
 
 // question returns the selected call, if it waits for approval.
