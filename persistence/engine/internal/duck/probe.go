@@ -25,14 +25,23 @@ func (c Conn) Probe(sql string) ([][]string, error) {
 
 // TryPrepare returns the error of binding a statement, which does not abort the open transaction.
 func (c Conn) TryPrepare(sql string) error {
+	return c.Attempt(func() error {
+		prepared, err := c.Prepare(sql)
+		if err == nil {
+			prepared.Close()
+		}
+		return err
+	})
+}
+
+// Attempt runs queries that only read. If they fail, the open transaction goes on as it was.
+func (c Conn) Attempt(run func() error) error {
 	resume := c.resumer()
-	prepared, err := c.Prepare(sql)
+	err := run()
 	if err != nil {
 		resume()
-		return err
 	}
-	prepared.Close()
-	return nil
+	return err
 }
 
 // resumer returns a function that takes back an abort of the open transaction, unless it is aborted already.

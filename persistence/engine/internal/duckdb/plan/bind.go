@@ -80,19 +80,35 @@ func (b Binder) bind(s sqltext.Statement) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := b.Query("SELECT system.main.json_serialize_plan(" + sqltext.Literal(s.SQL()) +
+	serialized, err := Serialize(b.Query, s.SQL())
+	if err != nil {
+		return nil, err
+	}
+	return read(serialized, s.SQL(), files)
+}
+
+// Serialize returns DuckDB's JSON of a bound plan, or of why there is none. query is as for a [Binder].
+func Serialize(query func(sql string) ([][]string, error), sql string) ([]byte, error) {
+	rows, err := query("SELECT system.main.json_serialize_plan(" + sqltext.Literal(sql) +
 		"::VARCHAR, skip_null := true, skip_empty := true)::VARCHAR")
 	if err != nil {
 		return nil, err
 	}
-	if len(rows[0][0]) > maxBytes {
+	return []byte(rows[0][0]), nil
+}
+
+// Read returns the plan that [Serialize] gave for some SQL.
+func Read(serialized []byte, sql string) (*Plan, error) { return read(serialized, sql, nil) }
+
+func read(serialized []byte, sql string, files []file) (*Plan, error) {
+	if len(serialized) > maxBytes {
 		return nil, ErrTooLarge
 	}
 	var answer struct {
 		Error string `json:"error_message"`
 		Plans []operator
 	}
-	err = json.Unmarshal([]byte(rows[0][0]), &answer)
+	err := json.Unmarshal(serialized, &answer)
 	// Operators of different kinds give one name to members of different shapes, and those are not used.
 	if _, isOtherShape := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !isOtherShape {
 		return nil, fmt.Errorf("%w: %w", ErrNoPlan, err)
@@ -100,7 +116,7 @@ func (b Binder) bind(s sqltext.Statement) (*Plan, error) {
 	if len(answer.Plans) != 1 {
 		return nil, fmt.Errorf("%w: %s", ErrNoPlan, answer.Error)
 	}
-	return decode(&answer.Plans[0], s.SQL(), files)
+	return decode(&answer.Plans[0], sql, files)
 }
 
 // bindingHasEffects reports whether binding may call a volatile function, as it evaluates the arguments of table

@@ -26,6 +26,7 @@ type operator struct {
 	Names         []string
 	ReturnedTypes []Type `json:"returned_types"`
 	QName         qualifiedName
+	View          qualifiedName            `json:"source_name"`
 	Data          catalogEntry             `json:"function_data"`
 	ColumnIndexes []struct{ Index uint64 } `json:"column_indexes"`
 	Parameters    []value
@@ -199,7 +200,7 @@ func (d *decoder) complete(n *Node, o *operator) *Node {
 		n.Columns, n.isOpaque = n.Inputs[0].Columns, true
 	case "SECURE_VIEW": // what it keeps from its reader must not be looked at
 		d.hide(n, typesOf(n.Inputs[0].Columns))
-		n.Inputs = nil
+		n.Inputs, n.SecureView = nil, o.View.Path
 	case "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE_TABLE":
 		d.write(n, o)
 	default:
@@ -350,6 +351,7 @@ func (d *decoder) join(n *Node, o *operator) *Node {
 		}
 	}
 	n.Kind, n.Join, n.Columns = Join, joinTypes[o.JoinType], slices.Clone(picked(left.Columns, o.LeftMap))
+	n.IsSingle = o.JoinType == "SINGLE"
 	switch n.Join {
 	case "":
 		d.err = fmt.Errorf("%w: it has a join of the type %s", ErrNoPlan, o.JoinType)

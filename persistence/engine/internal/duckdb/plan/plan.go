@@ -69,6 +69,8 @@ type Node struct {
 	Name string
 	// Path is the database, schema and name of the table that is scanned or written.
 	Path []string
+	// SecureView is the path of the one that it stands for. It then has no inputs.
+	SecureView []string
 	// Files are the absolute names, or patterns, of those that are scanned.
 	Files []string
 	// IsOuterRow says that it stands, within a correlated subquery, for the row of the query around it.
@@ -77,6 +79,8 @@ type Node struct {
 	// Conditions are those of a Filter or a Join.
 	Conditions []*Expr
 	Join       JoinType
+	// IsSingle says that a Left join is that of a scalar subquery, and fails for a row with several matches.
+	IsSingle bool
 	// Negated says that a Mark join, or an Aggregate, computes a NOT IN or a NOT EXISTS.
 	Negated bool
 	// Keys are what an Aggregate groups by, an Order sorts by, or a Distinct tells rows apart by.

@@ -16,8 +16,8 @@ import (
 type Type struct {
 	// ID is its name without any parameters, and SQL all of it, or "" if it cannot be spelled.
 	ID, SQL string
-	// Scale is the decimal places of a DECIMAL.
-	Scale int
+	// Width is the digits of a DECIMAL, and Scale its decimal places.
+	Width, Scale int
 }
 
 // The ids of some types.
@@ -61,8 +61,8 @@ func typeOf(encoded gjson.Result) Type {
 	t, info := Type{ID: encoded.Get("id").Str}, encoded.Get("type_info")
 	switch {
 	case t.ID == Decimal:
-		t.Scale = int(info.Get("scale").Int())
-		t.SQL = fmt.Sprintf("DECIMAL(%d,%d)", info.Get("width").Int(), t.Scale)
+		t.Width, t.Scale = int(info.Get("width").Int()), int(info.Get("scale").Int())
+		t.SQL = fmt.Sprintf("DECIMAL(%d,%d)", t.Width, t.Scale)
 	case t.ID == Enum:
 		var labels []string
 		for _, label := range info.Get("values").Array() {
