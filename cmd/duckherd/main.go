@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/form"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/query"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
@@ -35,8 +36,13 @@ func usageError(format string, args ...any) error {
 
 func main() {
 	tune.For(tune.Command)
+	args, err := form.Apply(os.Args[1:], settings.Home())
+	if err != nil {
+		warn(err.Error())
+		os.Exit(exitFailure)
+	}
 	root := rootCommand()
-	root.SetArgs(shieldComments(os.Args[1:]))
+	root.SetArgs(shieldComments(args))
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return

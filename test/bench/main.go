@@ -37,6 +37,7 @@ var works = []struct {
 	{"latency", (*bench).latency},
 	{"pipelined", (*bench).pipelined},
 	{"cold", (*bench).coldStart},
+	{"launcher", (*bench).launcher},
 	{"idle", (*bench).idle},
 	{"tpch", (*bench).tpch},
 	{"checks-acme", (*bench).checksOfModels},

@@ -3,6 +3,7 @@
 package self
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -10,8 +11,14 @@ import (
 	"sync"
 )
 
-// Version is the module's version, or "devel".
+// A release sets these when it links, since its source may have no git metadata.
+var releaseVersion, releaseCommit string
+
+// Version is the release's or the module's version, or "devel".
 var Version = sync.OnceValue(func() string {
+	if releaseVersion != "" {
+		return releaseVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
@@ -27,7 +34,7 @@ func Commit() string {
 			}
 		}
 	}
-	return "unknown"
+	return cmp.Or(releaseCommit, "unknown")
 }
 
 // Command returns a command that runs this same binary. On Linux that works even after the file has
