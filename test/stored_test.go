@@ -14,8 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -33,8 +32,8 @@ const storedItems = `[[1,"tea","3.50","small",["hot",null],{"shelf":1,"room":"a"
 func TestWhatAReleaseStoredStillOpens(t *testing.T) {
 	t.Parallel()
 	// Other runs of this test on the machine need the same folder, and take turns.
-	turn := flock.New(filepath.Dir(storedRoot), flock.SetFlag(os.O_RDONLY))
-	must(t, turn.Lock())
+	turn, err := system.LockPath(t.Context(), filepath.Dir(storedRoot))
+	must(t, err)
 	defer turn.Close()
 
 	for name, check := range map[string]func(*world){

@@ -9,10 +9,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/signal"
-	"runtime"
+	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/console"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -91,7 +90,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []strin
 		warn("the link signs in once. Enter prints another, and Ctrl-C ends the console")
 	}
 	go func() {
-		signal.Ignore(syscall.SIGTTIN) // in the background, make the read fail and not suspend the console
+		system.FailBackgroundReads()
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan() && o.print(page.NewLink()) == nil; {
 		}
 	}()
@@ -131,12 +130,12 @@ func (o *consoleOptions) print(link string) error {
 }
 
 func openBrowser(link string) {
-	opener := "xdg-open"
-	if runtime.GOOS == "darwin" {
-		opener = "open"
+	opener := system.BrowserCommand
+	if chosen := os.Getenv("BROWSER"); chosen != "" {
+		opener = []string{chosen}
 	}
-	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), link)
-	browser.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that Ctrl-C does not close the browser
+	browser := exec.Command(opener[0], slices.Concat(opener[1:], []string{link})...)
+	system.Detach(browser) // so that Ctrl-C does not close the browser
 	err := tune.StartUntuned(browser)
 	if err == nil {
 		err = browser.Wait()

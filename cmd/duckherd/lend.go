@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
 	"github.com/duckherd/duckherd/persistence/branches"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
@@ -54,7 +54,7 @@ diff --since shows what the program did, and duckherd undo takes it back.`,
 			}
 			l.program = filepath.Base(args[0])
 		}
-		interrupted, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		interrupted, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, system.Terminate, system.HangUp)
 		defer stop()
 		if err := l.take(interrupted); interrupted.Err() != nil {
 			return exit{exitInterrupted, errors.New("interrupted before the database was lent")}
@@ -180,7 +180,7 @@ func (l loan) keep(ctx context.Context) {
 func runBorrower(borrower *exec.Cmd) (int, error) {
 	borrower.Stdin, borrower.Stdout, borrower.Stderr = os.Stdin, os.Stdout, os.Stderr
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, system.Terminate, system.HangUp)
 	if err := tune.StartUntuned(borrower); err != nil {
 		return 0, err
 	}
@@ -190,10 +190,5 @@ func runBorrower(borrower *exec.Cmd) (int, error) {
 		}
 	}()
 	_ = borrower.Wait() // its status is all there is to tell
-	const signalled = 128
-	status := borrower.ProcessState.Sys().(syscall.WaitStatus)
-	if status.Signaled() {
-		return signalled + int(status.Signal()), nil
-	}
-	return status.ExitStatus(), nil
+	return system.ExitStatus(borrower.ProcessState), nil
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/shell"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/forward"
 )
@@ -61,11 +61,11 @@ func runShell(ctx context.Context, s *settings.Settings, format string) error {
 	if !s.Gave("query-timeout") {
 		s.QueryTimeout = 0
 	}
-	ctx, stopListening := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stopListening := signal.NotifyContext(ctx, system.Terminate, system.HangUp)
 	defer stopListening()
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
-	signal.Ignore(syscall.SIGPIPE) // so that the session is closed, and a private daemon checkpoints
+	signal.Ignore(system.BrokenPipe) // so that the session is closed, and a private daemon checkpoints
 
 	if (s.Socket == "" || s.Standalone) && wantsPrivate(ctx, s) {
 		stop, err := startPrivate(s)

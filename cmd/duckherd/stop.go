@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
@@ -37,7 +37,7 @@ func stopCommand() *cobra.Command {
 
 		// The process takes a moment more to disappear, and stays if its parent does not reap it.
 		for range 40 {
-			if syscall.Kill(d.PID, 0) != nil {
+			if !system.Exists(d.PID) {
 				break
 			}
 			time.Sleep(5 * time.Millisecond)

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const activityFile = "activity"
@@ -79,7 +79,7 @@ func (f Folder) Use(ctx context.Context) error {
 		return err
 	}
 	err = f.Data().CopyFrom(database, filepath.Base(database), func(float64) error { return ctx.Err() })
-	return errors.Join(err, disk.Sync(string(f)))
+	return errors.Join(err, system.Sync(string(f)))
 }
 
 // Size is the room that the branch takes, with that of the database which it is yet to have.

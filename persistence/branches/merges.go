@@ -10,6 +10,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Merge is the note beside a snapshot that a merge has taken.
@@ -26,7 +27,7 @@ type Merge struct {
 
 // Merge returns the snapshot's note, if it has one.
 func (s Snapshot) Merge() (m Merge, noted bool) {
-	content, err := os.ReadFile(filepath.Join(string(s), "merge.json"))
+	content, err := system.ReadFile(filepath.Join(string(s), "merge.json"))
 	return m, err == nil && json.Unmarshal(content, &m) == nil
 }
 

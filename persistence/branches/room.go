@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // SuitTheDisk is the [Store.Limit] of a quarter of the disk.
@@ -39,11 +39,7 @@ func (s Store) limit() int64 {
 	if s.Limit != SuitTheDisk {
 		return s.Limit
 	}
-	var disk unix.Statfs_t
-	for dir := s.Dir; unix.Statfs(dir, &disk) != nil && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-	}
-	return int64(disk.Blocks) * int64(disk.Bsize) / 4 //nolint:unconvert // their types differ between systems
+	return system.DiskSize(s.Dir) / 4
 }
 
 // MakeRoom returns an error unless so many more bytes fit within the limit. It

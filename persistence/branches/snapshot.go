@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // LogEndings name a database's write-ahead log, and the one that it has during a checkpoint.
@@ -42,7 +43,7 @@ func (s Snapshot) CopyFrom(database, name string, progress func(percent float64)
 		return err
 	}
 	for _, ending := range append([]string{""}, LogEndings...) {
-		source, err := os.Open(database + ending)
+		source, err := system.Open(database + ending)
 		if ending != "" && errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -56,17 +57,17 @@ func (s Snapshot) CopyFrom(database, name string, progress func(percent float64)
 	if err := syncAll(draft); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(s.Files()), os.Rename(draft, s.Files()), disk.Sync(string(s)))
+	return errors.Join(os.RemoveAll(s.Files()), system.Rename(draft, s.Files()), system.Sync(string(s)))
 }
 
 // Sync makes the snapshot durable.
 func (s Snapshot) Sync() error {
-	return errors.Join(syncAll(s.Files()), disk.Sync(string(s)), disk.Sync(filepath.Dir(string(s))))
+	return errors.Join(syncAll(s.Files()), system.Sync(string(s)), system.Sync(filepath.Dir(string(s))))
 }
 
 func syncAll(dir string) (err error) {
 	for _, path := range append(within(dir), dir) {
-		err = errors.Join(err, disk.Sync(path))
+		err = errors.Join(err, system.Sync(path))
 	}
 	return err
 }

@@ -30,11 +30,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // format must grow when an older version would misread the folder.
@@ -104,7 +103,7 @@ func (s Store) entry(name string, owner identity.Principal) string {
 }
 
 func read(path string) (b Branch, err error) {
-	content, err := os.ReadFile(path)
+	content, err := system.ReadFile(path)
 	if err != nil {
 		return b, err
 	}
@@ -179,7 +178,7 @@ func (s Store) Publish(b Branch) error {
 	}
 	err := os.Link(draft, entry)
 	if !errors.Is(err, fs.ErrExist) {
-		return cmp.Or(err, disk.Sync(filepath.Dir(entry)))
+		return cmp.Or(err, system.Sync(filepath.Dir(entry)))
 	}
 	if other, _ := read(entry); other.ID != b.ID { // or an engine that died has published it
 		return Exists(b.Name)
@@ -193,7 +192,7 @@ func (s Store) Unpublish(b Branch) error {
 	if err := os.Remove(entry); err != nil {
 		return err
 	}
-	return disk.Sync(filepath.Dir(entry))
+	return system.Sync(filepath.Dir(entry))
 }
 
 // IsPublished reports whether the branch of an id exists.
@@ -215,6 +214,7 @@ func (s Store) Draft(ctx context.Context) (dir string, release func(), err error
 	return dir, func() {
 		_ = os.RemoveAll(dir) // or a later sweep does
 		unlock()
+		_ = os.Remove(dir) // Windows may have kept it for its open lock
 	}, nil
 }
 
@@ -233,22 +233,24 @@ func (s Store) Sweep() {
 				_ = os.RemoveAll(dir) // the next sweep tries again
 			}
 			unlock()
+			_ = os.Remove(dir) // if it is empty: Windows may have kept it for its open lock
 		}
 	}
 }
 
 // Lock makes a folder if need be, and waits for its lock.
 func Lock(ctx context.Context, dir string) (unlock func(), err error) {
-	const retryEvery = 10 * time.Millisecond
 	for {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
-		lock := flock.New(filepath.Join(dir, lockFile))
-		if _, err := lock.TryLockContext(ctx, retryEvery); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		lock, err := system.LockPath(ctx, filepath.Join(dir, lockFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		if _, err := os.Stat(lock.Path()); err == nil && lock.Locked() {
+		if _, err := os.Stat(lock.Name()); err == nil {
 			return func() { _ = lock.Close() }, nil
 		}
 		_ = lock.Close() // a sweep has removed the folder meanwhile
@@ -257,9 +259,8 @@ func Lock(ctx context.Context, dir string) (unlock func(), err error) {
 
 // TryLock takes the lock of a folder that exists, if that is free.
 func TryLock(dir string) (unlock func(), free bool) {
-	lock := flock.New(filepath.Join(dir, lockFile))
-	free, _ = lock.TryLock() // one that cannot be had is not free
-	return func() { _ = lock.Close() }, free
+	lock, err := system.TryLockPath(filepath.Join(dir, lockFile)) // one that cannot be had is not free
+	return func() { _ = lock.Close() }, err == nil
 }
 
 // within returns the paths in a folder, by name. One that cannot be read has none.

@@ -5,14 +5,16 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // CreateOwn makes a new file that is not [Abandoned] while it is open. Several
 // engines that only read a database may share one state folder.
 func CreateOwn(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := system.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
-		_ = TryLock(file) // a file system may have no locks
+		_ = system.TryLock(file) // a file system may have no locks
 	}
 	return file, err
 }
@@ -22,10 +24,10 @@ func Abandoned(dir string) iter.Seq[*os.File] {
 	return func(yield func(*os.File) bool) {
 		entries, _ := os.ReadDir(dir) // without the folder there are none
 		for _, entry := range entries {
-			file, err := os.OpenFile(filepath.Join(dir, entry.Name()), os.O_RDWR, 0)
+			file, err := system.OpenFile(filepath.Join(dir, entry.Name()), os.O_RDWR, 0)
 			switch {
 			case err != nil:
-			case errors.Is(TryLock(file), ErrLocked):
+			case errors.Is(system.TryLock(file), system.ErrLocked):
 				_ = file.Close()
 			case !yield(file):
 				return

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // copyStep is how much is copied between two reports of progress.
@@ -16,12 +18,12 @@ func Copy(path string, source *os.File, progress func(percent float64) error) (e
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm()|0o600)
+	file, err := system.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm()|0o600)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	if clone(file, source) == nil {
+	if system.Clone(file, source) == nil {
 		return nil
 	}
 	for at := int64(0); at < info.Size() && err == nil; at += copyStep {
@@ -32,7 +34,12 @@ func Copy(path string, source *os.File, progress func(percent float64) error) (e
 	return err
 }
 
-func copyByReading(to, from *os.File, at, length int64) error {
-	_, err := io.CopyBuffer(io.NewOffsetWriter(to, at), io.NewSectionReader(from, at, length), make([]byte, 1<<20))
+func copyRange(to, from *os.File, at, length int64) error {
+	done := system.CopyInKernel(to, from, at, length)
+	if done == length {
+		return nil
+	}
+	rest := io.NewSectionReader(from, at+done, length-done)
+	_, err := io.CopyBuffer(io.NewOffsetWriter(to, at+done), rest, make([]byte, 1<<20))
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // ReadWithin reads a regular file of at most limit bytes. Its errors leave it to the caller to name the file.
@@ -12,7 +14,7 @@ func ReadWithin(path string, limit int) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	file, err := os.Open(path)
+	file, err := system.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}

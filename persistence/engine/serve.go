@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/backend"
@@ -16,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb"
 	"github.com/duckherd/duckherd/persistence/engine/internal/trino"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Version returns the version of the DuckDB that is linked in.
@@ -26,7 +26,7 @@ const shrinkAfter = time.Second
 
 // server serves one daemon over one link.
 type server struct {
-	link    net.Conn
+	link    system.Link
 	sending sync.Mutex
 
 	backend backend.Backend
@@ -40,14 +40,12 @@ type server struct {
 // itself, because threads inside DuckDB cannot be made to return.
 func Serve() error {
 	// A service manager signals every process; the daemon decides when this one ends.
-	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(os.Interrupt, system.Terminate, system.HangUp)
 
-	file := os.NewFile(link.EngineFD, "link")
-	conn, err := net.FileConn(file)
+	conn, err := system.ParentLink()
 	if err != nil {
 		return fmt.Errorf("the engine can only be started by a daemon: %w", err)
 	}
-	_ = file.Close()
 
 	s := &server{link: conn, work: make(chan *backend.Job)}
 	s.shrink = time.AfterFunc(shrinkAfter, s.shrinkIfIdle)
@@ -82,7 +80,7 @@ func (s *server) dispatch(frame link.Frame) {
 }
 
 func (s *server) open(config link.Config) {
-	if crashes, err := os.Create(config.CrashFile()); err == nil {
+	if crashes, err := system.OpenFile(config.CrashFile(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err == nil {
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
 		_ = crashes.Close()
 	}

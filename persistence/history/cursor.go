@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // blockRows is how many rows are read at once. They fit the processor's cache.
@@ -105,14 +106,14 @@ func (c *cursor) openNext() {
 		return
 	}
 	var err error
-	if g.calls, err = os.Open(g.segment.calls()); err != nil {
+	if g.calls, err = system.Open(g.segment.calls()); err != nil {
 		if !isAbsent(err) { // or it has just expired
 			c.fail(g.segment, err)
 		}
 		return
 	}
 	c.open = append(c.open, g)
-	if g.index, err = os.Open(g.segment.index()); err == nil {
+	if g.index, err = system.Open(g.segment.index()); err == nil {
 		c.unread, err = g.index.Seek(0, io.SeekEnd)
 		c.unread -= c.unread % rowSize // another daemon may be appending
 	}

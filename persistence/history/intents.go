@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,10 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -38,8 +38,7 @@ type intents struct {
 // intentsFile is locked for as long as its daemon lives.
 type intentsFile struct {
 	*os.File
-	lock *flock.Flock
-	end  int64
+	end int64
 	// users counts its open calls, and one more while it is current.
 	users int
 }
@@ -71,7 +70,7 @@ func (s *Store) writeIntent(id op.ID, line []byte) error {
 	if _, err := file.WriteAt(line, offset); err != nil {
 		return err
 	}
-	return syncData(file.File)
+	return system.SyncData(file.File)
 }
 
 // reserve finds the place of a call's line. It returns no file if the call has ended meanwhile.
@@ -99,11 +98,11 @@ func (s *Store) reserve(id op.ID, length int64) (file *intentsFile, offset int64
 
 func (s *Store) createIntents() (*intentsFile, error) {
 	path := filepath.Join(s.dir, fmt.Sprintf("%019d%s", time.Now().UnixNano(), intentsExtension))
-	file := &intentsFile{lock: flock.New(path), users: 1}
+	file := &intentsFile{users: 1}
 	// Whoever settles orphans holds the folder's lock, and so cannot take this for one.
 	err := s.locked(func() (err error) {
-		if file.File, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			err = file.lock.Lock()
+		if file.File, err = system.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			err = system.Lock(file.File)
 		}
 		return err
 	})
@@ -120,7 +119,7 @@ func (s *Store) createIntents() (*intentsFile, error) {
 }
 
 func (f *intentsFile) remove() {
-	_, _, _ = os.Remove(f.Name()), f.Close(), f.lock.Close() // what is left is an orphan with nothing to settle
+	_, _ = os.Remove(f.Name()), f.Close() // what is left is an orphan with nothing to settle
 }
 
 // retire makes next the current file. Its caller holds writing.
@@ -171,12 +170,15 @@ func (s *Store) settleOrphans() error {
 			continue
 		}
 		path := filepath.Join(s.dir, file.Name())
-		lock, isOrphan := flock.New(path, flock.SetFlag(os.O_RDONLY)), false
-		defer lock.Close()
-		if s.locked(func() (err error) { isOrphan, err = lock.TryLock(); return err }) != nil || !isOrphan {
+		orphan, err := system.Open(path)
+		if err != nil {
 			continue
 		}
-		lines, err := os.ReadFile(path)
+		defer orphan.Close()
+		if s.locked(func() error { return system.TryLock(orphan) }) != nil {
+			continue
+		}
+		lines, err := io.ReadAll(orphan)
 		if err != nil {
 			return err
 		}

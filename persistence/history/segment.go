@@ -15,7 +15,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -113,7 +113,7 @@ func (g segment) append(entries []task.Entry) error {
 }
 
 func writeAt(path string, data []byte, offset int64) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := system.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func writeAt(path string, data []byte, offset int64) error {
 // syncFiles makes files and folders durable, unless they have gone.
 func syncFiles(paths ...string) error {
 	for _, path := range paths {
-		if err := disk.Sync(path); err != nil && !isAbsent(err) {
+		if err := system.Sync(path); err != nil && !isAbsent(err) {
 			return err
 		}
 	}
@@ -152,8 +152,8 @@ func readLine(calls *os.File, r *row) (entry task.Entry, length int64, err error
 // the middle of an append leaves it otherwise.
 func (g segment) endsWell() bool {
 	rowsEnd := sizeOf(g.index())
-	index, indexErr := os.Open(g.index())
-	calls, callsErr := os.Open(g.calls())
+	index, indexErr := system.Open(g.index())
+	calls, callsErr := system.Open(g.calls())
 	defer index.Close()
 	defer calls.Close()
 	if indexErr != nil || callsErr != nil || rowsEnd == 0 {

@@ -174,7 +174,7 @@ func die(s *Store) {
 	s.flushing.Lock()
 	s.closed = true
 	s.flushing.Unlock()
-	_ = s.intents.current.lock.Close()
+	_ = s.intents.current.Close()
 }
 
 func TestAWriteWhoseDaemonDiedIsSettledOnce(t *testing.T) {
@@ -194,7 +194,7 @@ func TestAWriteWhoseDaemonDiedIsSettledOnce(t *testing.T) {
 	neighbour.Close()
 
 	for _, f := range s.intents.open[landed.Record.ID] {
-		must(t, f.lock.Close())
+		_ = f.Close() // it may be there twice
 	}
 	die(s)
 	for range 2 {

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"hash/crc32"
 	"math"
-	"os"
 	"slices"
 	"sort"
 
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // summary lets a search pass over a full segment without reading its index.
@@ -31,7 +31,7 @@ func (g segment) summaryPath() string { return g.path + summaryExtension }
 
 // summarize writes the summary of a segment whose index is sound.
 func (g segment) summarize() error {
-	rows, err := os.ReadFile(g.index())
+	rows, err := system.ReadFile(g.index())
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (g segment) summarize() error {
 
 // readSummary reads a segment's summary into buffer, unless it has none that holds.
 func (g segment) readSummary(buffer *bytes.Buffer) (_ summary, ok bool) {
-	file, err := os.Open(g.summaryPath())
+	file, err := system.Open(g.summaryPath())
 	if err != nil {
 		return summary{}, false
 	}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,18 +10,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // locked calls change while nobody else, in any daemon, changes the segments.
 func (s *Store) locked(change func() error) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	lock := flock.New(filepath.Join(s.dir, "lock"))
-	if err := s.inFolder(func() error { return s.acquire(lock) }); err != nil {
+	waiting, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	var lock *os.File
+	err := s.inFolder(func() (err error) {
+		lock, err = system.LockPath(waiting, filepath.Join(s.dir, "lock"))
+		return err
+	})
+	if errors.Is(err, system.ErrLocked) {
+		return errors.New(s.dir + " is held by another duckherd on this database (see duckherd status)")
+	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
@@ -38,22 +46,13 @@ func (s *Store) Began() time.Time {
 // lockWait keeps a frozen daemon from holding up another.
 const lockWait = 2 * time.Second
 
-func (s *Store) acquire(lock *flock.Flock) error {
-	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if locked, err := lock.TryLock(); locked || err != nil {
-			return err
-		}
-	}
-	return errors.New(s.dir + " is held by another duckherd on this database (see duckherd status)")
-}
-
 // inFolder calls create, which makes a file in the folder, and makes that first if need be.
 func (s *Store) inFolder(create func() error) error {
 	if create() == nil {
 		return nil
 	}
 	if info, err := os.Stat(s.dir); err == nil && !info.IsDir() {
-		s.setAside(s.dir, os.Rename)
+		s.setAside(s.dir, system.Rename)
 	}
 	if os.Mkdir(s.dir, 0o700) == nil {
 		_ = syncFiles(filepath.Dir(s.dir)) // create reports a disk that fails
@@ -69,7 +68,7 @@ func (s *Store) setAside(path string, move func(from, to string) error) {
 
 // rebuild writes a segment afresh, from the lines that can be read and that keep accepts.
 func (s *Store) rebuild(g segment, keep func(*task.Entry) bool) error {
-	old, err := os.ReadFile(g.calls())
+	old, err := system.ReadFile(g.calls())
 	info, statErr := os.Stat(g.calls())
 	if err := errors.Join(err, statErr); err != nil {
 		return err
@@ -191,7 +190,7 @@ func (s *Store) shrink(all []segment) error {
 }
 
 func (g segment) hasReads() bool {
-	rows, _ := os.ReadFile(g.index()) // tidy has just repaired it
+	rows, _ := system.ReadFile(g.index()) // tidy has just repaired it
 	for r := range slices.Chunk(rows, rowSize) {
 		if len(r) == rowSize && (*row)(r).kind() == readRow {
 			return true

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // abandonedWait is how long a transaction has to end once its file has been abandoned.
@@ -22,7 +24,7 @@ type file struct {
 	*bolt.DB
 	path string
 	// seen is the file as it was last checked. It only ever grows.
-	seen os.FileInfo
+	seen system.Info
 
 	usable context.Context
 	giveUp context.CancelCauseFunc
@@ -38,7 +40,7 @@ func openFile(path string, options *bolt.Options) (*file, error) {
 		return nil, err
 	}
 	f := &file{DB: db, path: path}
-	if f.seen, err = os.Stat(path); err != nil {
+	if f.seen, err = system.Stat(path); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	f.usable, f.giveUp = context.WithCancelCause(context.Background())
@@ -47,9 +49,9 @@ func openFile(path string, options *bolt.Options) (*file, error) {
 
 // check says why the file can no longer be used, or returns nil.
 func (f *file) check() error {
-	now, err := os.Stat(f.path)
+	now, err := system.Stat(f.path)
 	switch {
-	case errors.Is(err, os.ErrNotExist), err == nil && !os.SameFile(now, f.seen):
+	case errors.Is(err, os.ErrNotExist), err == nil && !os.SameFile(now.FileInfo, f.seen.FileInfo):
 		return errReplaced
 	case err != nil: // the open file still works
 	case now.Size() < f.seen.Size():

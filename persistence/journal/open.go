@@ -15,7 +15,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Options are a journal's settings.
@@ -82,7 +82,7 @@ func (j *Journal) open(create bool) (*file, error) {
 		aside := fmt.Sprintf("%s.damaged-%s", j.path, time.Now().UTC().Format("20060102T150405.000000000"))
 		j.log.Error("the task journal is damaged: it is set aside, and its tasks are no longer served", "file", aside,
 			"error", err)
-		if err = os.Rename(j.path, aside); err == nil {
+		if err = system.Rename(j.path, aside); err == nil {
 			err = fs.ErrNotExist
 		}
 	}
@@ -130,7 +130,7 @@ func (j *Journal) create() error {
 	if err := os.Link(draft, j.path); err != nil { // unlike a rename, it never replaces another daemon's
 		return err
 	}
-	return disk.Sync(filepath.Dir(j.path))
+	return system.Sync(filepath.Dir(j.path))
 }
 
 // openToWrite opens the file, and ends the tasks that a dead daemon left running.

@@ -6,10 +6,11 @@ import (
 	"os"
 	"runtime/debug"
 	"strconv"
-	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // inspect checks the whole file for damage, without changing it.
@@ -23,7 +24,7 @@ func (j *Journal) inspect() error {
 	}
 	return recoverDamage(func() error {
 		db, err := bolt.Open(j.path, 0o600, &bolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockWait})
-		if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, bolterrors.ErrTimeout) {
+		if system.IsOwnError(err) || errors.Is(err, bolterrors.ErrTimeout) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", errDamaged, err)

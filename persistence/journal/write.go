@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
-	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // reserveBytes of disk space are held in a file. When the disk fills, that file is deleted, so that
@@ -93,8 +92,7 @@ func (j *Journal) update(db *file, change func(buckets) error) error {
 
 func diskIsFull(err error) bool {
 	// bbolt passes on some errors only as text.
-	return err != nil && (strings.Contains(err.Error(), syscall.ENOSPC.Error()) ||
-		strings.Contains(err.Error(), syscall.EDQUOT.Error()))
+	return err != nil && system.DiskFull.IsNamedIn(err.Error())
 }
 
 func withBuckets(use func(buckets) error) func(*bolt.Tx) error {

@@ -1,7 +1,7 @@
 // Package link is the daemon's end of the engine: it starts the process,
 // exchanges frames with it, and kills it.
 //
-// Both ends are the same binary, so the frames carry no version.
+// Both ends are the same binary, even after an upgrade, so the frames carry no version.
 package link
 
 import (

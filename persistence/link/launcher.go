@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"os"
 	"os/exec"
 	"runtime"
 	"sync"
@@ -14,16 +13,14 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/internal/ledger"
 	"github.com/duckherd/duckherd/persistence/internal/stage"
+	"github.com/duckherd/duckherd/persistence/system"
 )
-
-// EngineFD is the engine's end of the link. It is not stdout, to which DuckDB may print.
-const EngineFD = 3
 
 // Launcher starts one engine after another, and carries over what each must
 // restore. Start may be called again only after the last engine has reported
 // its exit, which is what makes a lock unnecessary.
 type Launcher struct {
-	command func() *exec.Cmd
+	command func() (*exec.Cmd, error)
 	log     *slog.Logger
 	config  Config
 	ledger  ledger.Ledger
@@ -51,7 +48,7 @@ type Launcher struct {
 }
 
 // NewLauncher returns a launcher of the engines that command makes. remote is nil for DuckDB.
-func NewLauncher(command func() *exec.Cmd, config Config, remote Remote, log *slog.Logger) *Launcher {
+func NewLauncher(command func() (*exec.Cmd, error), config Config, remote Remote, log *slog.Logger) *Launcher {
 	return &Launcher{
 		command: command, config: config, remote: remote, log: log,
 		ledger: config.Ledger(), stages: stage.Area{Notes: config.StageNotes()},
@@ -84,28 +81,11 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 		return nil, l.initFailure
 	}
 	l.tidyUp()
-	conn, theirs, err := socketPair()
+	cmd, err := l.command()
 	if err != nil {
-		return nil, fmt.Errorf("cannot make the engine's link: %w", err)
+		return nil, fmt.Errorf("cannot start the engine: %w", err)
 	}
-	defer theirs.Close()
-
-	// SQL that names /dev/stdin or /dev/stdout must fail. On /dev/null it would
-	// find no rows, or lose them, without a word.
-	unusable, err := loneSocket()
-	if err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("cannot make the engine's standard streams: %w", err)
-	}
-	defer unusable.Close()
-
-	cmd := l.command()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = unusable, unusable, unusable
-	cmd.ExtraFiles = []*os.File{theirs}
-	cmd.SysProcAttr = childAttributes()
-	p := &Process{
-		cmd: cmd, conn: conn, database: l.config.Database, workDir: l.config.WorkDir, wake: make(chan struct{}, 1),
-	}
+	p := &Process{cmd: cmd, database: l.config.Database, workDir: l.config.WorkDir, wake: make(chan struct{}, 1)}
 	config := l.config
 	config.ReadWrite, config.MustExist = readWrite, l.mustExist.Load()
 	if l.main != nil {
@@ -122,7 +102,8 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 		// so that thread is held for as long as the engine lives.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := cmd.Start()
+		var err error
+		p.conn, err = system.StartChild(cmd)
 		started <- err
 		if err != nil {
 			return
@@ -133,7 +114,6 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 		report(<-exited)
 	}()
 	if err := <-started; err != nil {
-		_ = conn.Close()
 		return nil, fmt.Errorf("cannot start the engine: %w", err)
 	}
 	go p.write()

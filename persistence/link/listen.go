@@ -7,6 +7,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // listen passes on all that an engine says, and then waits for its death.
@@ -49,7 +50,7 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 		}
 	}
 	exit.How = p.reap()
-	exit.Killed = p.wasKilled()
+	exit.Killed = system.WasKilled(p.cmd.ProcessState)
 	exit.Settlement = l.settle(atGate, report)
 	if lastWords == "" {
 		lastWords = l.crashReport()
@@ -92,7 +93,7 @@ func (f *Frame) event() task.Event {
 // crashReport logs what the Go runtime wrote as the engine died, and returns
 // its first line.
 func (l *Launcher) crashReport() string {
-	report, err := os.ReadFile(l.config.CrashFile())
+	report, err := system.ReadFile(l.config.CrashFile())
 	_ = os.Remove(l.config.CrashFile())
 	if err != nil || len(report) == 0 {
 		return ""

@@ -1,23 +1,19 @@
 package link
 
 import (
-	"errors"
-	"net"
 	"os/exec"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
-
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Process is one engine. No method blocks, even if the engine is frozen.
 type Process struct {
 	cmd  *exec.Cmd
-	conn net.Conn
+	conn system.Link
 	// database and workDir are where its logs are.
 	database, workDir string
 	demoted           atomic.Bool
@@ -49,21 +45,15 @@ func (p *Process) Close() { p.send(Frame{Kind: Close}) }
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()
 	if p.demoted.Swap(false) {
-		go hastenExit(p.PID())
+		go system.HastenExit(p.PID())
 	}
 }
 
 // PID is the engine's process id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// RSS is the engine's resident memory in bytes, or 0 if it cannot be read.
-func (p *Process) RSS() int64 {
-	memory, err := (&process.Process{Pid: int32(p.PID())}).MemoryInfo()
-	if err != nil {
-		return 0
-	}
-	return int64(memory.RSS)
-}
+// RSS is the engine's memory in bytes, or 0 if it cannot be read.
+func (p *Process) RSS() int64 { return system.Memory(p.PID()) }
 
 func (p *Process) send(frame Frame) {
 	p.mu.Lock()
@@ -94,11 +84,10 @@ func (p *Process) write() {
 }
 
 // heardUntil is [task.EngineExited.HeardUntil] of a link that has just ended with an error.
-// The kernel resets a link that is closed with input unread.
 func (p *Process) heardUntil(end error) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if errors.Is(end, syscall.ECONNRESET) || p.undelivered || len(p.outbox) > 0 {
+	if p.conn.LeftUnread(end) || p.undelivered || len(p.outbox) > 0 {
 		return p.sent[0]
 	}
 	return p.sent[1]

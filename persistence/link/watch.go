@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/duckherd/duckherd/actors/op"
 )
@@ -33,10 +32,4 @@ func (p *Process) WALSize() (size int64) {
 		}
 	}
 	return size
-}
-
-// wasKilled reports whether an engine that has been reaped died of SIGKILL.
-func (p *Process) wasKilled() bool {
-	status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL
 }

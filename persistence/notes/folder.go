@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +16,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Folder is the real path of a folder of notes. Several processes may use it at once.
@@ -33,7 +34,7 @@ func (f Folder) Create() error {
 		return nil
 	}
 	err := os.WriteFile(marker, []byte(markerText), 0o600)
-	isReadOnly := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) // to SQL as well
+	isReadOnly := errors.Is(err, fs.ErrPermission) || system.ReadOnlyDisk.Caused(err) // to SQL as well
 	if err != nil && !isReadOnly {
 		return fmt.Errorf("the folder of notes cannot be written: %w", err)
 	}
@@ -45,18 +46,15 @@ func (f Folder) change(earlier *Contents, edit func(*Contents) error) error {
 	if err := f.Create(); err != nil {
 		return err
 	}
-	dir, err := os.Open(string(f))
+	lock, err := system.LockPath(context.Background(), string(f))
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	if err := disk.Lock(dir); err != nil {
-		return err
-	}
+	defer lock.Close()
 	if err := edit(f.Read(earlier)); err != nil {
 		return err
 	}
-	return dir.Sync()
+	return system.Sync(string(f))
 }
 
 func (f Folder) write(n *Note) error {

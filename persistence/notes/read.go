@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Contents is what a folder held at one time. It never changes.
@@ -24,7 +25,7 @@ type Contents struct {
 
 // file is what was read from one, and how it looked before that.
 type file struct {
-	info fs.FileInfo
+	info system.Info
 	note *Note
 	err  error
 }
@@ -43,7 +44,7 @@ func (f Folder) Read(earlier *Contents) *Contents {
 		if !isNote || strings.HasPrefix(entry.Name(), ".") || strings.EqualFold(id, "README") {
 			continue
 		}
-		info, err := entry.Info()
+		info, err := system.Lstat(filepath.Join(string(f), entry.Name()))
 		if err != nil {
 			continue // it has just been removed
 		}
@@ -68,12 +69,12 @@ func (f Folder) Read(earlier *Contents) *Contents {
 	return now
 }
 
-func isUnchanged(before, now fs.FileInfo) bool {
-	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime()) &&
+func isUnchanged(before, now system.Info) bool {
+	return before.Inode == now.Inode && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime()) &&
 		before.Mode() == now.Mode()
 }
 
-func (f Folder) readFile(id string, info fs.FileInfo) file {
+func (f Folder) readFile(id string, info system.Info) file {
 	if !info.Mode().IsRegular() { // a link could lead to a file that SQL may write
 		return file{info: info, err: errors.New("it is a link or a folder, and not a plain file")}
 	}

@@ -3,6 +3,7 @@ package trino
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,7 +15,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -61,17 +62,17 @@ func (n notes) open(first note) (_ *noteFile, err error) {
 		return nil, err
 	}
 	// The file is moved into place only once it is locked, so that it never looks like an orphan.
-	file, err := os.CreateTemp(n.dir, "new")
+	file, err := system.OpenFile(filepath.Join(n.dir, "new"+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	f := &noteFile{note: first, notes: n, file: file, path: filepath.Join(n.running(), string(name))}
-	err = errors.Join(disk.Lock(file), f.append())
+	err = errors.Join(system.Lock(file), f.append())
 	if err == nil {
-		err = os.Rename(file.Name(), f.path)
+		err = system.Rename(file.Name(), f.path)
 	}
 	if err == nil && first.Write != nil {
-		err = errors.Join(file.Sync(), disk.Sync(n.running()))
+		err = errors.Join(file.Sync(), system.Sync(n.running()))
 	}
 	if err != nil {
 		_, _ = file.Close(), os.Remove(file.Name())
@@ -95,7 +96,7 @@ func (f *noteFile) close(ended bool) {
 		_ = os.Remove(f.path)
 	case ended:
 		_ = os.MkdirAll(f.notes.ended(), 0o700)
-		_ = os.Rename(f.path, filepath.Join(f.notes.ended(), filepath.Base(f.path)))
+		_ = system.Rename(f.path, filepath.Join(f.notes.ended(), filepath.Base(f.path)))
 	}
 	_ = f.file.Close()
 	if !ended {
@@ -114,13 +115,13 @@ func (f *noteFile) replaceBy(next *noteFile) {
 	_ = f.file.Close()
 }
 
-// adopt locks and reads a note. It fails with [disk.ErrLocked] for one that a process holds.
+// adopt locks and reads a note. It fails with [system.ErrLocked] for one that a process holds.
 func (n notes) adopt(path string) (*noteFile, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
+	file, err := system.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return nil, err
 	}
-	if err := disk.TryLock(file); err != nil {
+	if err := system.TryLock(file); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
@@ -222,7 +223,7 @@ func (c *Cluster) Lookup(call op.ID, _ time.Time) task.Landing {
 				return f.landing()
 			}
 		}
-		if !errors.Is(err, disk.ErrLocked) || !pause(ctx, retryEvery/4) { // a sweep may hold the lock
+		if !errors.Is(err, system.ErrLocked) || !pause(ctx, retryEvery/4) { // a sweep may hold the lock
 			return peek(filepath.Join(c.notes.running(), name)).landing()
 		}
 	}
@@ -230,7 +231,7 @@ func (c *Cluster) Lookup(call op.ID, _ time.Time) task.Landing {
 
 // peek returns the first line of a note that another process has locked. That line has no outcome.
 func peek(path string) (first note) {
-	content, _ := os.ReadFile(path) // without it nothing is known
+	content, _ := system.ReadFile(path) // without it nothing is known
 	_ = json.NewDecoder(bytes.NewReader(content)).Decode(&first)
 	return first
 }

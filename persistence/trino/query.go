@@ -3,19 +3,18 @@ package trino
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -251,7 +250,7 @@ func (q *Query) stop(ctx context.Context) (ended bool) {
 		switch err = q.fetchPage(ctx); {
 		case isForgotten(err):
 			return true
-		case errors.Is(err, syscall.ECONNREFUSED), err != nil && !pause(ctx, retryEvery):
+		case system.Refused.Caused(err), err != nil && !pause(ctx, retryEvery):
 			return false
 		}
 	}

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -32,7 +31,7 @@ type Keyring struct {
 	KeyringConfig
 
 	mu     sync.Mutex
-	loaded stamp
+	loaded system.Stamp
 	byHash map[string]key
 	// unreadable is why the file could not be read. While it is set, no token is accepted.
 	unreadable error
@@ -41,13 +40,6 @@ type Keyring struct {
 type key struct {
 	Identity
 	revoke context.CancelFunc
-}
-
-// stamp identifies one version of the file. It changes when the file is replaced or written.
-type stamp struct {
-	inode   uint64
-	size    int64
-	changed unix.Timespec
 }
 
 // NewKeyring follows the store until stop is closed.
@@ -93,9 +85,7 @@ func (k *Keyring) verify(secret string) (Identity, error) {
 func (k *Keyring) current() (map[string]key, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	var info unix.Stat_t
-	_ = unix.Stat(string(k.Store), &info) // a missing file has the zero stamp, and no tokens
-	if now := (stamp{info.Ino, info.Size, info.Ctim}); now != k.loaded || k.unreadable != nil {
+	if now := system.StampOf(string(k.Store)); now != k.loaded || k.unreadable != nil {
 		k.loaded = now
 		k.load()
 	}

@@ -1,22 +1,21 @@
 package auth
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/gofrs/flock"
-
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -115,7 +114,7 @@ func (s Store) List(database string) ([]Token, error) {
 }
 
 func (s Store) read() ([]storedToken, error) {
-	content, err := os.ReadFile(string(s))
+	content, err := system.ReadFile(string(s))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -132,8 +131,8 @@ func (s Store) read() ([]storedToken, error) {
 }
 
 func (s Store) update(change func([]storedToken) ([]storedToken, error)) error {
-	lock := flock.New(string(s) + ".lock")
-	if err := lock.Lock(); err != nil {
+	lock, err := system.LockPath(context.Background(), string(s)+".lock")
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

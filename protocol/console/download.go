@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -65,7 +65,7 @@ func (c *Console) exported(r *http.Request) string {
 
 func (c *Console) download(w http.ResponseWriter, r *http.Request) {
 	// Neither a link nor a pipe that has taken the file's place is read.
-	file, err := os.OpenFile(c.exported(r), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := system.OpenFile(c.exported(r), os.O_RDONLY|system.NoFollow|system.NoWait, 0)
 	var info os.FileInfo
 	if err == nil {
 		defer file.Close()

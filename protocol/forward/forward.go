@@ -15,12 +15,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/mcp"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -28,7 +28,7 @@ import (
 
 // Join connects to the daemon. It is given the parameters of the session's
 // initialize, once there has been one.
-type Join func(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error)
+type Join func(ctx context.Context, initialize json.RawMessage) (system.Conn, error)
 
 // Forwarder serves one host.
 type Forwarder struct {

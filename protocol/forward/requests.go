@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/mcp"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -53,9 +53,9 @@ type link struct {
 	open map[string]*request
 }
 
-func newLink(conn *net.UnixConn, ping func(*link)) *link {
+func newLink(conn system.Conn, ping func(*link)) *link {
 	l := &link{out: bufio.NewWriter(conn), open: map[string]*request{}}
-	l.conn = &watchdog{UnixConn: conn, waiting: l.waiting, ping: func() { ping(l) }}
+	l.conn = &watchdog{Conn: conn, waiting: l.waiting, ping: func() { ping(l) }}
 	return l
 }
 
@@ -135,7 +135,7 @@ func (l *link) close() []*request {
 	defer l.mu.Unlock()
 	open := l.open
 	l.open = nil
-	if l.conn.abandoned.Load() && !shutdownKeepsInput { // the notice of a commit may have been discarded
+	if !l.conn.KeptInput() { // the notice of a commit may have been discarded
 		for _, r := range open {
 			if !mcp.Repeatable(r.Message) {
 				r.atStake.Outcome = op.Unknown

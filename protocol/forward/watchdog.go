@@ -2,11 +2,11 @@ package forward
 
 import (
 	"errors"
-	"net"
 	"os"
-	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -15,14 +15,11 @@ const (
 	silence = 4 * time.Second
 	// lastRead is how long an abandoned connection must be empty before it is shut.
 	lastRead = 10 * time.Millisecond
-	// shutdownKeepsInput is true if shutting a socket for reading keeps data that has just arrived. macOS
-	// discards that data.
-	shutdownKeepsInput = runtime.GOOS == "linux"
 )
 
 // watchdog is a connection that ends if the daemon freezes. A frozen daemon cannot enforce its own deadlines.
 type watchdog struct {
-	*net.UnixConn
+	system.Conn
 	// waiting reports whether the daemon owes an answer.
 	waiting func() bool
 	// ping asks it for a sign of life, and may block.
@@ -38,7 +35,7 @@ func (w *watchdog) Read(p []byte) (int, error) {
 		if abandoned {
 			_ = w.SetReadDeadline(time.Now().Add(lastRead))
 		}
-		n, err := w.UnixConn.Read(p)
+		n, err := w.Conn.Read(p)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/toolsfile"
 )
@@ -109,38 +108,25 @@ type file struct {
 
 // version is what a file held at one time. With problems, the rules are the last that had none.
 type version struct {
-	stamp    stamp
+	stamp    system.Stamp
 	rules    Rules
 	names    []string
 	problems toolsfile.Problems
-}
-
-// stamp differs once a path leads to another file, or that file has been written.
-type stamp struct {
-	inode   uint64
-	size    int64
-	changed unix.Timespec
-}
-
-func (f *file) stamp() stamp {
-	var info unix.Stat_t
-	_ = unix.Stat(f.path, &info) // a missing file has the zero stamp
-	return stamp{info.Ino, info.Size, info.Ctim}
 }
 
 func (f *file) current() *version {
 	const mostTries = 20
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.loaded != nil && f.loaded.stamp == f.stamp() {
+	if f.loaded != nil && f.loaded.stamp == system.StampOf(f.path) {
 		return f.loaded
 	}
 	next := &version{}
 	for try := 1; ; try++ {
-		next.stamp = f.stamp()
-		time.Sleep(min(settle, settle-time.Since(time.Unix(next.stamp.changed.Unix()))))
+		next.stamp = system.StampOf(f.path)
+		time.Sleep(min(settle, settle-time.Since(next.stamp.Changed())))
 		next.rules, next.problems = Load(f.path)
-		if next.stamp == f.stamp() {
+		if next.stamp == system.StampOf(f.path) {
 			break
 		} else if try == mostTries {
 			next.problems = toolsfile.Problems{{Place: tools.Place{File: f.path}, Message: "the file keeps changing"}}

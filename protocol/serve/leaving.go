@@ -29,7 +29,7 @@ func (p *peers) allGone() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for c := range p.open {
-		if !c.gone() {
+		if !c.socket.IsGone() {
 			return false
 		}
 	}

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"net"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -21,7 +22,7 @@ const hangUpCheck = 10 * time.Millisecond
 // MCP message or its hello, and from then on only MCP.
 type socketClient struct {
 	server  *Server
-	socket  *net.UnixConn
+	socket  system.Conn
 	caller  identity.Principal
 	control control.Server
 
@@ -34,9 +35,9 @@ type socketClient struct {
 
 // ServeSocket serves this user's connections until the listener is closed.
 // Those that it has accepted go on.
-func (s *Server) ServeSocket(listener *net.UnixListener) {
+func (s *Server) ServeSocket(listener system.Listener) {
 	for {
-		conn, err := listener.AcceptUnix()
+		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -48,8 +49,8 @@ func (s *Server) ServeSocket(listener *net.UnixListener) {
 	}
 }
 
-func (s *Server) serveConn(socket *net.UnixConn) {
-	pid, err := Peer(socket)
+func (s *Server) serveConn(socket system.Conn) {
+	pid, err := socket.Peer()
 	if err != nil {
 		s.Log.Warn("client refused", "error", err)
 		_ = socket.Close()
@@ -117,7 +118,7 @@ func (c *socketClient) awaitEnd(s *session) task.Reason {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), c.server.Drain)
 	defer cancel()
-	for !c.gone() {
+	for !c.socket.IsGone() {
 		if s.Drain(ctx, hangUpCheck) || ctx.Err() != nil {
 			c.awaitNotice(ctx)
 			return task.ServerShutdown
@@ -138,15 +139,8 @@ func (c *socketClient) awaitNotice(ctx context.Context) {
 	}
 }
 
-// gone reports whether the client has closed the socket fully. After a half close, writing still works.
-func (c *socketClient) gone() bool {
-	raw, err := c.socket.SyscallConn()
-	if err != nil {
-		return true
-	}
-	// Not socket.Write, which would wait behind a write that the client is not reading.
-	if controlErr := raw.Control(func(fd uintptr) { _, err = syscall.Write(int(fd), nil) }); controlErr != nil {
-		return true
-	}
-	return err != nil && !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EINTR)
+// localCaller returns the principal of one of this user's processes.
+func localCaller(pid int) identity.Principal {
+	dir, _ := system.WorkingDir(pid) // it may have gone already
+	return identity.Principal{ID: string(op.NewID()), PID: pid, Cwd: dir}
 }

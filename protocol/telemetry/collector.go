@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // protocol is one of OTLP's.
@@ -129,7 +130,7 @@ func (env environment) headers() (http.Header, error) {
 func (env environment) certificates() (*tls.Config, error) {
 	config := new(tls.Config)
 	if path := env.get("CERTIFICATE"); path != "" {
-		pem, _ := os.ReadFile(path) // an unreadable file fails the check below
+		pem, _ := system.ReadFile(path) // an unreadable file fails the check below
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_CERTIFICATE: no certificate can be read from %s", path)

@@ -6,8 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -131,28 +130,19 @@ func (f *File) reload() error {
 	return nil
 }
 
-// stamp differs once a path leads to another file, or that file has been written.
-type stamp struct {
-	inode   uint64
-	size    int64
-	changed unix.Timespec
-}
-
-func (f *File) stamps() (stamps []stamp) {
+func (f *File) stamps() (stamps []system.Stamp) {
 	f.mu.Lock()
 	paths := f.paths
 	f.mu.Unlock()
 	for _, path := range paths {
-		var info unix.Stat_t
-		_ = unix.Stat(path, &info) // a missing file has the zero stamp
-		stamps = append(stamps, stamp{info.Ino, info.Size, info.Ctim})
+		stamps = append(stamps, system.StampOf(path))
 	}
 	return stamps
 }
 
 func (f *File) follow() {
 	// The first look loads again, since an edit may have come right after Open's load.
-	var loaded, seen []stamp
+	var loaded, seen []system.Stamp
 	for wait := lookEvery; ; {
 		select {
 		case <-f.released:

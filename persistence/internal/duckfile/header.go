@@ -9,7 +9,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"syscall"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // A file starts with a main header, and two database headers that checkpoints
@@ -51,7 +52,7 @@ type Header struct {
 // ReadHeader reads the header of an open file. It does not open the file itself, because closing any
 // descriptor of a file drops DuckDB's lock on it.
 func ReadHeader(file *os.File) (Header, error) {
-	info, err := file.Stat()
+	info, err := system.StatOpen(file)
 	if err != nil {
 		return Header{}, err
 	}
@@ -71,7 +72,7 @@ func ReadHeader(file *os.File) (Header, error) {
 		newest = headers[2][:]
 	}
 	return Header{
-		Checkpoint: Checkpoint{inode(info), sum.Sum64()}, Catalog: catalogSum(file, newest),
+		Checkpoint: Checkpoint{info.Inode, sum.Sum64()}, Catalog: catalogSum(file, newest),
 		Count: u64(newest[iterationAt:]), overhead: entryOverhead(main),
 	}, nil
 }
@@ -106,12 +107,10 @@ func entryOverhead(main []byte) int {
 
 // Inspect is [ReadHeader] for a process in which DuckDB does not have the file open.
 func Inspect(path string) (Header, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := system.OpenFile(path, os.O_RDONLY|system.NoWait, 0)
 	if err != nil {
 		return Header{}, err
 	}
 	defer file.Close()
 	return ReadHeader(file)
 }
-
-func inode(info os.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }

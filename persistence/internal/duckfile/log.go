@@ -9,7 +9,8 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // A log is a header and then entries, each a size and that many bytes, which
@@ -40,7 +41,7 @@ type Log struct {
 // is zero or the End of an earlier scan. A log that does not exist is empty.
 func (h Header) ScanLog(database string, from int64) (Log, error) {
 	log := Log{End: from}
-	file, err := os.Open(LogOf(database))
+	file, err := system.Open(LogOf(database))
 	if errors.Is(err, fs.ErrNotExist) && from == 0 {
 		return log, nil
 	} else if err != nil {
@@ -133,15 +134,15 @@ type LogID struct {
 
 // IdentifyLog identifies a database's log by its bytes up to end, or by the first 64 KiB of those.
 func IdentifyLog(database string, end int64) (LogID, error) {
-	file, err := os.Open(LogOf(database))
+	file, err := system.Open(LogOf(database))
 	if err != nil {
 		return LogID{}, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	info, err := system.StatOpen(file)
 	if err != nil {
 		return LogID{}, err
 	}
 	start, err := io.ReadAll(io.LimitReader(file, min(end, 64<<10)))
-	return LogID{inode(info), int64(len(start)), crc32.ChecksumIEEE(start)}, err
+	return LogID{info.Inode, int64(len(start)), crc32.ChecksumIEEE(start)}, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -43,9 +44,9 @@ func isSegment(name string) bool { return isOpen(name) || strings.HasSuffix(name
 
 // readSegment reads a segment under whichever of its two names it has now.
 func readSegment(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	data, err := system.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) && isOpen(path) {
-		return os.ReadFile(fullName(path))
+		return system.ReadFile(fullName(path))
 	}
 	return data, err
 }

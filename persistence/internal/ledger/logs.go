@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const notePrefix = "log-"
@@ -35,7 +36,7 @@ func (l Ledger) Note(owner Owner) error {
 func (l Ledger) SetAsideStrayLogs() (renamed []string, err error) {
 	for _, path := range l.list(func(name string) bool { return strings.HasPrefix(name, notePrefix) }) {
 		var owner Owner
-		note, _ := os.ReadFile(path)
+		note, _ := system.ReadFile(path)
 		if json.Unmarshal(note, &owner) != nil || !owner.HasLog() {
 			if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > Retention {
 				_ = os.Remove(path)
@@ -70,7 +71,7 @@ func (o Owner) SetAside(now duckfile.Header) (name string, err error) {
 		return "", nil
 	}
 	name = duckfile.LogOf(o.Path) + "-replaced-" + time.Now().UTC().Format("20060102T150405.000")
-	if err := os.Rename(duckfile.LogOf(o.Path), name); err != nil {
+	if err := system.Rename(duckfile.LogOf(o.Path), name); err != nil {
 		return "", err
 	}
 	return name, nil

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // deathWait is how long Settle waits for an engine that is still in a commit. That engine is either
@@ -32,14 +32,14 @@ func (l Ledger) Settle() error {
 }
 
 func settle(path string) (waiting bool, err error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := system.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
 	defer file.Close()
-	dead := disk.TryLock(file) == nil
+	dead := system.TryLock(file) == nil
 	data, err := io.ReadAll(file)
 	all, end := attempts(data)
 	open := slices.DeleteFunc(all, func(e entry) bool { return e.verdict != begun })

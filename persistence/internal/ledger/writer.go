@@ -6,10 +6,9 @@ import (
 	"io"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // A new segment is started at this size or age, so that each is quick to read, and can be removed soon
@@ -135,12 +134,12 @@ func (w *Writer) segment() (*segment, error) {
 	}
 	w.ledger.expire()
 	now := time.Now()
-	file, err := os.OpenFile(w.ledger.path(fmt.Sprintf("%020d%s", now.UnixNano(), openSuffix)),
+	file, err := system.OpenFile(w.ledger.path(fmt.Sprintf("%020d%s", now.UnixNano(), openSuffix)),
 		os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(disk.Lock(file), w.syncFolder()); err != nil {
+	if err := errors.Join(system.Lock(file), w.syncFolder()); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	w.current = &segment{File: file, created: now}
@@ -151,22 +150,22 @@ func (w *Writer) syncFolder() error {
 	if !w.durable {
 		return nil
 	}
-	return disk.Sync(string(w.ledger))
+	return system.Sync(string(w.ledger))
 }
 
 func (s *segment) usable() bool {
-	info, err := s.Stat()
-	removed := err != nil || info.Sys().(*syscall.Stat_t).Nlink == 0
+	info, err := system.StatOpen(s.File)
+	removed := err != nil || info.Links == 0
 	return !removed && s.size < maxSegment && time.Since(s.created) < maxSegmentAge
 }
 
 // adopt takes over the segment of an engine that has ended, or returns nil.
 func adopt(path string) *segment {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := system.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return nil
 	}
-	if disk.TryLock(file) == nil {
+	if system.TryLock(file) == nil {
 		if data, err := io.ReadAll(file); err == nil {
 			_, end := attempts(data)
 			return &segment{File: file, size: int64(end), created: creationOf(path)}
@@ -179,7 +178,7 @@ func adopt(path string) *segment {
 // retire renames a segment to mark it as full. If that fails, the next writer tries again.
 func (w *Writer) retire(s *segment) {
 	if s.Truncate(s.size) == nil && w.sync(s) == nil {
-		_ = os.Rename(s.Name(), fullName(s.Name()))
+		_ = system.Rename(s.Name(), fullName(s.Name()))
 	}
 	_ = s.Close()
 }

@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Kind is what a [Move] does.
@@ -41,11 +42,11 @@ type Version struct {
 
 // VersionOf returns the present version of a path.
 func VersionOf(path string) Version {
-	info, err := os.Lstat(path)
+	info, err := system.Lstat(path)
 	if err != nil || info.IsDir() {
 		return Version{}
 	}
-	return Version{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
+	return Version{info.Inode, info.Size(), info.ModTime().UnixNano()}
 }
 
 // ErrOvertaken says that a file has been written by someone else since its move was added.
@@ -100,21 +101,22 @@ func (s *Stage) make(i int) error {
 	case VersionOf(move.Path) != move.Old:
 		return fmt.Errorf("%s %w", move.Path, ErrOvertaken)
 	case move.Kind == RemoveFile:
-		return os.Rename(move.Path, s.spare(i))
+		return system.Rename(move.Path, s.spare(i))
 	default:
 		// A hard link keeps the old file in place until the rename, so a reader never finds it missing. Not
 		// every file system has links.
 		if move.Old != (Version{}) && os.Link(move.Path, s.spare(i)) != nil {
-			if err := os.Rename(move.Path, s.spare(i)); err != nil {
+			if err := system.Rename(move.Path, s.spare(i)); err != nil {
 				return err
 			}
 		}
-		return os.Rename(move.From, move.Path)
+		return system.Rename(move.From, move.Path)
 	}
 }
 
 func removeFolder(path string) error {
-	if err := syscall.Rmdir(path); !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) && err != nil {
+	err := system.RemoveFolder(path)
+	if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) && err != nil {
 		return &fs.PathError{Op: "remove", Path: path, Err: err}
 	}
 	return nil
@@ -135,7 +137,7 @@ func (s *Stage) Revert() {
 			_ = os.Mkdir(move.Path, 0o777)
 		case now != move.New && now != Version{}:
 		case move.Old != Version{}:
-			_ = os.Rename(s.spare(i), move.Path)
+			_ = system.Rename(s.spare(i), move.Path)
 		case now != Version{}:
 			_ = os.Remove(move.Path)
 		}

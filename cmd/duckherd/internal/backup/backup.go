@@ -12,9 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/duckherd/duckherd/persistence/disk"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // WriteVia has write create the file at path. If dir is set, the file is written there and then moved.
@@ -31,15 +29,15 @@ func WriteVia(dir, path string, write func(string) error) error {
 	}
 	defer remove()
 	first := filepath.Join(folder, filepath.Base(path))
-	if err := write(first); err != nil || os.Rename(first, path) == nil {
+	if err := write(first); err != nil || system.Rename(first, path) == nil {
 		return err
 	}
-	from, err := os.Open(first) // it is on another file system
+	from, err := system.Open(first) // it is on another file system
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	to, err := system.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -51,35 +49,32 @@ func WriteVia(dir, path string, write func(string) error) error {
 // It first removes any such folder that is not locked, since a killed backup must have left it.
 func NewDraftFolder(dir string) (folder string, remove func(), err error) {
 	const prefix = ".duckherd-backup-"
-	lockOf := func(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 	// Without this lock, another backup could take the new folder for an abandoned one.
 	// On a file system that has no locks, nothing is removed.
-	parent := lockOf(dir)
-	defer parent.Close()
 	waiting, cancel := context.WithTimeout(context.Background(), time.Second) // another program may hold it
 	defer cancel()
-	_, _ = parent.TryLockContext(waiting, 10*time.Millisecond)
+	parent, _ := system.LockPath(waiting, dir)
+	defer parent.Close()
 
 	entries, _ := os.ReadDir(dir) // Mkdir below reports what is wrong
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
-		lock := lockOf(filepath.Join(dir, entry.Name()))
-		if abandoned, _ := lock.TryLock(); abandoned {
-			_ = os.RemoveAll(lock.Path())
+		other := filepath.Join(dir, entry.Name())
+		if lock, err := system.TryLockPath(other); err == nil {
+			_ = lock.Close()
+			_ = os.RemoveAll(other)
 		}
-		_ = lock.Close()
 	}
 	folder = filepath.Join(dir, prefix+rand.Text())
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		return "", nil, err
 	}
-	lock := lockOf(folder)
-	_, _ = lock.TryLock()
+	lock, _ := system.TryLockPath(folder)
 	return folder, func() {
-		_ = os.RemoveAll(folder)
 		_ = lock.Close()
+		_ = os.RemoveAll(folder)
 	}, nil
 }
 
@@ -100,11 +95,11 @@ func CheckNew(path string) error {
 // PutInPlace syncs a draft, renames it to path, and returns its size.
 func PutInPlace(draft, path string) (int64, error) {
 	info, err := os.Stat(draft)
-	if err := errors.Join(err, disk.Sync(draft), CheckNew(path)); err != nil {
+	if err := errors.Join(err, system.Sync(draft), CheckNew(path)); err != nil {
 		return 0, err
 	}
-	if err := os.Rename(draft, path); err != nil {
+	if err := system.Rename(draft, path); err != nil {
 		return 0, err
 	}
-	return info.Size(), disk.Sync(filepath.Dir(path))
+	return info.Size(), system.Sync(filepath.Dir(path))
 }

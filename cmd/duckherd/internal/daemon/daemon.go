@@ -27,6 +27,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/journal"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/policyfile"
 	"github.com/duckherd/duckherd/protocol/serve"
@@ -225,11 +226,12 @@ func (d *Daemon) herdConfig(resolver actors.Resolver) actors.Config {
 	return config
 }
 
-func (d *Daemon) engineCommand() *exec.Cmd {
-	cmd := self.Command(EngineCommand)
-	// For ~ in SQL, and DuckDB's extensions.
-	cmd.Env = append(os.Environ(), "HOME="+cmp.Or(d.settings.HomeDir, settings.Home()))
-	return cmd
+func (d *Daemon) engineCommand() (*exec.Cmd, error) {
+	cmd, err := self.Command(d.claim.Work(), EngineCommand)
+	if err == nil { // for ~ in SQL, and DuckDB's extensions
+		cmd.Env = append(os.Environ(), system.HomeVariable+"="+cmp.Or(d.settings.HomeDir, settings.Home()))
+	}
+	return cmd, err
 }
 
 // Socket is the path on which the daemon listens.

@@ -13,6 +13,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -82,7 +83,7 @@ func (s *scratch) save(work, savedDir string) error {
 func takeScratch(savedDir, work string) (*scratch, error) {
 	defer os.RemoveAll(savedDir)
 	kept, path := new(scratch), filepath.Join(savedDir, scratchLabel)
-	label, err := os.ReadFile(path)
+	label, err := system.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
@@ -97,7 +98,7 @@ func moveScratch(from, to string) error {
 	entries, err := os.ReadDir(from)
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, scratchFiles) {
-			err = errors.Join(err, os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
+			err = errors.Join(err, system.Rename(filepath.Join(from, name), filepath.Join(to, name)))
 		}
 	}
 	return err

@@ -4,13 +4,14 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"syscall"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Signals returns the signals that ask a process to end. Call it before starting a daemon, so that an
 // early signal does not kill the process.
 func Signals() <-chan os.Signal {
-	signal.Ignore(syscall.SIGPIPE) // a host that closes our output is a disconnect, not a death
+	signal.Ignore(system.BrokenPipe) // a host that closes our output is a disconnect, not a death
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, ending()...)
 	return signals
@@ -22,8 +23,8 @@ func Interruptible(parent context.Context) (ctx context.Context, stop func()) {
 }
 
 func ending() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if signal.Ignored(system.HangUp) { // as it is under nohup
+		return []os.Signal{os.Interrupt, system.Terminate}
 	}
-	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
+	return []os.Signal{os.Interrupt, system.Terminate, system.HangUp}
 }

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Claim is a daemon's ownership of its home folder. Any of its paths may be removed or taken over by a
@@ -23,7 +21,7 @@ type Claim struct {
 	work *os.File
 
 	mu       sync.Mutex
-	lock     *flock.Flock
+	lock     *os.File
 	socket   *socket
 	released bool
 }
@@ -34,12 +32,13 @@ func (h Home) Claim(ctx context.Context) (*Claim, error) {
 	if err := h.Create(); err != nil {
 		return nil, err
 	}
-	c := &Claim{home: h, lock: h.lock()}
+	c := &Claim{home: h}
 	for {
-		if locked, err := c.lock.TryLock(); err != nil {
-			return nil, err
-		} else if locked {
+		var err error
+		if c.lock, err = system.TryLockPath(h.lock()); err == nil {
 			break
+		} else if !errors.Is(err, system.ErrLocked) {
+			return nil, err
 		}
 		if daemon, err := h.Inspect(ctx); err == nil {
 			daemon.Close()
@@ -48,7 +47,7 @@ func (h Home) Claim(ctx context.Context) (*Claim, error) {
 				daemon.Database, daemon.PID, daemon.Socket)
 		}
 		if err := pause(ctx); err != nil {
-			return nil, fmt.Errorf("another daemon holds %s and does not answer", c.lock.Path())
+			return nil, fmt.Errorf("another daemon holds %s and does not answer", h.lock())
 		}
 	}
 	h.sweep()
@@ -57,10 +56,10 @@ func (h Home) Claim(ctx context.Context) (*Claim, error) {
 	work := filepath.Join(h.work(), fmt.Sprint(os.Getpid()))
 	err := os.MkdirAll(work, 0o700)
 	if err == nil {
-		c.work, err = os.Open(work)
+		c.work, err = system.Open(work)
 	}
 	if err != nil {
-		return nil, errors.Join(err, c.lock.Unlock())
+		return nil, errors.Join(err, c.lock.Close())
 	}
 	return c, nil
 }
@@ -70,7 +69,7 @@ func (c *Claim) Work() string { return c.work.Name() }
 
 // Listen listens on path, or on the home's own socket if path is empty, and
 // leaves the address in the home.
-func (c *Claim) Listen(path string) (*net.UnixListener, error) {
+func (c *Claim) Listen(path string) (system.Listener, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	socket, err := c.home.listen(path)
@@ -96,10 +95,10 @@ func (c *Claim) Intact() bool {
 }
 
 func (c *Claim) hasWork() bool { return stillAt(c.Work(), c.work.Stat) }
-func (c *Claim) hasLock() bool { return stillAt(c.lock.Path(), c.lock.Stat) }
+func (c *Claim) hasLock() bool { return stillAt(c.lock.Name(), c.lock.Stat) }
 
 func (c *Claim) hasSocket() bool {
-	address, _ := os.Readlink(c.home.address())
+	address, _ := system.ReadAddress(c.home.address())
 	return address == c.socket.path && c.socket.inPlace()
 }
 
@@ -112,7 +111,7 @@ func stillAt(path string, stat func() (os.FileInfo, error)) bool {
 
 // Restore puts back a lock or a socket that was removed. It returns a new listener if the old one can
 // no longer be reached. It fails if the work folder has gone, or if another daemon has taken the lock.
-func (c *Claim) Restore() (*net.UnixListener, error) {
+func (c *Claim) Restore() (system.Listener, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.released {
@@ -122,11 +121,11 @@ func (c *Claim) Restore() (*net.UnixListener, error) {
 		return nil, fmt.Errorf("%s was removed or replaced", c.Work())
 	}
 	if !c.hasLock() {
-		lock := c.home.lock()
-		if locked, err := lock.TryLock(); !locked {
-			return nil, errors.Join(fmt.Errorf("%s was replaced, and cannot be locked", lock.Path()), err)
+		lock, err := system.TryLockPath(c.home.lock())
+		if err != nil {
+			return nil, fmt.Errorf("%s was replaced, and cannot be locked: %w", c.home.lock(), err)
 		}
-		_ = c.lock.Unlock()
+		_ = c.lock.Close()
 		c.lock = lock
 	}
 	if c.socket.inPlace() {
@@ -149,15 +148,14 @@ func (c *Claim) Release() {
 	if c.socket != nil {
 		c.socket.close()
 	}
-	_ = os.RemoveAll(c.Work())
+	_, _ = c.work.Close(), os.RemoveAll(c.Work())
 	if c.hasLock() {
 		c.home.sweep()
 	}
+	_ = c.lock.Close()
 	if c.home.isPrivate() {
 		_ = os.RemoveAll(string(c.home))
 	}
-	_ = c.work.Close()
-	_ = c.lock.Unlock()
 }
 
 func (h Home) isPrivate() bool {
@@ -179,11 +177,9 @@ func sweepAbandoned(stateDir string) {
 		if _, err := os.Stat(h.work()); err != nil || !h.isPrivate() {
 			continue
 		}
-		lock := h.lock()
-		if locked, _ := lock.TryLock(); locked {
+		if lock, err := system.TryLockPath(h.lock()); err == nil {
 			h.sweep()
-			_ = os.RemoveAll(string(h))
-			_ = lock.Unlock()
+			_, _ = lock.Close(), os.RemoveAll(string(h))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // newSettings has a state folder whose path is short enough for a socket.
@@ -74,7 +75,7 @@ func TestAHomeHasOneDaemonAtATime(t *testing.T) {
 func TestARemovedLockAndSocketAreRestored(t *testing.T) {
 	home := HomeOf(newSettings(t))
 	c := listen(t, home, "")
-	for _, path := range []string{c.Socket(), home.address(), home.lock().Path()} {
+	for _, path := range []string{c.Socket(), home.address(), home.lock()} {
 		must(t, os.Remove(path))
 		if c.Intact() {
 			t.Fatalf("the removal of %s was not noticed", path)
@@ -106,7 +107,7 @@ func TestAGivenSocketPathNeverReplacesWhatIsInUse(t *testing.T) {
 	must(t, os.WriteFile(file, nil, 0o600))
 	listen(t, HomeOf(s), socket)
 	for path, want := range map[string]string{
-		socket: "in use", file: "not a socket", socket + strings.Repeat("x", maxSocketPath): "too long",
+		socket: "in use", file: "not a socket", socket + strings.Repeat("x", system.MaxSocketPath): "too long",
 	} {
 		if _, err := claim(t, PrivateHome(s)).Listen(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", path, err, want)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -12,8 +11,8 @@ import (
 
 	"github.com/duckherd/duckherd/actors/redact"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
-	"github.com/duckherd/duckherd/protocol/serve"
 )
 
 // statusWait is how long a daemon has to answer a status request.
@@ -40,10 +39,10 @@ func (h Home) Inspect(ctx context.Context) (Daemon, error) {
 	return inspect(ctx, conn)
 }
 
-func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
+func inspect(ctx context.Context, conn system.Conn) (d Daemon, err error) {
 	ctx, cancel := context.WithTimeout(ctx, statusWait)
 	defer cancel()
-	pid, _ := serve.Peer(conn)
+	pid, _ := conn.Peer()
 	d.Client = control.NewClient(conn)
 	if d.Status, err = d.Client.Status(ctx); err == nil {
 		return d, nil
@@ -53,7 +52,8 @@ func inspect(ctx context.Context, conn *net.UnixConn) (d Daemon, err error) {
 		return d, ErrNoDaemon
 	}
 	return d, fmt.Errorf("the daemon with pid %d on %s %w as duckherd does: "+
-		"if it is frozen or of another version, end it with kill -9 %[1]d", pid, conn.RemoteAddr(), ErrSilent)
+		"if it is frozen or of another version, end it with %s", pid, conn.RemoteAddr(), ErrSilent,
+		system.KillCommand(pid))
 }
 
 // All connects to every daemon of the state folder. The error names those that listen but do not answer.

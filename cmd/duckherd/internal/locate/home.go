@@ -10,22 +10,16 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
 	"github.com/duckherd/duckherd/persistence/notes"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
-const (
-	// maxSocketPath is what fits in a socket address on both Linux and macOS.
-	maxSocketPath = 103
-	retryEvery    = 5 * time.Millisecond
-)
+const retryEvery = 5 * time.Millisecond
 
 // Home is one daemon's folder in the state folder.
 type Home string
@@ -84,17 +78,19 @@ func (h Home) Log() string { return h.file(layout.Log) }
 // work is the parent of the daemon's work folder; see [Claim.Work].
 func (h Home) work() string { return h.file(layout.Work) }
 
-// address is a link to the socket, wherever that is.
+// address leads to the socket, wherever that is.
 func (h Home) address() string { return h.file(layout.Address) }
 
-func (h Home) lock() *flock.Flock { return flock.New(h.file(layout.Lock)) }
+// lock is held by the home's daemon.
+func (h Home) lock() string { return h.file(layout.Lock) }
 
 // socket returns where the daemon listens unless it is told otherwise.
 func (h Home) socket() (string, error) {
-	if path := h.file(layout.Socket); len(path) <= maxSocketPath {
+	if path := h.file(layout.Socket); len(path) <= system.MaxSocketPath {
 		return path, nil
 	}
-	return filepath.Join(settings.SharedTemp(), digest(string(h))+".sock"), ownFolder(settings.SharedTemp())
+	temp := system.UserTemp()
+	return filepath.Join(temp, digest(string(h))+".sock"), system.MakePrivateFolder(temp)
 }
 
 // Create makes the home and the state folder, for this user alone.
@@ -103,34 +99,15 @@ func (h Home) Create() error { return CreateStateDir(filepath.Dir(string(h)), st
 // CreateStateDir makes the state folder and any folders in it, for this user alone.
 func CreateStateDir(stateDir string, inside ...string) error {
 	folders := append([]string{stateDir}, inside...)
-	if filepath.Dir(stateDir) == settings.SharedTemp() {
-		folders = append([]string{settings.SharedTemp()}, folders...)
+	if filepath.Dir(stateDir) == system.UserTemp() {
+		folders = append([]string{system.UserTemp()}, folders...)
 	}
 	for _, folder := range folders {
-		if err := ownFolder(folder); err != nil {
+		if err := system.MakePrivateFolder(folder); err != nil {
 			return fmt.Errorf("cannot use the state folder (choose another with --state-dir): %w", err)
 		}
 	}
 	return nil
-}
-
-func ownFolder(path string) error {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return err
-	}
-	for _, stat := range []func(string) (os.FileInfo, error){os.Lstat, os.Stat} {
-		info, err := stat(path)
-		if err != nil {
-			return err
-		}
-		owner := int(info.Sys().(*syscall.Stat_t).Uid)
-		// a symbolic link that root owns is safe to follow
-		trusted := owner == os.Getuid() || (owner == 0 && !info.IsDir())
-		if !trusted || info.Mode()&os.ModeSticky != 0 {
-			return fmt.Errorf("%s belongs to another user, or to all", path)
-		}
-	}
-	return os.Chmod(path, 0o700)
 }
 
 func homesIn(stateDir string) []Home {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -15,8 +14,8 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
-	"github.com/duckherd/duckherd/protocol/serve"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -50,7 +49,7 @@ func NewMember(own *settings.Settings, pid int, warn func(string)) *Member {
 func (m *Member) Granted() *settings.Settings { return m.granted.Load() }
 
 // Join returns an MCP connection, and starts the database's daemon if there is none. Calls to it must not overlap.
-func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.UnixConn, error) {
+func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (system.Conn, error) {
 	if m.welcome.Served {
 		awaitRestart(ctx, m.Granted())
 	}
@@ -80,7 +79,7 @@ func (m *Member) Join(ctx context.Context, initialize json.RawMessage) (*net.Uni
 
 // explainRefusal checks whether the daemon that refused a hello is of another version. It returns
 // errLeaving if that daemon has been stopped, so that the caller can try again.
-func (m *Member) explainRefusal(ctx context.Context, conn *net.UnixConn, refusal error, mayReplace bool) error {
+func (m *Member) explainRefusal(ctx context.Context, conn system.Conn, refusal error, mayReplace bool) error {
 	d, err := inspect(ctx, conn)
 	if err == nil {
 		defer d.Close()
@@ -97,7 +96,7 @@ func (m *Member) explainRefusal(ctx context.Context, conn *net.UnixConn, refusal
 }
 
 // enter says hello on conn, and takes the settings that the daemon grants.
-func (m *Member) enter(ctx context.Context, conn *net.UnixConn, initialize json.RawMessage) error {
+func (m *Member) enter(ctx context.Context, conn system.Conn, initialize json.RawMessage) error {
 	hello := control.Hello{
 		Protocol: control.Protocol, Version: self.Version(), Settings: wire.Marshal(m.own), Initialize: initialize,
 		ClientID: m.id, ClientPID: m.pid, ToolsVersion: m.welcome.ToolsVersion,
@@ -134,14 +133,15 @@ func awaitRestart(ctx context.Context, s *settings.Settings) {
 	}
 }
 
-func greet(ctx context.Context, conn *net.UnixConn, hello control.Hello) (control.Welcome, error) {
+func greet(ctx context.Context, conn system.Conn, hello control.Hello) (control.Welcome, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	pid, _ := serve.Peer(conn)
+	pid, _ := conn.Peer()
 	welcome, err := control.Greet(conn, hello)
 	refusal, refused := errors.AsType[*control.Refusal](err)
 	switch {
 	case ctx.Err() != nil:
-		err = fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with kill -9 %[1]d", pid, ErrSilent)
+		err = fmt.Errorf("the daemon with pid %d %w: if it is frozen, end it with %s", pid, ErrSilent,
+			system.KillCommand(pid))
 	case errors.Is(err, control.ErrGone), refused && refusal.Cause.Code == control.CodeDraining:
 		err = errLeaving
 	case refused && refusal.Cause.Code == jsonrpc2.CodeMethodNotFound:

@@ -4,14 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
-	"syscall"
 
-	"github.com/gofrs/flock"
-
-	"github.com/duckherd/duckherd/protocol/serve"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // ErrNoDaemon says that nothing listens where a daemon was looked for.
@@ -19,13 +15,13 @@ var ErrNoDaemon = errors.New("no daemon is running")
 
 // socket is a listener and its socket file.
 type socket struct {
-	listener *net.UnixListener
+	listener system.Listener
 	// asked is the path of --socket, or empty for the home's own.
 	asked, path string
-	file        os.FileInfo
+	file        system.Info
 	// lock is held while a socket outside the home is in use. A refused connection is no proof that a
 	// socket is dead, because macOS also refuses when the backlog is full.
-	lock *flock.Flock
+	lock *os.File
 }
 
 func (h Home) listen(asked string) (_ *socket, err error) {
@@ -39,8 +35,9 @@ func (h Home) listen(asked string) (_ *socket, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.path) > maxSocketPath {
-		return nil, fmt.Errorf("--socket %s is too long: a socket's path holds at most %d bytes", s.path, maxSocketPath)
+	if len(s.path) > system.MaxSocketPath {
+		return nil, fmt.Errorf("--socket %s is too long: a socket's path holds at most %d bytes",
+			s.path, system.MaxSocketPath)
 	}
 	defer func() {
 		if err != nil {
@@ -52,25 +49,24 @@ func (h Home) listen(asked string) (_ *socket, err error) {
 			return nil, err
 		}
 	}
-	if s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: s.path}); err != nil {
+	if s.listener, err = system.Listen(s.path); err != nil {
 		return nil, err
 	}
-	s.listener.SetUnlinkOnClose(false) // by then the path may be another daemon's
-	if s.file, err = os.Stat(s.path); err != nil {
+	if s.file, err = system.Stat(s.path); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(os.Chmod(s.path, 0o600), h.publish(s.path))
+	return s, h.publish(s.path)
 }
 
 // takePath locks the path of --socket, and removes what a dead daemon left there.
 func (s *socket) takePath() error {
-	lock := flock.New(s.path + ".lock")
-	locked, err := lock.TryLock()
-	if err != nil {
+	lock, err := system.TryLockPath(s.path + ".lock")
+	if err != nil && !errors.Is(err, system.ErrLocked) {
 		return err
 	}
-	if !locked || !stillAt(lock.Path(), lock.Stat) { // its previous holder may have just removed the file
-		return errors.Join(socketInUse(s.path), lock.Unlock())
+	if err != nil || !stillAt(lock.Name(), lock.Stat) { // its previous holder may have just removed the file
+		_ = lock.Close()
+		return socketInUse(s.path)
 	}
 	s.lock = lock
 	return removeStale(s.path)
@@ -83,15 +79,14 @@ func socketInUse(path string) error {
 
 // publish leaves the socket's address in the home.
 func (h Home) publish(path string) error {
-	if address, _ := os.Readlink(h.address()); address == path {
+	if address, _ := system.ReadAddress(h.address()); address == path {
 		return nil
 	}
-	_ = os.Remove(h.address()) // if this fails, Symlink reports it
-	return os.Symlink(path, h.address())
+	return system.WriteAddress(h.address(), path)
 }
 
 func (s *socket) inPlace() bool {
-	return s.file != nil && stillAt(s.path, func() (os.FileInfo, error) { return s.file, nil })
+	return stillAt(s.path, func() (os.FileInfo, error) { return s.file.FileInfo, nil })
 }
 
 func (s *socket) close() {
@@ -101,20 +96,19 @@ func (s *socket) close() {
 	if s.listener != nil {
 		_ = s.listener.Close()
 	}
-	if s.lock != nil && s.lock.Locked() {
-		if stillAt(s.lock.Path(), s.lock.Stat) {
-			_ = os.Remove(s.lock.Path())
+	if s.lock != nil {
+		if stillAt(s.lock.Name(), s.lock.Stat) {
+			_ = os.Remove(s.lock.Name())
 		}
-		_ = s.lock.Unlock()
+		_ = s.lock.Close()
 	}
-	s.file = nil
+	s.file, s.lock = system.Info{}, nil
 }
 
 func removeStale(path string) error {
-	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err == nil && info.Mode().Type() != fs.ModeSocket {
+	} else if err == nil && !system.IsSocket(path) {
 		return fmt.Errorf("--socket %s exists and is not a socket", path)
 	}
 	conn, err := dial(path)
@@ -127,25 +121,25 @@ func removeStale(path string) error {
 }
 
 // dial connects to a daemon of this user's.
-func dial(path string) (*net.UnixConn, error) {
-	if len(path) > maxSocketPath {
+func dial(path string) (system.Conn, error) {
+	if len(path) > system.MaxSocketPath {
 		return nil, fmt.Errorf("%w on %s, which is too long for a socket", ErrNoDaemon, path)
 	}
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+	conn, err := system.Dial(path)
+	if errors.Is(err, system.ErrNoListener) {
 		return nil, fmt.Errorf("%w on %s", ErrNoDaemon, path)
 	} else if err != nil {
 		return nil, err
 	}
-	if _, err := serve.Peer(conn); err != nil {
+	if _, err := conn.Peer(); err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return conn, nil
 }
 
-func (h Home) dial() (*net.UnixConn, error) {
-	path, err := os.Readlink(h.address())
+func (h Home) dial() (system.Conn, error) {
+	path, err := system.ReadAddress(h.address())
 	if err != nil {
 		return nil, ErrNoDaemon
 	}

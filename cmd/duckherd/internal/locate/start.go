@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
-	"syscall"
-
-	"github.com/gofrs/flock"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
@@ -23,7 +20,7 @@ import (
 // closes its standard output once it listens, or writes there why not.
 const DaemonCommand = "daemon"
 
-func dialOrStart(ctx context.Context, s *settings.Settings) (*net.UnixConn, error) {
+func dialOrStart(ctx context.Context, s *settings.Settings) (system.Conn, error) {
 	if s.Socket != "" {
 		if conn, err := dial(s.Socket); !errors.Is(err, ErrNoDaemon) || !s.IsShared() {
 			return conn, err
@@ -31,8 +28,7 @@ func dialOrStart(ctx context.Context, s *settings.Settings) (*net.UnixConn, erro
 	}
 	home := HomeOf(s)
 	for {
-		// A full backlog shows as EAGAIN.
-		if conn, err := home.dial(); !errors.Is(err, ErrNoDaemon) && !errors.Is(err, syscall.EAGAIN) {
+		if conn, err := home.dial(); !errors.Is(err, ErrNoDaemon) && !errors.Is(err, system.ErrBacklog) {
 			return conn, err
 		}
 		started, err := home.start(ctx, s)
@@ -40,8 +36,7 @@ func dialOrStart(ctx context.Context, s *settings.Settings) (*net.UnixConn, erro
 			return nil, err
 		}
 		if !started && pause(ctx) != nil {
-			return nil, fmt.Errorf("a daemon holds %s but does not listen; its log is %s", home.lock().Path(),
-				home.Log())
+			return nil, fmt.Errorf("a daemon holds %s but does not listen; its log is %s", home.lock(), home.Log())
 		}
 	}
 }
@@ -51,26 +46,30 @@ func (h Home) start(ctx context.Context, s *settings.Settings) (started bool, er
 	if err := h.Create(); err != nil {
 		return false, err
 	}
-	starting, running := flock.New(h.file(layout.StartLock)), h.lock()
-	if locked, err := starting.TryLock(); !locked {
-		return false, err
+	starting, err := system.TryLockPath(h.file(layout.StartLock))
+	if err == nil {
+		defer starting.Close()
+		var running *os.File
+		running, err = system.TryLockPath(h.lock())
+		_ = running.Close()
 	}
-	defer starting.Close()
-	if locked, err := running.TryLock(); !locked {
-		return false, err
-	}
-	if err := running.Unlock(); err != nil {
+	if errors.Is(err, system.ErrLocked) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 
-	log, err := os.OpenFile(h.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := system.OpenFile(h.Log(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return false, err
 	}
 	defer log.Close()
-	cmd := self.Command(DaemonCommand)
+	cmd, err := self.Command(h.work(), DaemonCommand)
+	if err != nil {
+		return false, err
+	}
 	cmd.Dir, cmd.Stdin, cmd.Stderr = "/", bytes.NewReader(wire.Marshal(s)), log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that signals to the host's process group do not reach it
+	system.Detach(cmd)
 	report, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -9,6 +9,7 @@ import (
 	"github.com/peterh/liner"
 
 	"github.com/duckherd/duckherd/actors/redact"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxRemembered is the longest line of the history, in bytes.
@@ -27,7 +28,7 @@ func newEditor(historyFile string, names func(prefix string) []string) *editor {
 	e.SetTabCompletionStyle(liner.TabPrints)
 	e.SetWordCompleter(e.complete)
 
-	saved, _ := os.ReadFile(historyFile) // no file, no history
+	saved, _ := system.ReadFile(historyFile) // no file, no history
 	lines := slices.Collect(strings.Lines(string(saved)))
 	if len(lines) > 2*liner.HistoryLimit {
 		lines = lines[len(lines)-liner.HistoryLimit:]
@@ -49,7 +50,7 @@ func (e *editor) remember(line string) {
 	if redact.Text(line) != line {
 		return
 	}
-	if file, err := os.OpenFile(e.historyFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+	if file, err := system.OpenFile(e.historyFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		_, _ = file.WriteString(line + "\n")
 		_ = file.Close()
 	}

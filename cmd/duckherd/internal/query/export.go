@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/forward"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
@@ -31,7 +32,7 @@ func Export(
 		path = target
 	}
 	// The draft is created first, so that an unwritable folder is found before the query runs.
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".duckherd-"+uuid.NewString()),
+	draft, err := system.OpenFile(filepath.Join(filepath.Dir(path), ".duckherd-"+uuid.NewString()),
 		os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		failure.Op, failure.Path = "write", path
@@ -65,7 +66,7 @@ func Export(
 
 // replaceWith replaces a file whole or not at all, and keeps its permissions.
 func replaceWith(path, exported string, draft *os.File) error {
-	content, err := os.Open(exported)
+	content, err := system.Open(exported)
 	if err != nil {
 		return err
 	}
@@ -81,5 +82,5 @@ func replaceWith(path, exported string, draft *os.File) error {
 	if err := draft.Sync(); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return system.Rename(draft.Name(), path)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Screen is where output goes. The zero value is a pipe: no colour, and no
@@ -30,7 +32,8 @@ func ScreenOf(file *os.File) Screen {
 	if err != nil || width <= 0 {
 		width = 80
 	}
-	return Screen{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	wanted := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return Screen{Width: width, Color: wanted && system.EnableEscapes(file)}
 }
 
 // IsTerminal reports whether the screen is a terminal.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // IsFile reports whether the database is a local file, which daemons share.
@@ -20,7 +21,7 @@ func (s *Settings) IsRemote() bool { return !s.IsFile() && s.Database != link.In
 // Home returns the user's home folder, even where a host has stripped the
 // environment, or "" if there is none.
 func Home() string {
-	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
+	if home := os.Getenv(system.HomeVariable); filepath.IsAbs(home) {
 		return home
 	}
 	if current, err := user.Current(); err == nil {
@@ -30,10 +31,6 @@ func Home() string {
 	}
 	return ""
 }
-
-// SharedTemp is this user's folder in /tmp. It ignores TMPDIR, which differs
-// between a terminal and a host.
-func SharedTemp() string { return fmt.Sprintf("/tmp/duckherd-%d", os.Getuid()) }
 
 func (s *Settings) resolvePaths() error {
 	var err error
@@ -60,7 +57,7 @@ func (s *Settings) resolvePaths() error {
 	case home != "":
 		s.StateDir = filepath.Join(home, ".local", "state", "duckherd")
 	default:
-		s.StateDir = filepath.Join(SharedTemp(), "state")
+		s.StateDir = filepath.Join(system.UserTemp(), "state")
 	}
 	for _, path := range []*string{&s.Socket, &s.Tools, &s.Policy, &s.ExportDir, &s.HomeDir} {
 		if *path != "" {
@@ -91,7 +88,7 @@ func (s *Settings) readInitSQL() error {
 	if s.InitSQL == "" {
 		return nil
 	}
-	content, err := os.ReadFile(s.absolute(s.InitSQL))
+	content, err := system.ReadFile(s.absolute(s.InitSQL))
 	if err == nil {
 		s.InitFile = s.absolute(s.InitSQL)
 		s.InitSQL = strings.TrimPrefix(string(content), "\uFEFF")

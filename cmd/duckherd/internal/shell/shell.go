@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/duckherd/duckherd/actors/redact"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/prompt"
@@ -19,6 +18,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/forward"
 )
 
@@ -107,7 +107,7 @@ func (sh *shell) loop(ctx context.Context) (failure error) {
 			continue
 		case errors.Is(err, errQuit):
 			return failure
-		case ctx.Err() != nil, errors.Is(err, syscall.EPIPE):
+		case ctx.Err() != nil, system.NoReader.Caused(err):
 			return err
 		case sh.name != "":
 			sh.input.Skip()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Role is what a process does. One process may have several.
@@ -54,7 +55,8 @@ func For(role Role) *Tuner {
 	if role == Engine {
 		return nil
 	}
-	return &Tuner{idle: time.AfterFunc(settleTime, debug.FreeOSMemory), mayUseOne: role == Daemon}
+	mayUseOne := role == Daemon && system.PollsPipes
+	return &Tuner{idle: time.AfterFunc(settleTime, debug.FreeOSMemory), mayUseOne: mayUseOne}
 }
 
 // Observe must be given the daemon's notices. After settleTime without one, free heap memory is returned to the system.

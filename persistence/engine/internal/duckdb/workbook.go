@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"strconv"
-	"syscall"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
@@ -12,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/export"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // copyToWorkbook runs a COPY … TO of a workbook, for which DuckDB has no writer, and gives its count to read.
@@ -25,7 +25,7 @@ func (s *script) copyToWorkbook(c *formats.WorkbookCopy, read func(*duck.Rows) e
 		(*duck.Rows).Drain); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(c.Path, os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0)
+	out, err := system.OpenFile(c.Path, os.O_WRONLY|os.O_TRUNC|system.NoFollow, 0)
 	if err != nil {
 		return err
 	}

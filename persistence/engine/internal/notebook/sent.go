@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/persistence/notes"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -48,7 +49,7 @@ func (l *sentLog) of(client string) map[string]bool {
 }
 
 func (l *sentLog) load(client string) {
-	lines, _ := os.ReadFile(filepath.Join(l.dir, digest(client)))
+	lines, _ := system.ReadFile(filepath.Join(l.dir, digest(client)))
 	for version := range strings.FieldsSeq(string(lines)) {
 		l.byClient[client][version] = true
 	}
@@ -97,7 +98,7 @@ func (l *sentLog) release(client string, entries []*entry) {
 func (l *sentLog) save(client string, entries []*entry) {
 	l.sweep.Do(l.removeOld)
 	_ = os.MkdirAll(l.dir, 0o700)
-	file, err := os.OpenFile(filepath.Join(l.dir, digest(client)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := system.OpenFile(filepath.Join(l.dir, digest(client)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return
 	}

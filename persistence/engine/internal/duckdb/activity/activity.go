@@ -10,9 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Activity is what has been done. The zero value has nothing done.
@@ -50,7 +50,7 @@ type rename struct {
 
 // Load reads a file. One that does not exist has nothing done, and without a path nothing is known.
 func Load(path string) *Activity {
-	content, err := os.ReadFile(path)
+	content, err := system.ReadFile(path)
 	a := &Activity{
 		Unknown: path == "" || (err != nil && !errors.Is(err, fs.ErrNotExist)),
 		Read:    map[string]bool{}, written: map[string]bool{}, rebuilt: map[string]bool{},

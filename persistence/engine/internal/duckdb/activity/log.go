@@ -12,9 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/op"
-	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Log adds to a file of activity. It is safe for concurrent use.
@@ -114,13 +114,13 @@ func (l *Log) append(facts []fact, durably bool) error {
 	if lines == nil {
 		return nil
 	}
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := system.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(lines)
 	if err == nil && durably {
-		err = errors.Join(file.Sync(), disk.Sync(filepath.Dir(l.path)))
+		err = errors.Join(file.Sync(), system.Sync(filepath.Dir(l.path)))
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
 		maps.Copy(l.noted, added)

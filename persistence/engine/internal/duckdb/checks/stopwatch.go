@@ -2,10 +2,10 @@ package checks
 
 import (
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/threads"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxStarvation is the most time that a stopwatch leaves out.
@@ -25,7 +25,7 @@ type stopwatch struct {
 }
 
 func startStopwatch() stopwatch {
-	return stopwatch{started: time.Now(), cpu: processTime(), sharers: running.Load()}
+	return stopwatch{started: time.Now(), cpu: system.CPUTime(), sharers: running.Load()}
 }
 
 // startExactStopwatch costs more than a small query can afford.
@@ -37,17 +37,11 @@ func startExactStopwatch() stopwatch {
 
 func (s stopwatch) elapsed() time.Duration {
 	wall := time.Since(s.started)
-	busy := min(wall, (processTime()-s.cpu)/time.Duration(max(s.sharers, running.Load(), 1)))
+	busy := min(wall, (system.CPUTime()-s.cpu)/time.Duration(max(s.sharers, running.Load(), 1)))
 	if s.queued != nil {
 		busy = min(busy, wall-s.queued())
 	}
 	return max(busy, wall-maxStarvation)
-}
-
-func processTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on a wrong argument
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // Time returns how long some work of a call takes, as its checks count time.

@@ -16,6 +16,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Backup writes the database as of its latest commit to one file, in a folder
@@ -110,7 +111,7 @@ func (b *backup) copy(lock, unlock func()) (done bool, err error) {
 
 func (b *backup) copyLog(ending string) error {
 	_ = os.Remove(b.path + ending) // that of an earlier attempt, if any
-	log, err := os.Open(b.source.Path + ending)
+	log, err := system.Open(b.source.Path + ending)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Every name means on a branch what it means on the main database. So the engine of a branch repeats the main one's
@@ -60,7 +61,7 @@ func (db *Database) CopyCompanions(workDir, scratch string, progress func(percen
 			return err
 		}
 	}
-	return errors.Join(os.RemoveAll(workDir), os.Rename(draft, workDir))
+	return errors.Join(os.RemoveAll(workDir), system.Rename(draft, workDir))
 }
 
 // companionChanges returns the main engine's changes to its instance, as the engine of a branch repeats them.

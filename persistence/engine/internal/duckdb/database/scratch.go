@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // scratches are the users' scratch databases that this engine has attached.
@@ -63,7 +64,7 @@ func (db *Database) OpenScratch(name string) error {
 // findServersScratch notes what --init-sql has made in herd_scratch. Later engines read the note.
 func (db *Database) findServersScratch(c duck.Conn) error {
 	note := filepath.Join(db.Config.WorkDir, serversScratchNote)
-	if content, err := os.ReadFile(note); !errors.Is(err, fs.ErrNotExist) {
+	if content, err := system.ReadFile(note); !errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(err, json.Unmarshal(content, &db.ServersScratch))
 	}
 	if db.Config.InitSQL != "" {

@@ -1,14 +1,12 @@
 package files
 
 import (
-	"io"
 	"os"
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Held is a database file that the engine has open, with its last known state.
@@ -35,11 +33,7 @@ type Held struct {
 
 // Hold opens a file that DuckDB has open. It returns nil for a remote one.
 func Hold(database Database) *Held {
-	flag := os.O_RDWR
-	if database.ReadOnly {
-		flag = os.O_RDONLY
-	}
-	file, err := os.OpenFile(database.Path, flag, 0)
+	file, err := system.OpenDatabase(database.Path, database.ReadOnly)
 	if err != nil {
 		return nil
 	}
@@ -49,19 +43,6 @@ func Hold(database Database) *Held {
 	h.checkpointed = h.size()
 	h.Header, _ = duckfile.ReadHeader(file) // CatchUp reports the error, before any commit
 	return h
-}
-
-// keepLocked adds a lock that reading the file cannot drop. DuckDB's own is a POSIX lock, which a
-// process loses when it closes any descriptor of the file, as read_blob does. So one byte far past
-// the end is locked by this descriptor alone.
-func (h *Held) keepLocked() {
-	lock := unix.Flock_t{Type: unix.F_UNLCK, Whence: io.SeekStart, Start: 1 << 62, Len: 1}
-	_ = unix.FcntlFlock(h.file.Fd(), unix.F_SETLK, &lock)
-	lock.Type = unix.F_WRLCK
-	if h.ReadOnly {
-		lock.Type = unix.F_RDLCK
-	}
-	_ = unix.FcntlFlock(h.file.Fd(), setDescriptorLock, &lock) // if this fails, DuckDB's lock still holds
 }
 
 // Close lets go of a file that is no longer attached.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Database is a database file that DuckDB has attached.
@@ -73,7 +74,7 @@ func (o *Open) Refresh(list func() ([]Database, error)) error {
 		file.Close()
 	}
 	for _, file := range o.held {
-		file.keepLocked()
+		system.KeepDatabaseLocked(file.file, file.ReadOnly)
 	}
 	return nil
 }

@@ -4,9 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Threatened names what a write to path could destroy, or returns "". A write
@@ -39,7 +39,7 @@ func (o *Open) threatened(path string, seen map[string]bool) string {
 			owner = notesOwner
 			return fs.SkipAll
 		}
-		if err == nil && (entry.Type()&fs.ModeSymlink != 0 || hasOtherNames(below)) {
+		if err == nil && (system.IsLink(entry.Type()) || hasOtherNames(below)) {
 			if owner = o.threatened(below, seen); owner != "" {
 				return fs.SkipAll
 			}
@@ -71,6 +71,6 @@ func isLinkedFrom(dir, path string) (linked bool) {
 }
 
 func hasOtherNames(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1
+	info, err := system.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && info.Links > 1
 }

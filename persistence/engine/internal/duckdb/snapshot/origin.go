@@ -8,6 +8,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/database"
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // A DuckDB file has no identity of its own. But it stays the same inode while programs write it,
@@ -34,7 +35,7 @@ func NoteOrigin(db *database.Database, path string) error {
 // CheckOrigin refuses a merge into another file than its branch came from, unless a side is preferred.
 func CheckOrigin(db *database.Database, asked op.Merge) error {
 	var was duckfile.Header
-	if content, _ := os.ReadFile(asked.Origin); asked.Prefer != "" || json.Unmarshal(content, &was) != nil {
+	if content, _ := system.ReadFile(asked.Origin); asked.Prefer != "" || json.Unmarshal(content, &was) != nil {
 		return nil
 	}
 	now := headerOf(db)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -23,6 +22,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/undolog"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Taker takes the snapshots of one call.
@@ -50,7 +50,7 @@ func (t Taker) Take(asked op.Snapshot, scratch string) error {
 }
 
 func explainFullDisk(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if system.DiskFull.Caused(err) {
 		return &op.QueryError{Type: "IOException", Message: fmt.Sprintf(
 			"The disk of the state folder is too full for a copy of the database. Nothing was changed. %v", err)}
 	}
@@ -97,7 +97,7 @@ func (t Taker) copyNow(snapshot branches.Snapshot) ([]database.Recent, error) {
 }
 
 func copyActivity(from, to string) error {
-	content, err := os.ReadFile(from)
+	content, err := system.ReadFile(from)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

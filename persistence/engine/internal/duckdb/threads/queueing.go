@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // WatchQueueing returns a function that says how long the calling thread has since been ready to run, and has waited
 // for a CPU. Any thread may call that. It gives zero where the system does not tell.
 func WatchQueueing() func() time.Duration {
-	path := fmt.Sprintf("/proc/self/task/%d/schedstat", currentThread())
+	path := fmt.Sprintf("/proc/self/task/%d/schedstat", system.CurrentThread())
 	read := func() (queued time.Duration) {
 		counters, _ := os.ReadFile(path)
 		_, _ = fmt.Sscan(string(counters), new(int64), (*int64)(&queued))

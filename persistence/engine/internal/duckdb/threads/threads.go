@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // sampleEvery is how often the threads are looked at while a call is older than that.
@@ -49,16 +51,10 @@ type Usage struct {
 
 // thread is what the samples have shown of one thread.
 type thread struct {
-	state
+	system.ThreadState
 	// It last slept between these two times.
 	sleptAfter, sleptBy time.Time
 	demoted             bool
-}
-
-// state is one sample of a thread.
-type state struct {
-	running bool
-	sleeps  int
 }
 
 // NewUsage returns the usage of a call that has yet to run.
@@ -80,7 +76,7 @@ func (u *Usage) begin() {
 	t := u.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	u.thread, u.started = currentThread(), time.Now()
+	u.thread, u.started = system.CurrentThread(), time.Now()
 	if t.calls == nil {
 		t.calls = map[*Usage]struct{}{}
 	}
@@ -134,7 +130,7 @@ func (t *Tracker) watch() {
 			}
 			slow = true
 			if u.yields {
-				u.yields, u.lowered = false, lower(u.thread)
+				u.yields, u.lowered = false, system.LowerThread(u.thread)
 			}
 		}
 		again = len(t.calls) > 0
@@ -156,20 +152,20 @@ func (t *Tracker) anyCall(matches func(*Usage) bool) bool {
 }
 
 func (t *Tracker) sample() {
-	states := readThreads()
+	states := system.Threads()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.note(time.Now(), states)
 }
 
-func (t *Tracker) note(now time.Time, states map[int]state) {
+func (t *Tracker) note(now time.Time, states map[int]system.ThreadState) {
 	threads := make(map[int]thread, len(states))
 	for id, present := range states {
 		th, known := t.threads[id]
-		if !known || !present.running || present.sleeps != th.sleeps {
+		if !known || !present.Running || present.Sleeps != th.Sleeps {
 			th.sleptAfter, th.sleptBy = t.sampledAt, now
 		}
-		th.state = present
+		th.ThreadState = present
 		threads[id] = th
 	}
 	t.threads, t.sampledAt = threads, now
@@ -184,9 +180,9 @@ func (u *Usage) Demote(workers Workers) {
 	if u.thread == 0 {
 		return
 	}
-	u.demoted = demote(u.thread)
+	u.demoted = system.DemoteThread(u.thread)
 	for id, th := range t.threads {
-		if u.holds(id, th) && demote(id) {
+		if u.holds(id, th) && system.DemoteThread(id) {
 			th.demoted = true
 			t.threads[id], t.workers, t.standIns = th, workers, append(t.standIns, workers.AddWorker())
 		}

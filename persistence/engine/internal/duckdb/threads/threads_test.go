@@ -3,6 +3,8 @@ package threads
 import (
 	"testing"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 func TestAWorkerIsHeldOnlyByTheCallThatMustHaveWokenIt(t *testing.T) {
@@ -26,7 +28,9 @@ func TestAWorkerIsHeldOnlyByTheCallThatMustHaveWokenIt(t *testing.T) {
 			&Usage{tracker: tracker, thread: 2, started: at(u.otherAt)}
 		tracker.calls = map[*Usage]struct{}{stuck: {}, other: {}}
 		for ms := 0; ms <= 3000; ms += 100 {
-			tracker.note(at(ms), map[int]state{worker: {running: ms > u.lastSleptAt, sleeps: min(ms, u.lastSleptAt)}})
+			tracker.note(at(ms), map[int]system.ThreadState{
+				worker: {Running: ms > u.lastSleptAt, Sleeps: min(ms, u.lastSleptAt)},
+			})
 		}
 		if held := stuck.holds(worker, tracker.threads[worker]); held != u.held {
 			t.Errorf("%s: held is %v", name, held)

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // ErrDamaged says that a change is not as it was written.
@@ -34,7 +35,7 @@ type Reader struct {
 // Read opens a change, and reads the manifests of its first commits, or of all
 // if that is zero. Its error is [os.ErrNotExist] if there is no such change.
 func (s *Store) Read(id op.ID, commits int) (*Reader, error) {
-	file, err := os.Open(s.path(id))
+	file, err := system.Open(s.path(id))
 	if err != nil {
 		return nil, err
 	}

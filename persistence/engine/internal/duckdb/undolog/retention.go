@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -64,11 +64,7 @@ type Terms struct {
 // limitFor returns a tenth of the disk that holds a folder, and at least 2 GiB.
 func limitFor(dir string) int64 {
 	const least = 2 << 30
-	usage, err := disk.Usage(filepath.Dir(dir)) // the folder itself may not exist yet
-	if err != nil {
-		return least
-	}
-	return max(int64(usage.Total/10), least)
+	return max(system.DiskSize(dir)/10, least)
 }
 
 // entry is one committed change.

@@ -32,6 +32,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -88,7 +89,7 @@ func (s *Store) Refuse(id op.ID, refusal Refusal) {
 
 // Refusal returns what [Store.Refuse] stored, if it did.
 func (s *Store) Refusal(id op.ID) (refusal Refusal, refused bool) {
-	encoded, err := os.ReadFile(s.path(id) + refusalSuffix)
+	encoded, err := system.ReadFile(s.path(id) + refusalSuffix)
 	_ = json.Unmarshal(encoded, &refusal)
 	return refusal, err == nil
 }
@@ -100,7 +101,7 @@ func (s *Store) Sweep(settle func(manifests [][]byte) (id op.ID, landed int)) {
 		r := &Reader{file: file, keys: s.keys}
 		_ = r.findManifests(0) // it ends wherever the engine died
 		if id, landed := settle(r.Manifests); landed == 0 || file.Truncate(r.ends[landed-1]) != nil ||
-			os.Rename(file.Name(), s.path(id)) != nil {
+			system.Rename(file.Name(), s.path(id)) != nil {
 			_ = os.Remove(file.Name())
 		}
 		r.Close()

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -161,7 +162,7 @@ func (w *Writer) flush() {
 }
 
 func (w *Writer) move(to string) error {
-	err := os.Rename(w.path, to)
+	err := system.Rename(w.path, to)
 	if err == nil {
 		w.path = to
 	}

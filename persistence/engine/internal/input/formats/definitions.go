@@ -15,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // definition is a view or a macro.
@@ -263,7 +264,7 @@ func (r *Reader) folderOf(d *definition, name string) string {
 	if d == nil || d.database == "temp" {
 		return own
 	}
-	origin, _ := os.ReadFile(originFile(r.Guard.Instance.Config, d.name, name)) // another tool may have made it
+	origin, _ := system.ReadFile(originFile(r.Guard.Instance.Config, d.name, name)) // another tool may have made it
 	if _, _, err := r.Guard.Readable(string(origin)); len(origin) > 0 && !errors.Is(err, os.ErrNotExist) {
 		return string(origin)
 	}

@@ -3,12 +3,12 @@ package formats
 import (
 	"bytes"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // textEndings are those of files that may be CSV.
@@ -35,7 +35,7 @@ func (r *Reader) EstimateRows(name string) int64 {
 	if err != nil || !slices.Contains(endings, strings.ToLower(filepath.Ext(name))) {
 		return 0
 	}
-	opened, err := os.Open(f.Path)
+	opened, err := system.Open(f.Path)
 	if err != nil {
 		return 0
 	}

@@ -98,7 +98,7 @@ func (r *Reader) locate(name string) (version.File, error) {
 	case err == nil && !info.Mode().IsRegular():
 		err = fmt.Errorf("%s is not a regular file", name)
 	case err == nil:
-		f.Stamp = version.Of(info)
+		f.Stamp, err = version.Of(path)
 	}
 	return f, err
 }

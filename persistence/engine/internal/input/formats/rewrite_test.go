@@ -59,12 +59,14 @@ func TestAFileThatChangesIsCheckedAgainThoughItKeepsItsSizeAndTime(t *testing.T)
 	const sql = "SELECT sum(n)::TEXT FROM {}"
 	_, err := answer(r, sql, path)
 	must(t, err)
-	before, err := os.Stat(path)
+	info, err := os.Stat(path)
 	must(t, err)
-	for after := before; version.Of(after) == version.Of(before); { // a file system's clock moves in steps
+	before, err := version.Of(path)
+	must(t, err)
+	for after := before; after == before; { // a file system's clock moves in steps
 		must(t, errors.Join(os.WriteFile(path, []byte("n\n0.4\n"), 0o600),
-			os.Chtimes(path, time.Time{}, before.ModTime())))
-		after, err = os.Stat(path)
+			os.Chtimes(path, time.Time{}, info.ModTime())))
+		after, err = version.Of(path)
 		must(t, err)
 	}
 	if got, err := answer(r, sql, path); got != "0.4" {

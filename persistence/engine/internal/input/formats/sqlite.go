@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -91,8 +90,8 @@ func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
 		return duck.Table{}, err
 	}
 	path, stamp := f.Path, f.Stamp
-	if log, err := os.Stat(path + "-wal"); err == nil {
-		stamp = stamp.With(version.Of(log))
+	if log, err := version.Of(path + "-wal"); err == nil {
+		stamp = stamp.With(log)
 	}
 	key := strings.Join(slices.Concat([]string{sqliteScan, path}, b.Arguments[1:]), "\x00")
 	brief := ctx
@@ -120,7 +119,7 @@ func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
 	r.tell(s.name, nil, notes)
 	table.Start = func(wanted []int) (duck.Scan, error) {
 		scan := &rowscan.Scan{Name: name, Types: pick(table.Types, wanted)}
-		before, err := os.Stat(path)
+		before, err := version.Of(path)
 		if err != nil {
 			return nil, err
 		}
@@ -138,7 +137,7 @@ func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
 		scan.Next = func(values []grid.Value) error {
 			err := rows.Next()
 			if errors.Is(err, io.EOF) && !file.HasLog {
-				if after, err := os.Stat(path); err != nil || version.Of(after) != version.Of(before) {
+				if after, err := version.Of(path); err != nil || after != before {
 					return version.ErrChanged
 				}
 			}

@@ -3,15 +3,15 @@ package jsonfile
 import (
 	"bytes"
 	"io"
-	"os"
 	"regexp"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Fault names what keeps a file from being JSON, if that shows at its start or its end.
 func Fault(f version.File) string {
-	opened, err := os.Open(f.Path)
+	opened, err := system.Open(f.Path)
 	if err != nil {
 		return ""
 	}

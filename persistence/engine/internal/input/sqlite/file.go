@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const magic = "SQLite format 3\x00"
@@ -21,7 +22,7 @@ var ErrNotSQLite = errors.New("it is not a SQLite database, or it is encrypted")
 
 // header returns the start of a SQLite file, or nil.
 func header(path string) []byte {
-	file, err := os.Open(path)
+	file, err := system.Open(path)
 	if err != nil {
 		return nil
 	}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +26,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/readcall"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const byteOrderMark = "\ufeff"
@@ -59,9 +59,9 @@ func (r readCloser) Close() error { return r.close() }
 // Open opens the text from its start.
 func (t Text) Open() (io.ReadCloser, error) {
 	if t.Copy != nil {
-		return os.Open(t.Copy.Path)
+		return system.Open(t.Copy.Path)
 	}
-	file, err := os.Open(t.Path)
+	file, err := system.Open(t.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,9 +3,9 @@ package version
 
 import (
 	"errors"
-	"io/fs"
-	"syscall"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // File is a regular file at one moment.
@@ -25,10 +25,13 @@ type Stamp struct {
 	changed int64
 }
 
-// Of returns the stamp of a file.
-func Of(info fs.FileInfo) Stamp {
-	stat := info.Sys().(*syscall.Stat_t)
-	return Stamp{Size: info.Size(), inode: stat.Ino, modified: info.ModTime().UnixNano(), changed: changeTime(stat)}
+// Of returns the stamp of the file at a path.
+func Of(path string) (Stamp, error) {
+	info, err := system.Stat(path)
+	if err != nil {
+		return Stamp{}, err
+	}
+	return Stamp{Size: info.Size(), inode: info.Inode, modified: info.ModTime().UnixNano(), changed: info.Changed}, nil
 }
 
 // With returns a stamp that changes whenever either of the two does.

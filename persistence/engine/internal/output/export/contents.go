@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxContents is the size limit of an export that is sent to a client, since it goes in one message.
@@ -47,7 +47,7 @@ func Contents(uri, path string, format op.Format, size int64) ([]byte, error) {
 
 // readFile reads up to limit bytes. It does not follow a link or wait on a pipe, should one have replaced the file.
 func readFile(path string, limit int64) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := system.OpenFile(path, os.O_RDONLY|system.NoFollow|system.NoWait, 0)
 	if err != nil {
 		return nil, err
 	}

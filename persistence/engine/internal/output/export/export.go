@@ -22,6 +22,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/encode"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxBytes keeps a runaway query from filling the disk.
@@ -173,7 +174,7 @@ func (f *File) Publish(draft *os.File, dir string) (string, error) {
 }
 
 func copyTo(path string, content io.Reader) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := system.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/encode"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // The endings of the store's files. The last two are empty markers, which say why a result has gone.
@@ -55,7 +56,7 @@ func (s *Store) Draft() (*os.File, error) {
 	if err := os.MkdirAll(s.drafts, 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(filepath.Join(s.drafts, string(op.NewID())), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	return system.OpenFile(filepath.Join(s.drafts, string(op.NewID())), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 // path returns a result's path without its ending. It uses a hash, since the id is the file's key.
@@ -116,7 +117,7 @@ func (s *Store) add(ending string, head Head, fill func(*writer) error) (_ *Resu
 	}
 	path := s.path(id) + ending
 	if err := errors.Join(os.MkdirAll(s.dir, 0o700), expireIn(file.Name(), s.ttl),
-		os.Rename(file.Name(), path)); err != nil {
+		system.Rename(file.Name(), path)); err != nil {
 		return nil, unwritable(err)
 	}
 	s.tidy(path)
@@ -147,7 +148,7 @@ func (s *Store) open(caller identity.Principal, id op.ID, ending, what, remedy s
 	if at, ok := expiryOf(path + ending); ok && time.Now().After(at) {
 		discard(path+ending, expired)
 	}
-	file, err := os.Open(path + ending)
+	file, err := system.Open(path + ending)
 	if err == nil {
 		r, err := read(file, id)
 		if err == nil && caller.MayTouch(r.Owner) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -91,7 +93,7 @@ func (s *Store) makeRoom(entries []entry, newest string) {
 func (s *Store) weight(e entry) int64 { return max(e.size, s.limit/maxFiles) }
 
 func accountOf(path string) string {
-	file, err := os.Open(path)
+	file, err := system.Open(path)
 	if err != nil {
 		return ""
 	}

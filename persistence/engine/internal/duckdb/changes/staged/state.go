@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // StateOf describes what is at a path. If that is a file, it copies the file to content. stopped is
@@ -31,7 +32,7 @@ func StateOf(path string, content io.Writer, stopped func() error) (state stored
 	case !info.Mode().IsRegular():
 		return state, fmt.Errorf("%s is no plain file", path)
 	}
-	file, err := os.Open(path)
+	file, err := system.Open(path)
 	if err != nil {
 		return state, err
 	}

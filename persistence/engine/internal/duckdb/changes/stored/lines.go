@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxLineFileBytes is the size at which a [lineFile] is rotated.
@@ -32,12 +34,12 @@ func (f *lineFile[T]) append(value T) {
 	defer f.mu.Unlock()
 	if f.file != nil && f.size > maxLineFileBytes {
 		_ = f.file.Close()
-		_ = os.Rename(newer, older)
+		_ = system.Rename(newer, older)
 		f.file = nil
 	}
 	if f.file == nil {
 		_ = os.MkdirAll(f.dir, 0o700)
-		file, err := os.OpenFile(newer, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		file, err := system.OpenFile(newer, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return
 		}
@@ -54,7 +56,7 @@ func (f *lineFile[T]) append(value T) {
 func (f *lineFile[T]) read() (all []T) {
 	older, newer := f.paths()
 	for _, path := range []string{older, newer} {
-		content, _ := os.ReadFile(path)
+		content, _ := system.ReadFile(path)
 		for line := range bytes.Lines(content) {
 			var value T
 			if json.Unmarshal(line, &value) == nil {

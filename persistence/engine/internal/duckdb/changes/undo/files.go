@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/staged"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/internal/stage"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // undoFiles stages the files of a step as they were before it.
@@ -65,7 +65,7 @@ func (u *Undo) checkFile(e stored.FileEdit) (err error) {
 	now, planned := u.files[e.Path]
 	if !planned {
 		now, err = staged.StateOf(e.Path, io.Discard, u.recorder.Stopped)
-		if err != nil && !errors.Is(err, syscall.ENOTDIR) {
+		if err != nil && !system.NotAFolder.Caused(err) {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (u *Undo) restoreFile(path string, was stored.FileState) error {
 	if was.Link != "" {
 		return os.Symlink(was.Link, path)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := system.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
