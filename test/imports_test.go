@@ -115,7 +115,7 @@ var engineMayImport = map[string][]string{
 	"duckdb/files": {"persistence/system"},
 	"duckdb/hint":  {"duckdb/policy"},
 	"duckdb/lens": {
-		"catalog", "catalog/probe", "duckdb/database", "duckdb/plan", "duckdb/policy",
+		"catalog", "catalog/probe", "duckdb/database", "duckdb/plan", "duckdb/policy", "input/formats",
 	},
 	"duckdb/merge": {
 		"duckdb/activity", "duckdb/changes", "duckdb/changes/inspect", "duckdb/changes/sample",

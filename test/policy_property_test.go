@@ -75,14 +75,17 @@ var (
 	varying = regexp.MustCompile(`\\?"\w*(Ms|_ms|[tT]ime|Id|path|uri)\\?":[^,}]*`)
 )
 
-func TestDatabasesThatDifferInWhatIsHiddenAnswerRandomCallsAlike(t *testing.T) {
-	var clients [2]*client
+func serveTwins(t *testing.T) (clients [2]*client) {
 	w := newWorld(t)
 	w.write("policy.yaml", twinRules)
 	for i, setUp := range twins {
 		clients[i] = w.mcp("--policy", "policy.yaml", "--init-sql", setUp+twinsShare)
 	}
-	succeeded := 0
+	return clients
+}
+
+func TestDatabasesThatDifferInWhatIsHiddenAnswerRandomCallsAlike(t *testing.T) {
+	clients, succeeded := serveTwins(t), 0
 	alike := func(fail func(string, ...any), method string, params object) {
 		var answers [2]string
 		for i, c := range clients {
@@ -139,5 +142,40 @@ func TestDatabasesThatDifferInWhatIsHiddenAnswerRandomCallsAlike(t *testing.T) {
 	})
 	if succeeded < 50 {
 		t.Fatalf("only %d of the queries succeeded, so their likeness proves little", succeeded)
+	}
+}
+
+// In these, @n is a number that may overflow, and @p a condition that the statistics of one twin decide.
+var twinJoins = []string{
+	"SELECT a.id, sum(@n) FROM orders a JOIN staff b ON a.staff_id = b.id WHERE @p GROUP BY 1",
+	"SELECT 3 - a.id AS k, sum(@n) FROM orders a, desks b WHERE NOT @p GROUP BY k LIMIT 1",
+	"SELECT 3 - a.id AS k, count(*) FROM orders a, everyone b GROUP BY k ORDER BY 2 LIMIT 1",
+	"SELECT @p AND @n > 0 FROM orders a, desks b ORDER BY 1",
+	"SELECT count(*) FROM orders a LEFT JOIN desks b ON @p AND @n > 0",
+	"SELECT sum(CASE WHEN p THEN n END) FROM (SELECT @p AS p, @n AS n FROM orders a, desks b)",
+	"SELECT bool_or(p AND n > 0) FROM (SELECT @p AS p, @n AS n FROM orders a, desks b)",
+	"SELECT sum(@n) FROM orders a, desks b HAVING max(a.id) > 100",
+	"SELECT min(@n) FROM desks b, orders a WHERE EXISTS (FROM orders c WHERE c.id = a.id AND NOT @p)",
+}
+
+// A join may run without its secure views, and so with the statistics of hidden rows.
+func TestDatabasesThatDifferInWhatIsHiddenAnswerJoinsAlike(t *testing.T) {
+	clients := serveTwins(t)
+	outcomes := map[bool]int{}
+	for _, join := range twinJoins {
+		for _, number := range []string{"a.id + 9", "a.amount::INT", "(b.id + 2147483647) % 7"} {
+			for _, condition := range []string{"a.id > 100", "a.amount IS NULL"} {
+				sql := object{"sql": strings.NewReplacer("@n", number, "@p", condition).Replace(join)}
+				first, succeeded := clients[0].attempt("execute_query", sql)
+				second, _ := clients[1].attempt("execute_query", sql)
+				if varying.ReplaceAllString(first, "") != varying.ReplaceAllString(second, "") {
+					t.Errorf("%s gave\n%s\nand\n%s", sql, first, second)
+				}
+				outcomes[succeeded]++
+			}
+		}
+	}
+	if outcomes[true] < 20 || outcomes[false] < 5 {
+		t.Fatalf("the queries' outcomes, %v, prove little", outcomes)
 	}
 }

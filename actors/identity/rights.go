@@ -15,6 +15,8 @@ type Rights struct {
 	SetUpFiles []string `json:"set_up_files,omitempty"`
 	// Policy narrows what the call sees. It is nil for a declared tool, which has the rights of its author.
 	Policy *Policy `json:"policy,omitempty"`
+	// ViewReach is what a view that Policy names may read, where Reach is nothing.
+	ViewReach Reach `json:"view_reach,omitzero"`
 	// Protected has the names that other callers' policies mention, so that a copy gets a warning.
 	Protected []string `json:"protected,omitempty"`
 }

@@ -36,7 +36,7 @@ func (b *Box) Policy() *identity.Policy { return b.settings.policy }
 // applyPolicy narrows the rights of a call of the client's own. Files would lead round every rule.
 func (s Settings) applyPolicy(rights *identity.Rights) {
 	if s.policy != nil {
-		rights.Policy, rights.Reach = s.policy, identity.Reach{}
+		rights.Policy, rights.ViewReach, rights.Reach = s.policy, rights.Reach, identity.Reach{}
 	} else if s.Policies != nil {
 		var paths []string
 		paths, rights.Protected = s.Policies.Known()

@@ -8,10 +8,7 @@ import (
 
 // executeNarrowed is [script.execute] for a caller whom a policy binds.
 func (s *script) executeNarrowed(statement sqltext.Statement) error {
-	terms := lens.Terms{Resumed: s.tx.Resumed}
-	if s.plain {
-		terms.Snapshot = s.conn
-	}
+	terms := lens.Terms{Conn: s.conn, Reader: s.reader, Resumed: s.tx.Resumed, IsSnapshot: s.plain}
 	err := s.lens.Run(statement, terms, s.execute)
 	s.current = statement
 	return err

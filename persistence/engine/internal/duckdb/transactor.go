@@ -75,7 +75,7 @@ func (t *transactor) release() {
 // serveAlone serves a job on a connection that it borrows.
 func (t *transactor) serveAlone() {
 	var err error
-	if t.conn, err = t.db.BorrowAsLeft(t.guard.Place); err != nil {
+	if t.conn, err = t.db.BorrowAsLeft(t.guard.Place, t.lens.Stamp()); err != nil {
 		t.end(err)
 		return
 	}

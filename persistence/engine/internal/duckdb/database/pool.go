@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -22,8 +23,10 @@ type Conn struct {
 	// NamedScratch says that its borrower has named herd_scratch, or may have chosen it.
 	NamedScratch bool
 
-	db       *Database
-	files    duck.Files
+	db    *Database
+	files duck.Files
+	// policy is the stamp of its last borrower's. Only such a one can use the snapshot that it may have.
+	policy   string
 	snapshot snapshot
 }
 
@@ -37,25 +40,27 @@ type pool struct {
 
 // Borrow lends a connection.
 func (db *Database) Borrow(at files.Place) (*Conn, error) {
-	c, err := db.BorrowAsLeft(at)
+	c, err := db.BorrowAsLeft(at, "")
 	if err == nil {
 		c.EndSnapshot()
 	}
 	return c, err
 }
 
-// BorrowAsLeft lends a connection that may still have a snapshot open.
-func (db *Database) BorrowAsLeft(at files.Place) (*Conn, error) {
+// BorrowAsLeft lends a connection that may still have a snapshot open, for a call with the stamp of a policy or "".
+func (db *Database) BorrowAsLeft(at files.Place, policy string) (*Conn, error) {
 	db.pool.lent.Add(1)
-	if c := db.pool.take(at); c != nil {
+	if c := db.pool.take(at, policy); c != nil {
 		c.enter(at)
 		return c, nil
 	}
 	c, err := db.newConn(at)
 	if err != nil {
 		db.pool.lent.Done()
+		return nil, err
 	}
-	return c, err
+	c.policy = policy
+	return c, nil
 }
 
 func (db *Database) aside(at files.Place, use func(duck.Conn) error) error {
@@ -86,6 +91,13 @@ func (c *Conn) enter(at files.Place) {
 	} else {
 		c.files.Screen(nil)
 	}
+}
+
+// Reach changes which files the rest of the call may open.
+func (c *Conn) Reach(reach identity.Reach) {
+	at := c.Place
+	at.Reach = reach
+	c.enter(at)
 }
 
 func (c *Conn) setUp() error {
@@ -152,6 +164,7 @@ func (c *Conn) Recycle() {
 		return
 	}
 	if fresh, err := c.db.newConn(c.Place); err == nil {
+		fresh.policy = c.policy
 		c.db.pool.lent.Add(1)
 		fresh.GiveBack()
 	}
@@ -172,11 +185,11 @@ func (c *Conn) Discard() {
 	c.db.pool.lent.Done()
 }
 
-func (p *pool) take(at files.Place) *Conn {
+func (p *pool) take(at files.Place, policy string) *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, c := range slices.Backward(p.idle) {
-		if c.Place.SearchesAs(at) {
+		if c.policy == policy && c.Place.SearchesAs(at) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return c
 		}

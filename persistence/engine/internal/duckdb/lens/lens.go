@@ -7,9 +7,13 @@
 //     a qualified name is rewritten to it. A shadow with a mask or a row filter is a SECURE view, past which DuckDB
 //     moves no statistics and no filter that can fail. That of a hidden table fails as a missing table does. So the
 //     binder never sees what is hidden, and no error or DESCRIBE can tell of it.
-//  2. Lists of the kinds of statement and of the functions that are known to be safe. The call reaches no file.
+//  2. Lists of the kinds of statement and of the functions that are known to be safe. The call reaches no file
+//     until its plan has passed, and then only for the views that a rule names.
 //  3. The bound plan, in which views and macros are spelled out. Outside our secure views it may read nothing that
 //     a rule restricts. It may write only tables that no rule touches, and have only operators that are known.
+//
+// Without statistics DuckDB orders large joins badly. A query that could not tell whether it has them therefore runs
+// with the rules written into it, in place of the secure views. inline.go has the argument.
 package lens
 
 import (
@@ -24,6 +28,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/database"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/plan"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
@@ -66,10 +71,12 @@ func (l *Lens) seesKnownCatalog() bool {
 
 // Terms say in what transaction a statement runs.
 type Terms struct {
+	Conn   *database.Conn
+	Reader *formats.Reader
 	// Resumed says that an earlier call has begun it.
 	Resumed bool
-	// Snapshot is set if it is a plain read's, which lasts from call to call with the shadows in it.
-	Snapshot *database.Conn
+	// IsSnapshot says that it is a plain read's, which lasts from call to call with the shadows in it.
+	IsSnapshot bool
 }
 
 // Run gives run the statement as it is to be executed in the open transaction, or refuses it.
@@ -78,30 +85,33 @@ func (l *Lens) Run(s sqltext.Statement, terms Terms, run func(sqltext.Statement)
 	if err := vetKind(s); err != nil {
 		return err
 	}
-	v, err := l.viewpointIn(terms.Snapshot)
+	v, err := l.viewpointIn(terms)
 	if err != nil {
 		return err
 	}
-	narrowed, created, err := v.narrow(s)
+	narrowed, err := v.narrow(s)
 	if v.isRemembered && !l.seesKnownCatalog() { // a commit has come between, and may have changed any name
-		if v, err = l.newViewpoint(); err != nil {
+		if v, err = l.newViewpoint(terms); err != nil {
 			return err
 		}
-		narrowed, created, err = v.narrow(s)
+		narrowed, err = v.narrow(s)
 	}
 	v.isRemembered = false
-	if terms.Snapshot != nil {
-		terms.Snapshot.SetShadows(v)
+	if terms.IsSnapshot && v.readings == nil {
+		terms.Conn.SetShadows(v)
+	} else if terms.IsSnapshot { // the files may have changed by the next call
+		terms.Conn.SetShadows(nil)
 	}
 	if err == nil {
 		l.isCurrent = l.isCurrent && !s.Is(0, "create", "drop")
-		err = v.withoutValues(run(narrowed))
+		err = v.withoutValues(v.run(narrowed, run))
 	}
 	if duck.AsError(err).Class == duck.Parser { // its excerpt is worth having, but only of the SQL as it was written
 		return cmp.Or(l.guard.Conn.Parse(s.SQL()), v.scrub(err))
 	} else if err != nil {
 		return v.scrub(err)
 	}
+	created := narrowed.created
 	if created == nil || created[0] == temp || v.isUsersScratch(created) {
 		return nil
 	}
@@ -112,6 +122,10 @@ func (l *Lens) Run(s sqltext.Statement, terms Terms, run func(sqltext.Statement)
 type viewpoint struct {
 	*world
 	guard *policy.Guard
+	// terms are empty if no statement is to run.
+	terms Terms
+	// readings has the SQL of each file that a shadow reads: see files.go.
+	readings []reading
 	// isRemembered says that the world was not read in this transaction, and has yet to be confirmed.
 	isRemembered bool
 	// shadows has each by its name. later has the names whose shadows are due before the statement is bound.
@@ -121,54 +135,87 @@ type viewpoint struct {
 	hasTried, hasUntried bool
 	// passed has the shapes of the statements whose plans have passed.
 	passed map[string]bool
+	// inlined has those that may also run without the secure views, by their whole text, on which that depends.
+	inlined map[string]sqltext.Statement
 }
 
-func (l *Lens) viewpointIn(snapshot *database.Conn) (*viewpoint, error) {
-	if snapshot != nil {
-		if v, ok := snapshot.Shadows().(*viewpoint); ok {
-			v.guard = l.guard
-			return v, nil
-		}
+func (l *Lens) viewpointIn(terms Terms) (*viewpoint, error) {
+	if v, ok := terms.Conn.Shadows().(*viewpoint); ok && terms.IsSnapshot {
+		v.guard, v.terms = l.guard, terms
+		return v, nil
 	}
-	return l.newViewpoint()
+	return l.newViewpoint(terms)
 }
 
-func (l *Lens) newViewpoint() (*viewpoint, error) {
+func (l *Lens) newViewpoint(terms Terms) (*viewpoint, error) {
 	w, isRemembered, err := l.world()
 	if err != nil {
 		return nil, err
 	}
 	return &viewpoint{
-		world: w, guard: l.guard, isRemembered: isRemembered, shadows: map[string]*shadow{}, passed: map[string]bool{},
+		world: w, guard: l.guard, terms: terms, isRemembered: isRemembered, shadows: map[string]*shadow{},
+		passed: map[string]bool{}, inlined: map[string]sqltext.Statement{},
 	}, nil
 }
 
-// narrow returns the statement that may run, and the table that it creates, if any.
-func (v *viewpoint) narrow(s sqltext.Statement) (narrowed sqltext.Statement, created []string, err error) {
+// narrowing is a statement as it may run.
+type narrowing struct {
+	// secure reads through the shadows. inlined, unless it is empty, gives the same rows sooner.
+	secure, inlined sqltext.Statement
+	// created is the path of the table that it creates, if any.
+	created []string
+}
+
+func (v *viewpoint) narrow(s sqltext.Statement) (n narrowing, err error) {
 	if err := v.refusal(); err != nil {
-		return s, nil, err
+		return n, err
 	}
-	if narrowed, err = v.rewrite(s, nil); err != nil {
-		return s, nil, err
+	if n.secure, err = v.rewrite(s, nil); err != nil {
+		return n, err
 	}
 	if err := v.castLaterShadows(); err != nil {
-		return s, nil, err
+		return n, err
 	}
-	shape := shapeOf(narrowed)
-	if v.passed[shape] {
-		return narrowed, nil, nil
+	shape := shapeOf(n.secure)
+	if n.inlined = v.inlined[n.secure.SQL()]; v.passed[shape] || n.inlined.Len() > 0 {
+		n.inlined.Number, n.inlined.Line = s.Number, s.Line
+		return n, nil
 	}
-	vetted, err := v.guard.Vet(narrowed) // which has the last word on its text
+	guarded, err := v.guard.Vet(n.secure) // which has the last word on its text
 	if err != nil {
-		return s, nil, err
+		return n, err
 	}
-	if created, err = v.vetPlan(plan.WithValues(vetted.Statement, v.guard.Params).SQL()); err != nil {
-		return s, nil, err
+	sql := plan.WithValues(guarded.Statement, v.guard.Params).SQL()
+	found, err := v.vetPlan(sql)
+	if n.created = found.created; err != nil || s.Writes() || s.Kind != sqltext.Query {
+		return n, err
 	}
-	if len(v.passed) < maxShapes && !s.Writes() && s.Kind == sqltext.Query {
+	if found.serialized != nil {
+		n.inlined = v.inline(n.secure, found.serialized, sql)
+	}
+	switch {
+	case len(v.passed)+len(v.inlined) >= maxShapes:
+	case n.inlined.Len() == 0:
 		v.passed[shape] = true
+	case v.guard.Params == nil:
+		v.inlined[n.secure.SQL()] = n.inlined
 	}
-	return narrowed, created, nil
+	return n, nil
+}
+
+// run lets only the secure views say how a statement fails.
+func (v *viewpoint) run(n narrowing, run func(sqltext.Statement) error) error {
+	if v.readings != nil {
+		return v.runOnFiles(func() error { return run(n.secure) })
+	}
+	if n.inlined.Len() > 0 {
+		err := v.guard.Conn.Attempt(func() error { return run(n.inlined) })
+		if e, isDuckDBs := errors.AsType[*duck.Error](err); !isDuckDBs || e.Class == duck.Interrupt ||
+			e.Class == duck.Fatal {
+			return err
+		}
+	}
+	return run(n.secure)
 }
 
 // shapeOf is the same for statements that differ only in the values that they compare with, and so read the same.
@@ -209,14 +256,16 @@ func (v *viewpoint) scrub(err error) error {
 	return err
 }
 
-// withoutValues drops the text of an error that a rule may have raised as it ran, since that may quote a hidden value.
+// withoutValues drops the text of an error that a rule or a file may have raised, since that may quote a hidden value.
 func (v *viewpoint) withoutValues(err error) error {
 	e := duck.AsError(err)
 	spared := []duck.Class{duck.Interrupt, duck.Fatal, duck.Constraint, duck.Transaction, duck.Catalog, "Out of Memory"}
 	caughtByTry := []duck.Class{duck.Conversion, duck.InvalidInput, "Out of Range"}
 	mayBeOfRule := v.hasUntried || (v.hasTried && !slices.Contains(caughtByTry, e.Class))
-	if mayBeOfRule && e.Cause == duck.Other && !slices.Contains(spared, e.Class) {
-		e.Text = "the statement failed on a value. The policy keeps the details back, as they could quote a hidden one."
+	mayBeOfFile := v.readings != nil && e.Cause != duck.ReadOnlyTransaction && e.Cause != duck.SecondDatabase
+	if (mayBeOfFile || (mayBeOfRule && e.Cause == duck.Other)) && !slices.Contains(spared, e.Class) {
+		*e = duck.Error{Class: e.Class, Text: "the statement failed on a value. The policy keeps the details back, " +
+			"as they could quote a hidden one."}
 	}
 	return err
 }
@@ -225,8 +274,7 @@ func (v *viewpoint) withoutValues(err error) error {
 func OfTool(e *duck.Error, plain *op.QueryError) *op.QueryError {
 	if !slices.Contains([]duck.Class{duck.Interrupt, duck.Fatal, "Out of Memory"}, e.Class) {
 		plain.Message = fmt.Sprintf("%s Error: the tool failed. The policy keeps the details back, as they could "+
-			"quote "+
-			"a hidden value.", e.Class)
+			"quote a hidden value.", e.Class)
 	}
 	return plain
 }

@@ -41,13 +41,15 @@ func openShop(t *testing.T) func(identity.Policy) *viewpoint {
 		t.Fatal(err)
 	}
 	return func(p identity.Policy) *viewpoint {
+		guard.Policy = &p
 		w, err := readWorld(guard, func(_, _ string) bool { return false })
 		if err != nil {
 			t.Fatal(err)
 		}
 		w.functions = known
 		w.apply(&p)
-		return &viewpoint{world: w, guard: guard, shadows: map[string]*shadow{}}
+		return &viewpoint{world: w, guard: guard, shadows: map[string]*shadow{},
+			passed: map[string]bool{}, inlined: map[string]sqltext.Statement{}}
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/plan"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -38,28 +40,46 @@ type entry struct {
 const errNoPlan = policy.Refusal("The statement is refused because DuckDB cannot show its plan, which a policy " +
 	"needs. A PIVOT must list its values: ON column IN ('a', 'b').")
 
-// vetPlan binds SQL without running it, and refuses it unless all of its plan is known to be safe. It returns the path
-// of the table that it creates, if any.
-func (v *viewpoint) vetPlan(sql string) (created []string, _ error) {
-	rows, err := v.guard.Conn.Probe("SELECT system.main.json_serialize_plan(" + sqltext.Literal(sql) +
-		"::VARCHAR, skip_null := true, skip_empty := true)::VARCHAR")
+// vetted is what the plan of a statement has shown.
+type vetted struct {
+	// created is the path of the table that it creates, if any.
+	created []string
+	// serialized is the plan, if it joins tables and has one of our secure views.
+	serialized []byte
+}
+
+// vetPlan binds SQL without running it, and refuses it unless all of its plan is known to be safe.
+func (v *viewpoint) vetPlan(sql string) (found vetted, _ error) {
+	serialized, err := plan.Serialize(v.guard.Conn.Probe, sql)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	var answer struct{ Plans []operator }
-	err = json.Unmarshal([]byte(rows[0][0]), &answer)
+	err = json.Unmarshal(serialized, &answer)
 	// Operators of other kinds give these names to members of other shapes. One that is needed is then empty.
 	if _, isOtherShape := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !isOtherShape {
-		return nil, errNoPlan
+		return found, errNoPlan
 	}
 	if len(answer.Plans) != 1 {
-		return nil, cmp.Or[error](v.guard.Conn.TryPrepare(sql), errNoPlan)
+		return found, cmp.Or[error](v.guard.Conn.TryPrepare(sql), errNoPlan)
 	}
 	root := &answer.Plans[0]
 	if path := root.Defined.Name.Path; root.Type == "LOGICAL_CREATE_TABLE" && len(path) > 2 && v.isNew(path, sql) {
-		created = path
+		found.created = path
 	}
-	return created, v.vetOperator(root)
+	if root.joinsSecureView(false) {
+		found.serialized = serialized
+	}
+	return found, v.vetOperator(root)
+}
+
+func (o *operator) joinsSecureView(isJoined bool) bool {
+	if o.Type == "LOGICAL_SECURE_VIEW" {
+		return isJoined
+	}
+	return slices.ContainsFunc(o.Children, func(child operator) bool {
+		return child.joinsSecureView(isJoined || len(o.Children) > 1)
+	})
 }
 
 // isNew reports whether CREATE TABLE leaves a table of its own making at a path.
@@ -71,10 +91,8 @@ func (v *viewpoint) isNew(path []string, sql string) bool {
 func (v *viewpoint) vetOperator(o *operator) (err error) {
 	switch kind := strings.TrimPrefix(o.Type, "LOGICAL_"); kind {
 	case "SECURE_VIEW":
-		if path := o.View.Path; len(path) == 3 && path[0] == temp {
-			if s := v.shadows[path[2]]; s != nil && s.isSecure {
-				return nil
-			}
+		if s := v.shadowAt(o.View.Path); s != nil && s.isSecure {
+			return nil
 		}
 	case "GET":
 		err = v.vetScan(o)
@@ -89,8 +107,7 @@ func (v *viewpoint) vetOperator(o *operator) (err error) {
 	default:
 		if !safeOperators[kind] {
 			err = refuse("The statement is refused because its plan has %s, which is not known to be safe under a "+
-				"policy.",
-				kind)
+				"policy.", kind)
 		}
 	}
 	for i := 0; i < len(o.Children) && err == nil; i++ {

@@ -21,7 +21,7 @@ func (l *Lens) inTransaction(use func(*viewpoint) error) error {
 	if err := l.guard.Conn.Exec("BEGIN TRANSACTION READ ONLY"); err != nil {
 		return err
 	}
-	v, err := l.newViewpoint()
+	v, err := l.newViewpoint(Terms{})
 	if err == nil {
 		err = use(v)
 	}

@@ -37,7 +37,7 @@ type pass struct {
 func (p *pass) run() error {
 	s := p.s
 	if len(s.FileSources()) > 0 {
-		return refuse("Files cannot be read under a policy, since they could hold what it hides.")
+		return refuse("Files could hold what the policy hides, so they are read only through views that it names.")
 	}
 	for i := range s.Len() {
 		if err := p.vetToken(i); err != nil {
@@ -73,7 +73,7 @@ func (p *pass) run() error {
 func (p *pass) vetToken(i int) error {
 	name := fold(sqltext.Unquote(p.s.Token(i)))
 	switch {
-	case strings.HasPrefix(name, ownMark):
+	case strings.HasPrefix(name, ownMark) && (p.view == nil || !strings.HasPrefix(name, standInMark)):
 		return refuse("Names that start with %s are reserved under a policy.", ownMark)
 	case p.s.Is(i+1, "("):
 		return cmp.Or(p.vetCall(p.s, i), p.vetMacro(name))
@@ -199,7 +199,8 @@ func (p *pass) vetNewName(name []string) error {
 	isInTheWay := func(r *relation) bool {
 		return !r.isWritable() && (isScratch == (r.path[0] == policy.Scratch) || p.s.CreatesTemporary())
 	}
-	if p.readByRules[fold(last)] || slices.ContainsFunc(p.named[fold(last)], isInTheWay) {
+	mayHideFile := strings.Contains(last, ".") // DuckDB prefers a table to the file that a view reads
+	if mayHideFile || p.readByRules[fold(last)] || slices.ContainsFunc(p.named[fold(last)], isInTheWay) {
 		return refuse("A table cannot be named %s under this policy. Choose another name.", sqltext.Identifier(last))
 	}
 	return nil

@@ -20,12 +20,22 @@ type shadow struct {
 	failure, refusal error
 	// columns are the names of those that the relation has, hidden or not.
 	columns []string
+	// query is its definition, if a statement may have that in its place: see inline.go.
+	query string
 }
 
 var errHidden = errors.New("it is hidden")
 
 // shadowName is that of the shadow of a relation which no bare name means.
 func (r *relation) shadowName() string { return ownMark + fold(sqltext.Identifier(r.path...)) }
+
+// shadowAt returns the shadow that has a whole path, or nil.
+func (v *viewpoint) shadowAt(path []string) *shadow {
+	if len(path) != 3 || path[0] != temp {
+		return nil
+	}
+	return v.shadows[path[2]]
+}
 
 // castLaterShadows makes the shadows of the bare names that have been met.
 func (v *viewpoint) castLaterShadows() error {
@@ -52,7 +62,7 @@ func (v *viewpoint) castShadow(name string, r *relation) error {
 			return nil
 		}
 	}
-	s.isSecure = false
+	s.isSecure, s.query = false, ""
 	if refusal, ok := errors.AsType[policy.Refusal](s.failure); ok {
 		s.refusal = refuse("%s cannot be read. %s", sqltext.Identifier(r.name()), refusal)
 	} else if class := duck.AsError(s.failure).Class; class == duck.Interrupt || class == duck.Fatal {
@@ -82,11 +92,11 @@ func (v *viewpoint) define(name string, r *relation, s *shadow) (err error) {
 		}
 	}
 	if r.rows == nil && !slices.ContainsFunc(s.columns, r.changes) {
-		kind := "VIEW "
 		if definition := sqltext.One(r.sql); definition.Is(definition.Object(), "secure") {
-			kind = "SECURE VIEW "
+			return v.create("SECURE VIEW "+sqltext.Identifier(name), "FROM "+source)
 		}
-		return v.create(kind+sqltext.Identifier(name), "FROM "+source)
+		s.query = "FROM " + source
+		return v.create("VIEW "+sqltext.Identifier(name), s.query)
 	}
 	query, err := v.restrict(r, source, s.columns)
 	if err != nil {
@@ -96,6 +106,9 @@ func (v *viewpoint) define(name string, r *relation, s *shadow) (err error) {
 		return v.create("VIEW "+sqltext.Identifier(name), query)
 	}
 	s.isSecure = true
+	if !r.isView {
+		s.query = query
+	}
 	if err = v.create("SECURE VIEW "+sqltext.Identifier(name), query); duck.AsError(err).Class == duck.Interrupt {
 		return err
 	} else if err != nil && !r.isView {
@@ -112,6 +125,15 @@ func (v *viewpoint) sourceOfView(r *relation) (source string, columns []string, 
 		return "", nil, refuse("Its definition is not known.")
 	}
 	stored := sqltext.One(strings.TrimSuffix(definition.Text(as+1, definition.Len()), ";"))
+	if r.mayReadFiles && stored.FileSources() != nil {
+		if v.terms.Reader == nil {
+			return r.storedShape()
+		}
+		var err error
+		if stored, err = v.withStandIns(stored); err != nil {
+			return "", nil, err
+		}
+	}
 	if v.changesMeaning(replaceExcludes(stored, func([]string) string { return "*" })) {
 		return "", nil, errHidden
 	}
