@@ -109,8 +109,8 @@ var engineMayImport = map[string][]string{
 	},
 	"duckdb/database": {
 		"duckdb/changes", "duckdb/changes/stored", "duckdb/confine", "duckdb/files", "duckdb/policy",
-		"duckdb/sandbox", "duckdb/undolog", "input/formats", "output/chart", "persistence/branches",
-		"persistence/system",
+		"duckdb/reuse", "duckdb/sandbox", "duckdb/undolog", "input/formats", "output/chart",
+		"persistence/branches", "persistence/system",
 	},
 	"duckdb/files": {"persistence/system"},
 	"duckdb/hint":  {"duckdb/policy"},
@@ -125,10 +125,11 @@ var engineMayImport = map[string][]string{
 	"duckdb/notedb":  {"duckdb/database", "duckdb/plan", "duckdb/policy", "notebook"},
 	"duckdb/plan":    {"duckdb/files"},
 	"duckdb/policy":  {"duckdb/files", "duckdb/sandbox", "duckdb/setval"},
+	"duckdb/reuse":   {"duckdb/plan", "persistence/sqltoken"},
 	"duckdb/sandbox": {"duckdb/files"},
 	"duckdb/snapshot": {
 		"duckdb/activity", "duckdb/changes", "duckdb/changes/stored", "duckdb/changes/undo", "duckdb/database",
-		"duckdb/undolog", "input/formats", "persistence/branches", "persistence/system",
+		"duckdb/monitor", "duckdb/undolog", "input/formats", "persistence/branches", "persistence/system",
 	},
 	"duckdb/threads": {"persistence/system"},
 	"duckdb/undolog": {"persistence/system"},

@@ -28,7 +28,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
@@ -67,11 +69,13 @@ type Branch struct {
 // Main is what people call the main database, and so is no branch's name.
 const Main = "main"
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+const maxNameLength = 64
+
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`) })
 
 // New returns a branch that has yet to be made.
 func New(name string, owner identity.Principal) (Branch, error) {
-	if !validName.MatchString(name) || strings.EqualFold(name, Main) {
+	if !validName().MatchString(name) || utf8.RuneCountInString(name) > maxNameLength || strings.EqualFold(name, Main) {
 		return Branch{}, &op.QueryError{Type: "InvalidArguments", Message: fmt.Sprintf(
 			"%.80q cannot be the name of a branch. A name is not a path: it has up to 64 letters, digits, _, - and ., "+
 				"does not start with - or ., and is not %q.", name, Main)}

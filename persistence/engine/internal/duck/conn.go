@@ -54,15 +54,13 @@ func (c Conn) Parse(sql string) error {
 
 // Texts runs a query whose columns are all VARCHAR. NULL is "". It consumes args.
 func (c Conn) Texts(sql string, args ...Value) ([][]string, error) {
-	defer destroy(args)
 	p, err := c.Prepare(sql)
 	if err != nil {
+		destroy(args)
 		return nil, err
 	}
 	defer p.Close()
-	for i, arg := range args {
-		mapping.BindValue(p.raw, mapping.IdxT(i+1), arg.raw)
-	}
+	p.BindAll(args)
 	return p.Texts()
 }
 

@@ -99,10 +99,8 @@ func textValue(text string, as op.ParamType) (mapping.Value, error) {
 func numberValue(text string, as op.ParamType) (mapping.Value, error) {
 	if n, ok := new(big.Int).SetString(text, 10); ok && as != op.Number {
 		switch {
-		case n.IsInt64() && n.Int64() >= math.MinInt32 && n.Int64() <= math.MaxInt32:
-			return mapping.CreateInt32(int32(n.Int64())), nil
 		case n.IsInt64():
-			return mapping.CreateInt64(n.Int64()), nil
+			return Whole(n.Int64()).raw, nil
 		case n.BitLen() < 128:
 			return mapping.CreateHugeInt(hugeInt(n)), nil
 		}

@@ -69,8 +69,17 @@ func (p Prepared) BindsLate() bool {
 	return mapping.NParams(p.raw) > 0 && mapping.PreparedStatementColumnType(p.raw, 0) == mapping.TypeInvalid
 }
 
+// BindAll gives the statement the values of $1, $2 and so on. It consumes them.
+func (p Prepared) BindAll(values []Value) {
+	defer destroy(values)
+	for i, value := range values {
+		mapping.BindValue(p.raw, mapping.IdxT(i+1), value.raw)
+	}
+}
+
 // Bind gives the statement those of params that it names. One that has no value is the variable of its name.
 func (p Prepared) Bind(params []op.Param) error {
+	mapping.ClearBindings(p.raw)
 	for i := range mapping.NParams(p.raw) {
 		name := mapping.ParameterName(p.raw, i+1)
 		if name == "" {

@@ -15,6 +15,14 @@ func Text(text string) Value {
 	return Value{bindings.CreateVarcharLength(text, mapping.IdxT(len(text)))}
 }
 
+// Whole returns a number with the type that it has as a literal: INTEGER if it fits, and else BIGINT.
+func Whole(n int64) Value {
+	if small := int32(n); int64(small) == n {
+		return Value{mapping.CreateInt32(small)}
+	}
+	return Value{mapping.CreateInt64(n)}
+}
+
 // Bytes returns a BLOB.
 func Bytes(blob []byte) Value { return Value{mapping.CreateBlob(blob)} }
 

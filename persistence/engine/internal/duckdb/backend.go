@@ -14,6 +14,7 @@
 //	policy      makes it a plan or a refusal, with files and sandbox to judge its paths
 //	changes     saves what it is about to change
 //	checks      looks in its plan for what the data proves wrong
+//	reuse       keeps it prepared, if it is a plain read
 //	duck        runs it, as the only importer of the driver
 //	hint        turns an error into advice
 package duckdb

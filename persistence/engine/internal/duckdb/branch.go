@@ -26,7 +26,7 @@ import (
 
 // takeSnapshot copies the database, and makes a branch of the copy if it is asked to.
 func takeSnapshot(t *transactor, asked op.Snapshot) error {
-	taker := snapshot.Taker{DB: t.db, Log: t.needRecorder().Log, Progress: t.copied, Stop: t.Stopped()}
+	taker := snapshot.Taker{DB: t.db, Log: t.needRecorder().Log, Progress: t.copied, Context: t.Context()}
 	if err := taker.Take(asked, t.guard.Scratch()); err != nil || asked.Publish == nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"encoding/json"
-	"sync"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -84,21 +83,9 @@ func (c *connection) within(limit time.Duration, read func() error) error {
 	whole := c.Job
 	part, release := whole.Part(limit)
 	c.Job = part
-	ended := make(chan struct{})
-	var interrupter sync.WaitGroup
-	interrupter.Go(func() {
-		for wait := time.After(limit); ; wait = time.After(monitor.InterruptEvery) {
-			select {
-			case <-wait:
-				c.monitor.InterruptOnce()
-			case <-ended:
-				return
-			}
-		}
-	})
+	stop := monitor.InterruptAfter(part.Context(), c.monitor.Interrupt)
 	err := read()
-	close(ended)
-	interrupter.Wait() // so that no interrupt reaches the next statement
+	stop()
 	release()
 	c.Job = whole
 	return err

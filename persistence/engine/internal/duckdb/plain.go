@@ -1,8 +1,6 @@
 package duckdb
 
 import (
-	"cmp"
-
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
@@ -12,12 +10,8 @@ import (
 // This file is the short way, for a call that is one plain read. DuckDB still
 // runs it in a read-only transaction, but one that is open already.
 
-const (
-	// maxPlainSQL is the length past which the short way saves too little to look for it.
-	maxPlainSQL = 8 << 10
-	// maxWholeRows is the most rows that are computed whole, where a stream would stop at a cap.
-	maxWholeRows = 2048
-)
+// maxPlainSQL is the length past which the short way saves too little to look for it.
+const maxPlainSQL = 8 << 10
 
 // chooseWay readies the connection for the short way or the long one.
 func (s *script) chooseWay() error {
@@ -44,29 +38,25 @@ func (s *script) isPlainRead() bool {
 	return s.guard.Caller.IsLocal() || (!s.stateful && !statements[0].Mentions(policy.Scratch))
 }
 
-// startPlain starts a plain read from a plan that is kept, or with no plan at all
+// startPlain starts a plain read from a statement that is kept, or with none at all
 // if its result is sure to be small. If neither serves, it returns no rows and no error.
 func (s *script) startPlain(plan policy.Plan) (*duck.Rows, error) {
-	if !s.plain || s.sql.Params != nil || plan.Has("?", "$") {
+	if !s.plain {
 		return nil, nil
 	}
-	sql, small := plan.SQL(), plan.HasFewerRows(maxWholeRows)
-	if limit := s.answer.caps.Rows + 1; !small && limit > 1 && limit <= maxWholeRows {
-		sql, small = plan.Limited(limit)
-	}
-	switch kept, err := s.conn.Planned(sql); {
-	case err != nil:
-		return nil, err
-	case kept != nil && small:
-		return kept.Query()
-	case kept != nil:
-		return kept.Stream()
-	case small:
-		rows, err := s.conn.Query(sql)
-		if duck.AsError(err).Class == duck.Parser { // it may speak of our LIMIT
-			return nil, cmp.Or(s.conn.Parse(plan.SQL()), err)
+	if s.sql.Params == nil && !plan.Has("?", "$") {
+		maxRows := s.answer.caps.Rows
+		if maxRows > 0 {
+			maxRows++ // which shows that there are more
 		}
-		return rows, err
+		return s.conn.Plans.Start(s.conn.Conn, plan.Statement, maxRows)
 	}
-	return nil, nil
+	kept, err := s.conn.Plans.Prepared(s.conn.Conn, plan.SQL())
+	if kept == nil {
+		return nil, err
+	}
+	if err := s.guard.Bind(*kept, plan); err != nil {
+		return nil, err
+	}
+	return kept.Stream()
 }

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"context"
 	"errors"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -50,8 +49,8 @@ type transactor struct {
 
 	// ending has what goes with the job's last frame, besides its result or error.
 	ending backend.End
-	// stopWatching keeps a stop that comes after the job's end from starting an interrupt.
-	stopWatching func() bool
+	// stopWatching ends the interrupts of a job that was stopped, or keeps them from starting.
+	stopWatching func()
 }
 
 func (b *Backend) newTransactor(job *backend.Job) *transactor {
@@ -59,7 +58,7 @@ func (b *Backend) newTransactor(job *backend.Job) *transactor {
 		answer: answer{caps: job.Request.Caps}}
 	t := &transactor{connection: c, dry: job.Request.DryRun}
 	t.guard = policy.Guard{Instance: &b.db.Instance, Scope: policy.ScopeOf(job.Request), Detaches: t.tx.hasDetach}
-	t.stopWatching = context.AfterFunc(job.Context(), c.monitor.InterruptUntilFinished)
+	t.stopWatching = monitor.InterruptAfter(job.Context(), c.monitor.Interrupt)
 	t.lens = lens.New(&b.worlds, b.db, &t.guard)
 	return t
 }
@@ -94,7 +93,7 @@ func (t *transactor) serveAlone() {
 	}
 	// Other threads may still be at work. The job's end promises that they are not.
 	if t.abandoned {
-		go t.monitor.InterruptUntilFinished()
+		defer monitor.InterruptNow(t.monitor.Interrupt)()
 	}
 	_ = t.rollback() // Discard does it if this is interrupted
 	t.monitor.Expose(nil)

@@ -7,6 +7,7 @@ import (
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/reuse"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
@@ -22,6 +23,8 @@ type Conn struct {
 	WrongSchema error
 	// NamedScratch says that its borrower has named herd_scratch, or may have chosen it.
 	NamedScratch bool
+	// Plans has the plain reads of its snapshot, and is cleared as that ends.
+	Plans reuse.Cache
 
 	db    *Database
 	files duck.Files
@@ -174,7 +177,7 @@ func (c *Conn) Recycle() {
 // Close disconnects.
 func (c *Conn) Close() {
 	c.db.snapshots.take(c)
-	c.dropPlans() // each would keep the connection open
+	c.Plans.Clear()
 	c.files.Screen(nil)
 	c.Conn.Close()
 }

@@ -3,8 +3,6 @@ package database
 import (
 	"sync"
 	"time"
-
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 )
 
 // Beginning and ending a transaction costs DuckDB more than a small query does. So a read-only
@@ -14,9 +12,6 @@ import (
 // maxSnapshotAge bounds the error in the one hidden use of that time: a TIME
 // that is given a zone takes the offset of the day.
 const maxSnapshotAge = time.Minute
-
-// maxPlans is how many statements a snapshot remembers. It keeps the plan of each that is repeated.
-const maxPlans = 32
 
 // snapshots knows the read-only transactions that are open between reads.
 type snapshots struct {
@@ -30,9 +25,6 @@ type snapshots struct {
 type snapshot struct {
 	began   time.Time
 	version int
-	// plans has the SQL that has run in it, with nil for what has run once.
-	// A plan cannot go out of date, since it ends with the transaction.
-	plans map[string]*duck.Prepared
 	// policy is the stamp of the policy whose TEMP views it may hold, and shadows is what the lens knows of those.
 	policy  string
 	shadows any
@@ -54,37 +46,9 @@ func (c *Conn) BeginSnapshot(policy string) error {
 	if kept {
 		c.rollBack()
 	}
-	c.dropPlans()
-	c.snapshot = snapshot{began: time.Now(), version: version, plans: map[string]*duck.Prepared{}, policy: policy}
+	c.Plans.Clear()
+	c.snapshot = snapshot{began: time.Now(), version: version, policy: policy}
 	return c.Exec("BEGIN TRANSACTION READ ONLY")
-}
-
-// Planned returns the plan of a plain read that this snapshot has seen before, or else nil.
-func (c *Conn) Planned(sql string) (*duck.Prepared, error) {
-	plan, seen := c.snapshot.plans[sql]
-	switch {
-	case !seen:
-		if len(c.snapshot.plans) == maxPlans {
-			c.dropPlans()
-		}
-	case plan == nil:
-		prepared, err := c.Prepare(sql)
-		if err != nil {
-			return nil, err
-		}
-		plan = &prepared
-	}
-	c.snapshot.plans[sql] = plan
-	return plan, nil
-}
-
-func (c *Conn) dropPlans() {
-	for _, plan := range c.snapshot.plans {
-		if plan != nil {
-			plan.Close()
-		}
-	}
-	clear(c.snapshot.plans)
 }
 
 // KeepSnapshot leaves the transaction open for the next plain read, unless it is out of date.
@@ -111,7 +75,7 @@ func (c *Conn) EndSnapshot() {
 
 // rollBack can only fail on an instance that is about to be retired.
 func (c *Conn) rollBack() {
-	c.dropPlans()
+	c.Plans.Clear()
 	_ = c.Exec("ROLLBACK")
 }
 

@@ -2,6 +2,7 @@
 package monitor
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -10,8 +11,7 @@ import (
 )
 
 const (
-	// InterruptEvery is how often an interrupt is repeated.
-	InterruptEvery = 2 * time.Millisecond
+	interruptEvery = 2 * time.Millisecond
 	progressEvery  = 100 * time.Millisecond
 )
 
@@ -27,24 +27,43 @@ type Monitor struct {
 	progress    *time.Timer
 }
 
-// InterruptUntilFinished goes on because DuckDB forgets an interrupt that comes between two statements.
-func (m *Monitor) InterruptUntilFinished() {
-	for m.InterruptOnce() {
-		time.Sleep(InterruptEvery)
+// InterruptAfter calls interrupt from the end of ctx until stop is called, and never after stop has returned. It
+// repeats because DuckDB forgets an interrupt that comes between two statements.
+func InterruptAfter(ctx context.Context, interrupt func()) (stop func()) {
+	stopped, left := make(chan struct{}), make(chan struct{})
+	prevent := context.AfterFunc(ctx, func() {
+		defer close(left)
+		for {
+			interrupt()
+			select {
+			case <-time.After(interruptEvery):
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() {
+		if !prevent() {
+			close(stopped)
+			<-left
+		}
 	}
 }
 
-// InterruptOnce interrupts what runs now, and reports whether the job goes on.
-func (m *Monitor) InterruptOnce() (again bool) {
+// InterruptNow is [InterruptAfter] from now on.
+func InterruptNow(interrupt func()) (stop func()) {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	return InterruptAfter(ended, interrupt)
+}
+
+// Interrupt interrupts what the job runs now, if that may be interrupted.
+func (m *Monitor) Interrupt() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.Job.IsFinished() {
-		return false
-	}
-	if m.exposed != nil {
+	if m.exposed != nil && !m.Job.IsFinished() {
 		m.exposed.Interrupt()
 	}
-	return true
 }
 
 // Expose says which connection the job is using now, or with nil that it must not be interrupted.

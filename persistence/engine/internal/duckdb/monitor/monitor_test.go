@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"sync"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -18,15 +19,18 @@ func TestAnInterruptThatComesBeforeItsQueryIsNotLost(t *testing.T) {
 	m := Monitor{Job: backend.NewJob("id", op.Request{}, deaf{})}
 	defer m.Close()
 	m.Expose(&conn)
-	m.InterruptOnce()
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		m.InterruptUntilFinished()
-	}()
+	first := make(chan struct{})
+	noteFirst := sync.OnceFunc(func() { close(first) })
+	stop := InterruptNow(func() {
+		m.Interrupt()
+		noteFirst()
+	})
+	<-first
 	if err := conn.Exec("SELECT sum(i) FROM range(1000000000000000) t(i)"); err == nil {
 		t.Error("the query finished")
 	}
-	m.Job.Finish(backend.End{})
-	<-ended
+	stop()
+	if err := conn.Exec("SELECT sum(i) FROM range(10000000) t(i)"); err != nil {
+		t.Errorf("after the interrupts were stopped: %v", err)
+	}
 }

@@ -197,24 +197,30 @@ var dataTypes = []duck.StatementType{
 
 // Prepare binds a plan and its parameters, and checks what only binding reveals.
 func (g *Guard) Prepare(p Plan) (duck.Prepared, error) {
-	params, err := inSessionZone(g.Conn, g.Params) // now, since the script may have set the zone
-	if err != nil {
-		return duck.Prepared{}, err
-	}
 	prepared, err := g.Conn.Prepare(p.SQL())
 	if err != nil {
 		return duck.Prepared{}, err
 	}
-	if !slices.Contains(typesOf[p.Kind], prepared.Type()) {
-		err = unsupported(p.Statement)
-	} else if err = prepared.Bind(params); err == nil && (prepared.BindsLate() || g.mayHideWork(p)) {
-		err = g.vetOperators(p)
-	}
-	if err != nil {
+	if err := g.Bind(prepared, p); err != nil {
 		prepared.Close()
 		return duck.Prepared{}, err
 	}
 	return prepared, nil
+}
+
+// Bind is [Guard.Prepare] for a plan that DuckDB has prepared already.
+func (g *Guard) Bind(prepared duck.Prepared, p Plan) error {
+	if !slices.Contains(typesOf[p.Kind], prepared.Type()) {
+		return unsupported(p.Statement)
+	}
+	params, err := inSessionZone(g.Conn, g.Params) // now, since the script may have set the zone
+	if err != nil {
+		return err
+	}
+	if err := prepared.Bind(params); err != nil || (!prepared.BindsLate() && !g.mayHideWork(p)) {
+		return err
+	}
+	return g.vetOperators(p)
 }
 
 // evaluate returns the string that some tokens of a statement stand for.

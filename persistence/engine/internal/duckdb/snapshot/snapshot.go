@@ -3,6 +3,7 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/undo"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/database"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/monitor"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/undolog"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/layout"
@@ -32,7 +34,8 @@ type Taker struct {
 	Log *stored.Log
 	// Progress is told how far a copy has come, and stops it by an error.
 	Progress func(percent float64) error
-	Stop     <-chan struct{}
+	// Context ends when the call is stopped.
+	Context context.Context
 }
 
 // Take carries out all of a request but its Publish. scratch is the caller's own herd_scratch.
@@ -181,10 +184,10 @@ func (t Taker) undoIn(copied *duck.Database, past *stored.Change, dir string) er
 	}
 	c := copied.Connect()
 	defer c.Close()
-	defer interruptOn(t.Stop, c)()
+	defer monitor.InterruptAfter(t.Context, c.Interrupt)()
 	r := tracker.NewRecorder(c, changes.Options{})
 	defer r.Close()
-	r.Stop = t.Stop
+	r.Stop = t.Context.Done()
 	u, err := undo.Imagined(r, past)
 	if err := cmp.Or(err, r.Begin(), c.Exec("BEGIN")); err != nil {
 		return err
@@ -193,21 +196,4 @@ func (t Taker) undoIn(copied *duck.Database, past *stored.Change, dir string) er
 		return err
 	}
 	return c.Exec("COMMIT")
-}
-
-// interruptOn interrupts a connection once stop is closed, until done is called.
-func interruptOn(stop <-chan struct{}, c duck.Conn) (done func()) {
-	ended, left := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(left)
-		select {
-		case <-stop:
-			c.Interrupt()
-		case <-ended:
-		}
-	}()
-	return func() {
-		close(ended)
-		<-left
-	}
 }
