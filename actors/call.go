@@ -165,7 +165,8 @@ func (c *callActor) armDeadline() {
 
 func (c *callActor) timeAllowed() time.Duration {
 	record := c.machine.Record()
-	if record.IsTask() {
+	// A short wait for approval ends before the host gives up, and so needs no margin.
+	if record.IsTask() || record.Deadline() < c.asked.Timeout {
 		return record.Deadline()
 	}
 	return record.Deadline() - c.asked.Margin

@@ -102,6 +102,23 @@ tools:
 	equal(t, fmt.Sprint(tools["stash"].Annotations, tools["peek"].Annotations), "{false true} {true false}")
 }
 
+func TestAResultFitsAHostThatWouldCutItUnlessTheUserChoseTheCap(t *testing.T) {
+	w := newWorld(t)
+	for _, flags := range [][]string{nil, {"--max-chars", "50000"}} {
+		c := w.bare(flags...)
+		c.result("initialize", drive.Initialize("2025-06-18", "codex-mcp-client"))
+		equal(t, c.table(c.sql("SELECT repeat('x', 100) FROM range(200)")).Truncated, flags == nil)
+	}
+}
+
+func TestAShortWaitForApprovalLosesNothingToTheHostsMargin(t *testing.T) {
+	c := newWorld(t).mcp("--db-path", "db.duckdb", "--read-write", "--approve", "writes", "--approve-timeout", "900ms")
+	c.rows("SELECT 1")
+	earliest := time.Now().Add(900 * time.Millisecond)
+	c.stopped(c.sql("CREATE TABLE t (n INTEGER)"), "timeout", "rolled_back")
+	equal(t, time.Now().Before(earliest), false)
+}
+
 // VS Code adds task:{} wherever a server allows it, and answers Stop with
 // notifications/cancelled only while the request is open.
 func TestStopInVSCodeStopsTheQuery(t *testing.T) {

@@ -13,7 +13,7 @@ func (s *Session) listHistory(c *toolCall) (json.RawMessage, error) {
 	filter.Caller = c.principal
 	entries, err := s.client.History(filter)
 	if err == nil {
-		return c.complete(objectResult(c.tools.HistoryPage(entries))), nil
+		return c.complete(objectResult(c.tools.HistoryPage(entries, c.fitHost(c.tools.MaxChars())))), nil
 	}
 	queryErr := &op.QueryError{Type: task.HistoryError, Message: err.Error()}
 	if own, ok := errors.AsType[*op.QueryError](err); ok {

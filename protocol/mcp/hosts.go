@@ -15,6 +15,19 @@ func abandonsTasks(client string) bool {
 	return slices.ContainsFunc(builds, func(name string) bool { return strings.HasPrefix(client, name) })
 }
 
+// hostMaxChars has the hosts that cut the middle out of a longer result, so that the model takes some of
+// the rows for all. Codex cuts at 12,000 bytes for a model that it does not know, and at 48,000 for its own.
+// Gemini CLI cuts at 40,000 characters.
+var hostMaxChars = map[string]int{"codex-mcp-client": 11_000, "gemini-cli-mcp-client": 39_000}
+
+// fitHost lowers a cap on a result to what the host passes on whole, unless the user has chosen the cap.
+func (r *request) fitHost(maxChars int) int {
+	if most, cuts := hostMaxChars[r.principal.Name]; cuts && r.session.options.DefaultMaxChars {
+		return min(maxChars, most)
+	}
+	return maxChars
+}
+
 // sdkTimeout is when the official TypeScript SDK gives a request up, unless its
 // host says otherwise.
 const sdkTimeout = time.Minute

@@ -65,6 +65,9 @@ type Options struct {
 	Unordered bool
 	Version   string
 	Log       *slog.Logger
+
+	// DefaultMaxChars says that the user has not chosen the cap on a result's length.
+	DefaultMaxChars bool
 }
 
 // Session is the server's side of one client's conversation. Its methods are

@@ -37,8 +37,8 @@ func listHistory() *Tool {
 	}
 }
 
-// HistoryPage returns the result object of [ListHistory], within the client's cap.
-func (b *Box) HistoryPage(entries []task.Entry) json.RawMessage {
+// HistoryPage returns the result object of [ListHistory], within maxChars unless that is zero.
+func (b *Box) HistoryPage(entries []task.Entry, maxChars int) json.RawMessage {
 	const closing = 200 // for all but the calls
 	page := struct {
 		Success   bool              `json:"success"`
@@ -53,7 +53,7 @@ func (b *Box) HistoryPage(entries []task.Entry) json.RawMessage {
 		}
 		call := marshal(entry.Brief())
 		size += len(call) + 1
-		if i > 0 && b.settings.MaxChars > 0 && size > b.settings.MaxChars {
+		if i > 0 && maxChars > 0 && size > maxChars {
 			page.Truncated, page.Warning = true,
 				"The page is cut to the cap on a result. For the rest, pass its last id as before."
 			break

@@ -89,6 +89,7 @@ func (d *Daemon) grantAs(role identity.Role, client *settings.Settings) (serve.G
 		return serve.Grant{}, err
 	}
 	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
+		DefaultMaxChars: !client.Gave("max-chars"),
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
 			Branch: client.Branch, NoChecks: client.NoChecks,
