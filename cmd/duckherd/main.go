@@ -68,7 +68,8 @@ connection or its data.
 
 Each setting is also an environment variable: --query-timeout is
 DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
-		Example: `  duckherd mcp --db-path shop.duckdb          serve an MCP host on stdio
+		Example: `  duckherd install claude-code                add it to an MCP host
+  duckherd mcp --db-path shop.duckdb          serve an MCP host on stdio
   duckherd query "FROM 'sales.csv' LIMIT 5"   run one query
   duckherd tree --watch                       see and cancel what is running`,
 		SilenceErrors: true,
@@ -76,8 +77,8 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		mcpCommand(), serveCommand(), queryCommand(), shellCommand(), consoleCommand(), treeCommand(), tasksCommand(),
-		cancelCommand(),
+		installCommand(), mcpCommand(), serveCommand(), queryCommand(), shellCommand(), consoleCommand(),
+		treeCommand(), tasksCommand(), cancelCommand(),
 		historyCommand(), undoCommand(), approveCommand(), rejectCommand(), notesCommand(),
 		branchCommand(), diffCommand(), mergeCommand(),
 		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), policyCommand(), tokenCommand(),

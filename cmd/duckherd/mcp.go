@@ -18,7 +18,7 @@ import (
 )
 
 func mcpCommand() *cobra.Command {
-	cmd := withSettings(&cobra.Command{
+	return withMotherDuck(withSettings(&cobra.Command{
 		Use:   "mcp",
 		Short: "Serve MCP on standard input and output",
 		Long: `Serve MCP on standard input and output, for an MCP host to start.
@@ -36,7 +36,11 @@ that ends with its input.`,
 			return servePrivately(s, signals)
 		}
 		return forwardToDaemon(s, signals)
-	})
+	}))
+}
+
+// withMotherDuck makes a command take the flags of MotherDuck's server too.
+func withMotherDuck(cmd *cobra.Command) *cobra.Command {
 	var motherDuck settings.MotherDuck
 	motherDuck.Register(cmd.Flags())
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -63,13 +67,8 @@ func servePrivately(s *settings.Settings, signals <-chan os.Signal) error {
 // forwardToDaemon forwards MCP to the database's daemon. It keeps serving even if the database does
 // not open, so that the host and the model learn why, and fails only at the end.
 func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
-	if err := daemon.CheckPolicy(s); err != nil {
+	if err := checkFiles(s); err != nil {
 		return err
-	}
-	if s.Tools != "" { // check it before starting a daemon
-		if problems := toolsfile.Load(s.Tools, s.ReadWrite).Problems; problems != nil {
-			return problems
-		}
 	}
 	var broken atomic.Bool
 	member := locate.NewMember(s, os.Getppid(), warn)
@@ -100,6 +99,17 @@ func forwardToDaemon(s *settings.Settings, signals <-chan os.Signal) error {
 		return err
 	}
 	return errors.New("the database could not be opened")
+}
+
+// checkFiles returns the mistakes of a policy or a tools file that show without a daemon.
+func checkFiles(s *settings.Settings) error {
+	if err := daemon.CheckPolicy(s); err != nil || s.Tools == "" {
+		return err
+	}
+	if problems := toolsfile.Load(s.Tools, s.ReadWrite).Problems; problems != nil {
+		return problems
+	}
+	return nil
 }
 
 // rejoinOnEdits joins a daemon after each edit of the tools file, so that the host is notified even if

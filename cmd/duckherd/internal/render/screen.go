@@ -60,6 +60,14 @@ func (s Screen) Wrap(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Lines cleans lines, and ends each.
+func (s Screen) Lines(lines []string) (text string) {
+	for _, line := range lines {
+		text += Clean(line) + "\n"
+	}
+	return text
+}
+
 var (
 	plain  = lipgloss.NewStyle()
 	bold   = plain.Bold(true)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -37,10 +38,16 @@ func (s *Settings) resolvePaths() error {
 	if s.Dir, err = os.Getwd(); err != nil {
 		s.Dir = "/" // it has been deleted
 	}
-	s.StartDir, s.UserHome = s.Dir, Home()
 	if err := refuseUnexpanded(s.flags(), s.absolute); err != nil {
 		return err
 	}
+	if s.WorkDir != "" {
+		s.Dir = filepath.Clean(s.absolute(s.WorkDir))
+		if err := os.Chdir(s.Dir); err != nil {
+			return fmt.Errorf("--work-dir %s: %w", s.WorkDir, errors.Unwrap(err))
+		}
+	}
+	s.StartDir, s.UserHome = s.Dir, Home()
 	switch _, err := os.Lstat(s.Database); {
 	case s.Database == "" || strings.HasPrefix(s.Database, link.InMemory):
 		s.Database = link.InMemory

@@ -32,6 +32,8 @@ type Settings struct {
 	AllowIrreversible, NoApprovalForm   bool
 	AllowDirs                           []string
 	AllowNetwork, NoSandbox             bool
+	// WorkDir is the folder to work in, in the place of the one that the command was started in.
+	WorkDir string
 	// Notes is the real path of --notes. A client without one has the daemon's.
 	Notes string
 	// Policy is the file of --policy. ServedPolicy is that of the serve which the client has joined.
@@ -122,6 +124,7 @@ func (s *Settings) flags() *pflag.FlagSet {
 	set.Var(span(&s.MaxTimeout), "max-timeout", "ceiling on any deadline, and a task's default")
 	set.Var(count(&s.MaxRows, 0), "max-rows", "most rows in a result; 0 for no cap")
 	set.Var(count(&s.MaxChars, 0), "max-chars", "most characters in a result; 0 for no cap")
+	text(&s.WorkDir, "work-dir", "the working `folder`, which relative paths start from and SQL may reach")
 	set.StringArrayVar(&s.AllowDirs, "allow-dir", s.AllowDirs,
 		"let SQL reach this `folder`, in the place of the working folder and the database's; repeatable")
 	toggle(&s.AllowNetwork, "allow-network", "let SQL use remote files, remote databases and DuckDB's extensions")
