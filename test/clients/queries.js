@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 
-export const toolNames = ['cancel_task', 'chart', 'close_session', 'describe', 'execute_query', 'export', 'fetch_rows', 'get_task', 'list_columns', 'list_databases', 'list_history', 'list_tables', 'note', 'search_catalog', 'undo'];
+export const toolNames = ['branch', 'cancel_task', 'chart', 'close_session', 'describe', 'diff', 'execute_query', 'export', 'fetch_rows', 'get_task', 'list_columns', 'list_databases', 'list_history', 'list_tables', 'merge', 'note', 'search_catalog', 'undo'];
 
 export const query = (sql, more) => ({ name: 'execute_query', arguments: { sql, ...more } });
 
