@@ -91,7 +91,8 @@ func TestTenThousandTablesStayWithinTheCaps(t *testing.T) {
 		fmt.Fprintf(&script, "CREATE TABLE table_%d (n INT);", n)
 	}
 	w.write("tables.sql", "BEGIN;"+script.String()+"COMMIT")
-	c := w.mcp("--init-sql", "tables.sql") // several times quicker than calls, which record each change
+	// --init-sql is several times quicker than calls, which record each change.
+	c := w.mcp("--max-chars", "50000", "--init-sql", "tables.sql")
 	text := c.object(c.Tool("list_tables", nil))
 	all := decode[listing](t, text)
 	equal(t, all.Truncated && all.TableCount == 10000 && len(all.Tables) > 500 && utf8.RuneCount(text) <= 50000, true)

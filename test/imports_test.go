@@ -81,8 +81,8 @@ var engineMayImport = map[string][]string{
 		"duckdb/changes/sample", "duckdb/changes/stored", "duckdb/changes/undo", "duckdb/checks",
 		"duckdb/compare", "duckdb/database", "duckdb/files", "duckdb/hint", "duckdb/lens", "duckdb/merge",
 		"duckdb/monitor", "duckdb/notedb", "duckdb/plan", "duckdb/policy", "duckdb/snapshot", "duckdb/threads",
-		"input/formats", "notebook", "output/deliver", "output/encode", "output/export", "output/kept",
-		"persistence/branches", "persistence/system",
+		"input/formats", "input/version", "notebook", "output/deliver", "output/encode", "output/export",
+		"output/kept", "persistence/branches", "persistence/system", "sent",
 	},
 	"duckdb/activity": {"duckdb/changes/stored", "persistence/system"},
 	"duckdb/changes": {
@@ -155,14 +155,13 @@ var engineMayImport = map[string][]string{
 	},
 	"input/version": {"persistence/system"},
 	"input/xlsx":    {"input/grid"},
-	"notebook": {
-		"backend", "duckdb/files", "output/encode", "persistence/notes", "persistence/system",
-	},
+	"notebook":      {"backend", "duckdb/files", "output/encode", "persistence/notes", "sent"},
 	"output/deliver": {
 		"backend", "output/chart", "output/encode", "output/export", "output/kept",
 	},
 	"output/export": {"output/encode", "persistence/system"},
 	"output/kept":   {"output/encode", "persistence/system"},
+	"sent":          {"persistence/system"},
 	"sqltext":       {"persistence/sqltoken"},
 	"trino": {
 		"backend", "catalog", "duckdb/hint", "notebook", "output/deliver", "output/encode", "output/kept",

@@ -32,6 +32,8 @@ type Request struct {
 	// Checks asks for the [Findings] of its SQL. They give way to Due, which the call's actor sets to its deadline.
 	Checks bool      `json:"checks,omitempty"`
 	Due    time.Time `json:"due,omitzero"`
+	// WarnOnce leaves out the warnings about files that the client has had, and only names those files.
+	WarnOnce bool `json:"warn_once,omitempty"`
 	// Gate is set for each run by the call's machine.
 	Gate Gate `json:"gate,omitzero"`
 
@@ -48,6 +50,9 @@ type Caps struct {
 	Chars int `json:"chars,omitempty"`
 	// Rest is a sentence that tells this client how to get the rows past a cap.
 	Rest string `json:"rest,omitempty"`
+	// Brief says that a model reads the answer, and that nobody chose these caps. What
+	// they cut anyway is then cut much shorter.
+	Brief bool `json:"brief,omitempty"`
 }
 
 // Gate is what a write must bring to the commit gate, and what may pass it.

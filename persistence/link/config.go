@@ -45,7 +45,8 @@ type Config struct {
 	// Sealed confines the whole engine to AllowDirs, beneath the sandbox of each call.
 	Sealed    bool
 	AllowDirs []string
-	// NotesDir is the daemon's own folder of notes, and NotesSentDir says which each client has had.
+	// NotesDir is the daemon's own folder of notes, and NotesSentDir says which notes and warnings
+	// each client has had.
 	NotesDir, NotesSentDir string
 	MemoryLimit            int64
 	Threads                int

@@ -65,6 +65,8 @@ func (s *Session) submit(c *toolCall) {
 		Tool: c.tool.Name, Principal: c.principal, Trace: c.trace(), Approval: c.approval(),
 		Arrived: c.arrived, Timeout: c.timeout(), Margin: c.margin(),
 	}
+	call.Request.Caps.Brief = call.Request.Caps.Brief && s.options.Brief
+	call.Request.WarnOnce = call.Request.WarnOnce && s.options.WarnOnce
 	call.Request.Longest, call.Request.Caps.Chars = call.Timeout, c.fitHost(call.Request.Caps.Chars)
 	if c.handling != inline {
 		call.Request.Longest = max(call.Timeout, c.taskTimeout())

@@ -54,6 +54,9 @@ type Options struct {
 	TimeoutGiven bool
 	MaxTimeout   time.Duration
 
+	// Brief allows [op.Caps.Brief], and WarnOnce [op.Request.WarnOnce], to the tools that ask for them.
+	Brief, WarnOnce bool
+
 	TaskAfter, TaskTTL time.Duration
 	// Approval's Limit is set for each call.
 	Approval task.Approval

@@ -26,12 +26,12 @@ func ReservedName(name string) bool {
 // Arguments that a declared tool has as well.
 var (
 	timeoutParam = Param{Name: "timeout_ms", Type: op.Integer, Minimum: big.NewRat(-1, 1), optional: true,
-		Description: "Deadline in milliseconds. At it the query is stopped and rolled back."}
+		Description: "Stop and roll back after this long."}
 	keyParam = Param{Name: "idempotency_key", Type: op.String, MaxLength: new(256), optional: true,
 		needs:       op.IdempotencyKeys,
-		Description: "A unique name for this write. Sent again with it, the write is not repeated."}
+		Description: "A write sent again with the same key is not repeated."}
 	backgroundParam = Param{Name: "background", Type: op.Boolean, optional: true,
-		Description: "Return a taskId at once and keep running. For work that takes over a minute."}
+		Description: "Return a taskId at once, for work of over a minute."}
 )
 
 func executeQuery(s Settings) *Tool {
@@ -43,7 +43,7 @@ func executeQuery(s Settings) *Tool {
 			"Query files directly: FROM 'data/*.csv' (CSV, JSON, Parquet, xlsx, SQLite).",
 		mode: s.mode(), Destructive: writes, ReadOnly: !writes, Task: Auto,
 		params: append([]Param{
-			{Name: "sql", Type: op.String, Description: "One statement, or several separated by semicolons."},
+			{Name: "sql", Type: op.String, Description: "One statement or several."},
 			{
 				Name: "params", Type: values, optional: true,
 				Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`,
@@ -60,6 +60,7 @@ func executeQuery(s Settings) *Tool {
 			})
 			request.Key, request.DryRun = args.text(keyParam.Name), args.flag(dryRunParam.Name)
 			request.Caps.Rest, request.Notes.Deliver = s.howToGetTheRest(), s.deliversNotes()
+			request.Caps.Brief, request.WarnOnce = true, true
 			lowerMaxRows(&request.Caps, args)
 			return Invocation{Request: request}
 		},
@@ -121,21 +122,20 @@ func bindings(raw json.RawMessage) []op.Param {
 }
 
 func taskTools() []*Tool {
-	id := Param{Name: "task_id", Type: op.String, Description: "The taskId that a background call returned."}
+	id := Param{Name: "task_id", Type: op.String}
 	wait := Param{Name: "wait_ms", Type: op.Integer, Minimum: new(big.Rat), optional: true,
-		Description: "Wait up to this long for the task to end. Use 30000 in the place of polling."}
+		Description: "Wait this long for its end. Use 30000, and do not poll."}
 	return []*Tool{{
 		Name:        GetTask,
-		Description: "Get the status and progress of a background call, and its result or error once it has ended.",
+		Description: "Get a background call's progress, or its result or error.",
 		ReadOnly:    true, Task: Never, params: []Param{id, wait},
 		invoke: func(args arguments) Invocation {
 			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Wait: args.milliseconds(wait.Name)}
 		},
 	}, {
-		Name: CancelTask,
-		Description: "Stop a background call and roll it back. The outcome says truly whether it had " +
-			"already committed.",
-		Task: Never, params: []Param{id},
+		Name:        CancelTask,
+		Description: "Stop a background call and roll it back. The outcome says whether it had committed.",
+		Task:        Never, params: []Param{id},
 		invoke: func(args arguments) Invocation {
 			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Cancel: true}
 		},

@@ -9,7 +9,8 @@ import (
 )
 
 func catalogTools(s Settings) []*Tool {
-	database := Param{Name: "database", Type: op.String, optional: true, Description: "Default: the current database."}
+	database := Param{Name: "database", Type: op.String, optional: true}
+	schema := Param{Name: "schema", Type: op.String, optional: true}
 	return []*Tool{
 		s.catalogTool(op.Describe,
 			"Start here. With no name: the tables with their row counts, columns and joins, macros and data files. "+
@@ -25,29 +26,27 @@ func catalogTools(s Settings) []*Tool {
 				Name: "limit", Type: op.Integer, Minimum: big.NewRat(1, 1), optional: true, Description: "Default: 20.",
 			}),
 		s.catalogTool(op.ListDatabases, "List the attached databases."),
-		s.catalogTool(op.ListTables, "List the tables and views of a database, with their row counts and comments.",
+		s.catalogTool(op.ListTables, "List tables and views, with row counts and comments.",
 			database,
-			Param{Name: "schema", Type: op.String, optional: true, Description: "Default: all schemas."},
+			schema,
 			Param{
 				Name: "pattern", Type: op.String, optional: true,
-				Description: "Part of a name, or a pattern with % or *. Case is ignored.",
+				Description: "Part of a name, or a pattern with % or *.",
 			}),
-		s.catalogTool(op.ListColumns, "List the columns of a table or view, with their types and comments.",
-			Param{Name: "table", Type: op.String, Description: "The name of the table or view, without quotes."},
-			database,
-			Param{
-				Name: "schema", Type: op.String, optional: true,
-				Description: "Default: the current schema, or else the one that has the table.",
-			}),
+		s.catalogTool(op.ListColumns, "List a table's columns, with types and comments.",
+			Param{Name: "table", Type: op.String, Description: "Without quotes."},
+			database, schema),
 	}
 }
 
 func (s Settings) catalogTool(name, description string, params ...Param) *Tool {
 	invoke := func(args arguments) Invocation {
-		return Invocation{Bare: true, Request: s.request(op.CatalogRequest{
+		request := s.request(op.CatalogRequest{
 			Tool: name, Name: cmp.Or(args.text("name"), args.text("query"), args.text("pattern"), args.text("table")),
 			Database: args.text("database"), Schema: args.text("schema"), Limit: int(args.integer("limit")),
-		}, identity.ScratchOnly)}
+		}, identity.ScratchOnly)
+		request.Caps.Brief = args.integer("limit") == 0
+		return Invocation{Bare: true, Request: request}
 	}
 	return &Tool{Name: name, Description: description, ReadOnly: true, Task: Never, params: params, invoke: invoke}
 }

@@ -68,8 +68,8 @@ func (b *Box) aboutWrites() string {
 	if !b.settings.ReadWrite && !b.settings.InMemory && b.settings.Branch == "" {
 		return ""
 	}
-	return "A write's result lists its changes, with a changeId: check that the row counts are what you meant. " +
+	return "Check the row counts in a write's changes. " +
 		"Before a DELETE, UPDATE, DROP or overwrite that you are not sure of, " +
-		"pass dry_run: true to see its rows and commit nothing. " +
+		"pass dry_run: true. " +
 		"After a mistake, tell the user and call undo with the changeId, and never retype lost data.\n"
 }

@@ -21,14 +21,14 @@ func (b *Box) Instructions() string {
 	}
 	return "DuckDB, with its PostgreSQL-like dialect: " +
 		"also FROM first, GROUP BY ALL, SELECT * EXCLUDE (c), QUALIFY, PIVOT, DESCRIBE and SUMMARIZE. " +
-		"Start with describe, find names and values with search_catalog, and quote names with \"double quotes\".\n" +
+		"Start with describe, and quote names with \"double quotes\".\n" +
 		"A result's checks are mistakes that the data proves, such as a filter on a value that does not exist: " +
 		"fix the query before you answer. " + aboutNotes +
 		"Each call is one transaction on its own connection: TEMP objects, SET, USE and variables end with it. " +
 		"Keep intermediate results in herd_scratch, which is always writable: CREATE TABLE herd_scratch.t AS …\n" +
 		b.aboutWrites() + b.aboutBranches() + afterStops +
 		" Aggregate in SQL. Decimals, dates and integers beyond 2^53 come as exact strings.\n" +
-		"Query CSV, JSON, Parquet, xlsx and SQLite files by name: FROM 'sales.xlsx'. " +
-		"Titles, totals and local number and date formats are dealt with. " +
-		"A result's warning says what was left out or assumed, and gives the call for the other reading: heed it."
+		"Files are read without their titles and totals, and in their own number and date formats. " +
+		"Heed a result's warning, which says once what was left out or assumed. " +
+		"Later results only name the file in warnedBefore: describe it if you have not seen that warning."
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"math/big"
@@ -19,7 +20,7 @@ const (
 const KeepTheRest = "Aggregate, filter or LIMIT; for all of them use export, or keep: true and fetch_rows."
 
 var maxRowsParam = Param{Name: "max_rows", Type: op.Integer, Minimum: big.NewRat(1, 1), optional: true,
-	Description: "Return fewer rows than the server's cap."}
+	Description: "Without it, a result too large to send whole shows only its first few rows."}
 
 func resultTools(s Settings) []*Tool {
 	if s.KeepsNothing {
@@ -34,7 +35,7 @@ func (s Settings) keepParams() []Param {
 		return nil
 	}
 	return []Param{{Name: "keep", Type: op.Boolean, optional: true,
-		Description: "Store the whole result for fetch_rows, export and chart. Adds resultId and totalRows."}}
+		Description: "Store the whole result for fetch_rows, export and chart."}}
 }
 
 // howToGetTheRest is the [op.Caps.Rest] of execute_query.
@@ -45,17 +46,17 @@ func (s Settings) howToGetTheRest() string {
 	return KeepTheRest
 }
 
-// lowerMaxRows applies the argument max_rows, which cannot raise the cap.
+// lowerMaxRows applies the argument max_rows, which cannot raise the cap, and gets all the rows that fit.
 func lowerMaxRows(caps *op.Caps, args arguments) {
-	if limit := int(args.integer(maxRowsParam.Name)); limit > 0 && (caps.Rows == 0 || limit < caps.Rows) {
-		caps.Rows = limit
+	if limit := int(args.integer(maxRowsParam.Name)); limit > 0 {
+		caps.Rows, caps.Brief = min(limit, cmp.Or(caps.Rows, limit)), false
 	}
 }
 
 func fetchRows(s Settings) *Tool {
 	return &Tool{
 		Name:        "fetch_rows",
-		Description: "Get a page of a result that execute_query stored with keep: true. Pages never change.",
+		Description: "Get a page of a result that execute_query stored with keep: true.",
 		ReadOnly:    true, Task: Never,
 		params: []Param{
 			{Name: "result_id", Type: op.String},
@@ -63,7 +64,7 @@ func fetchRows(s Settings) *Tool {
 				Name: "offset", Type: op.Integer, Minimum: new(big.Rat), optional: true,
 				Description: "Rows to skip: the last page's nextOffset.",
 			},
-			maxRowsParam,
+			briefly(maxRowsParam),
 		},
 		check: func(args arguments) error {
 			if args.text("result_id") == "" {
@@ -84,8 +85,8 @@ func fetchRows(s Settings) *Tool {
 func (s Settings) delivering(t *Tool, to func(arguments) op.Output) *Tool {
 	t.params = append([]Param{
 		{Name: "sql", Type: op.String, optional: true},
-		{Name: "params", Type: values, optional: true, Description: "As in execute_query."},
-		{Name: "result_id", Type: op.String, optional: true, Description: "A kept result, in the place of sql."},
+		{Name: "params", Type: values, optional: true},
+		{Name: "result_id", Type: op.String, optional: true, Description: "In the place of sql."},
 	}, t.params...)
 	t.check = func(args arguments) error {
 		switch fromSQL := args.text("sql") != ""; {
@@ -127,7 +128,7 @@ func briefly(p Param) Param {
 func exportTool(s Settings) *Tool {
 	return s.delivering(&Tool{
 		Name: Export,
-		Description: "Write all the rows of a query to a new file for the user, and get its path and a link. " +
+		Description: "Write all the rows of a query to a new file for the user. " +
 			"Use xlsx for spreadsheets, or csv with bom.",
 		Task: Auto,
 		params: []Param{

@@ -7,10 +7,10 @@ import (
 )
 
 var sessionParam = Param{Name: "session", Type: op.String, optional: true,
-	Description: `"new", or a sessionId. In a session TEMP objects, SET and variables last, and BEGIN may stay open across calls.`}
+	Description: `"new", or a sessionId. TEMP objects, SET and an open BEGIN then last across calls.`}
 
 func closeSession() *Tool {
-	id := Param{Name: sessionParam.Name, Type: op.String, Description: "The sessionId."}
+	id := Param{Name: sessionParam.Name, Type: op.String}
 	return &Tool{
 		Name:        "close_session",
 		Description: "End a session, and roll back its open transaction.",

@@ -15,15 +15,15 @@ var dryRunParam = Param{Name: "dry_run", Type: op.Boolean, optional: true, needs
 
 // undoTool is for a read-only client too, which may take back what it wrote on a branch or to herd_scratch.
 func undoTool(s Settings) *Tool {
-	id := Param{Name: "change_id", Type: op.String, optional: true, Description: "The changeId of a write."}
+	id := Param{Name: "change_id", Type: op.String, optional: true}
 	since := Param{Name: "since", Type: op.String, optional: true, Description: "Or all after this time or changeId."}
 	return &Tool{
 		Name: Undo,
 		Description: "Take back a committed write exactly: its rows, tables and files. " +
 			"If later work would be lost, it changes nothing and names that work. " +
-			"An undo is itself a change that can be undone.",
+			"It can itself be undone.",
 		Destructive: true, Task: Auto, needs: op.Undoing,
-		params: []Param{id, since, dryRunParam, timeoutParam},
+		params: []Param{id, since, briefly(dryRunParam), briefly(timeoutParam)},
 		check: func(args arguments) error {
 			switch hasID, hasSince := args.text(id.Name) != "", args.text(since.Name) != ""; {
 			case hasID && hasSince:

@@ -46,6 +46,8 @@ type callerKey struct {
 	role          identity.Role
 	session, name string
 	token         context.Context
+	// isProgram is set for REST and the console, whose answers no model reads.
+	isProgram bool
 }
 
 // callers holds all callers, grouped by user, so that one user's session id is useless to another.
@@ -75,7 +77,7 @@ func newCallers(config Config) *callers {
 }
 
 func keyOf(who auth.Identity, session, name string) callerKey {
-	return callerKey{who.Principal.Role, session, name, who.Unrevoked}
+	return callerKey{role: who.Principal.Role, session: session, name: name, token: who.Unrevoked}
 }
 
 // session returns the user's MCP session of that id. Like stateless and start,
@@ -103,6 +105,13 @@ func (cs *callers) start(who auth.Identity) (*caller, error) {
 // stateless returns the caller of a request that has no session.
 func (cs *callers) stateless(who auth.Identity, name string) (*caller, error) {
 	return cs.enter(who, keyOf(who, "", name))
+}
+
+// program is stateless for a request that did not come over MCP.
+func (cs *callers) program(who auth.Identity, name string) (*caller, error) {
+	key := keyOf(who, "", name)
+	key.isProgram = true
+	return cs.enter(who, key)
 }
 
 func (cs *callers) enter(who auth.Identity, key callerKey) (*caller, error) {
@@ -142,7 +151,8 @@ func (cs *callers) connect(who auth.Identity, key callerKey) *caller {
 	c := &caller{client: client, key: key}
 	c.outbox.questions, c.outbox.discards = &c.questions, key.session == ""
 	options := cs.config.Options[key.role]
-	options.Unordered = true
+	options.Unordered, options.Brief = true, options.Brief && !key.isProgram
+	options.WarnOnce = key.session != "" // stateless requests may belong to any number of conversations
 	c.Session = mcp.NewSession(client, options, &c.outbox)
 	c.unwatch = context.AfterFunc(who.Unrevoked, func() { cs.end(c) })
 	return c

@@ -140,7 +140,7 @@ func (v visit) MCP(ctx context.Context, method string, params json.RawMessage) (
 	if err := v.spend(gjson.GetBytes(params, "name").Str == tools.CancelTask); err != nil {
 		return nil, err
 	}
-	c, err := v.server.callers.stateless(v.request.Identity, console.ClientName)
+	c, err := v.server.callers.program(v.request.Identity, console.ClientName)
 	if err != nil {
 		return nil, forConsole(err)
 	}

@@ -39,7 +39,7 @@ func (s *Server) callTool(w http.ResponseWriter, r *Request) error {
 	case !json.Valid(arguments) || !utf8.Valid(arguments):
 		return refusalf(http.StatusBadRequest, "the body must be the tool's arguments as a JSON object, in UTF-8")
 	}
-	c, err := s.callers.stateless(r.Identity, restClient)
+	c, err := s.callers.program(r.Identity, restClient)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ var works = []struct {
 	{"launcher", (*bench).launcher},
 	{"idle", (*bench).idle},
 	{"tpch", (*bench).tpch},
+	{"tokens", (*bench).tokens},
 	{"checks-acme", (*bench).checksOfModels},
 	{"checks-tpc", (*bench).checksOfSuites},
 	{"checks-cost", (*bench).checksCost},

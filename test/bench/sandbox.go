@@ -8,7 +8,7 @@ import (
 )
 
 var baseline = flag.String("baseline", "",
-	"another duckherd, such as the last release, for the work \"sandbox\" to be compared with")
+	"another duckherd, such as the last release, for the works \"sandbox\" and \"tokens\" to be compared with")
 
 // sandboxCost measures the default sandbox beside --no-sandbox, or beside the binary of -baseline.
 func (b *bench) sandboxCost() (report []row) {

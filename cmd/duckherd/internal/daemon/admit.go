@@ -103,8 +103,8 @@ func (d *Daemon) grantAs(role identity.Role, client *settings.Settings) (serve.G
 			Policy: task.Policy(client.Approve), Wait: client.ApproveTimeout,
 			AllowIrreversible: client.AllowIrreversible,
 		},
-		NoApprovalForm: client.NoApprovalForm,
-		TaskAfter:      client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,
+		NoApprovalForm: client.NoApprovalForm, Brief: client.WantsBrevity(), WarnOnce: !client.Person,
+		TaskAfter: client.TaskAfter, TaskTTL: d.settings.TaskTTL, Version: self.Version(), Log: d.log,
 	}}, nil
 }
 

@@ -242,3 +242,8 @@ func (s *Settings) DefaultCaps(rows, chars int) {
 		s.MaxChars = chars
 	}
 }
+
+// WantsBrevity reports whether the client is taken for a model whose user has left the size of results to us.
+func (s *Settings) WantsBrevity() bool {
+	return !s.Person && !s.Gave("max-rows") && !s.Gave("max-chars")
+}

@@ -14,7 +14,14 @@ import (
 const clipMark = "…[clipped]"
 
 // caps are a client's on one result. Zero is none.
-type caps struct{ rows, chars int }
+type caps struct {
+	rows, chars int
+	// brief is [op.Caps.Brief].
+	brief bool
+}
+
+// briefChars is the room of a brief list of which the caps leave out some entries anyway.
+const briefChars = 5000
 
 // cut is the part of a result that says what the caps left out, and what else its reader should know.
 type cut struct {
@@ -48,7 +55,11 @@ func fit[Entry any](c caps, entries []Entry, clipped bool, rest string, render f
 		return marshal(render(append([]Entry{}, entries[:n]...), omitted))
 	}
 	n := c.most(len(entries), 10)
-	if whole := first(n); c.allow(whole) {
+	whole := first(n)
+	if c.brief && (n < len(entries) || !c.allow(whole)) {
+		c.chars = min(c.chars, briefChars+len(first(0)))
+	}
+	if c.allow(whole) {
 		return whole
 	}
 	return first(sort.Search(n, func(n int) bool { return !c.allow(first(n + 1)) }))

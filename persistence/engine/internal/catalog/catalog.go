@@ -137,7 +137,7 @@ type answerer struct {
 func Answer(
 	request op.CatalogRequest, within op.Caps, source Source, files *Files, notes *notebook.Book,
 ) (json.RawMessage, error) {
-	a := answerer{source, caps{within.Rows, within.Chars}, request, files, notes}
+	a := answerer{source, caps{within.Rows, within.Chars, within.Brief}, request, files, notes}
 	switch a.Tool {
 	case op.ListDatabases:
 		return a.listDatabases()

@@ -153,9 +153,21 @@ func (a answerer) outlines(objects []*Object, detailed bool) ([]outline, error) 
 
 // fitFiles returns as much of some files as takes some characters, and whether that is less than all.
 func (a answerer) fitFiles(files []file, chars int) (_ []file, isCut bool) {
-	room := caps{a.rows, chars * 9 / 10}
-	shown := append([]file{}, files[:room.most(len(files), 40)]...)
-	for i := len(shown) - 1; i >= 0 && !room.allow(marshal(shown)); i-- {
+	if a.brief {
+		shortenWarnings(files)
+	}
+	room := caps{rows: a.rows, chars: chars * 9 / 10}
+	shown, isCut := room.fitFiles(files)
+	if a.brief && len(shown) < len(files) {
+		room.chars = min(room.chars, 2*briefChars)
+		shown, _ = room.fitFiles(files[:min(len(shown), maxOutlined)])
+	}
+	return shown, isCut
+}
+
+func (c caps) fitFiles(files []file) (_ []file, isCut bool) {
+	shown := append([]file{}, files[:c.most(len(files), 40)]...)
+	for i := len(shown) - 1; i >= 0 && !c.allow(marshal(shown)); i-- {
 		if shown[i].hasDetail() {
 			shown[i], isCut = file{Name: shown[i].Name, Format: shown[i].Format, Bytes: shown[i].Bytes}, true
 		} else if len(shown) > 2*maxOutlined {
@@ -163,7 +175,7 @@ func (a answerer) fitFiles(files []file, chars int) (_ []file, isCut bool) {
 			i = len(shown)
 		}
 	}
-	for len(shown) > 0 && !room.allow(marshal(shown)) {
+	for len(shown) > 0 && !c.allow(marshal(shown)) {
 		shown = shown[:len(shown)-1]
 	}
 	return shown, isCut || len(shown) < len(files)

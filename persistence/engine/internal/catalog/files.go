@@ -114,6 +114,23 @@ func (f *Files) list(folders ...string) (found []file) {
 	return found
 }
 
+// shortenWarnings has each file's warning not name the file, and refer to an earlier one that was treated alike.
+func shortenWarnings(files []file) {
+	firstWith := map[string]string{}
+	for i := range files {
+		f := &files[i]
+		if f.Columns == nil || f.Warning == "" {
+			continue
+		}
+		f.Warning = strings.ReplaceAll(f.Warning, f.Name+": ", "")
+		if gist := formats.Gist(f.Warning); firstWith[gist] == "" {
+			firstWith[gist] = f.Name
+		} else {
+			f.Warning = "As for " + firstWith[gist] + "."
+		}
+	}
+}
+
 func (f *Files) entry(name string) (_ file, ok bool) {
 	real, info, err := f.Reader.Guard.Readable(name)
 	if err != nil || !info.Mode().IsRegular() {

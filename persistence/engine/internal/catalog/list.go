@@ -246,7 +246,7 @@ func (a answerer) listColumns() (json.RawMessage, error) {
 		clipped = a.clip(&c.Type) || clipped
 		columns[i] = listedColumn{c.Name, c.Type, c.Nullable, orNull(c.Comment)}
 	}
-	return fit(a.caps, columns, clipped, "Query "+a.Listing("columns")+" for the rest.",
+	return fit(caps{rows: a.rows, chars: a.chars}, columns, clipped, "Query "+a.Listing("columns")+" for the rest.",
 		func(shown []listedColumn, c cut) any {
 			return struct {
 				Success    bool           `json:"success"`

@@ -60,7 +60,7 @@ func (d *DuckDB) Macros() (macros []Macro, err error) {
 
 // fitMacros returns as many macros as take some characters, without their SQL if that does not fit.
 func (a answerer) fitMacros(macros []Macro, chars int) (_ []Macro, isCut bool) {
-	room := caps{a.rows, chars}
+	room := caps{rows: a.rows, chars: chars}
 	shown := slices.Clone(macros[:room.most(len(macros), 40)])
 	for i := range shown {
 		isCut = clipTo(&shown[i].SQL, 300) || isCut

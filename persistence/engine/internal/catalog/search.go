@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/catalog/fuzzy"
@@ -23,6 +25,8 @@ type match struct {
 	Name  string `json:"name"`
 	Table string `json:"table"`
 	Type  string `json:"type,omitempty"`
+	// AlsoIn has the other files of a series that have the same column.
+	AlsoIn []string `json:"alsoIn,omitempty"`
 	// Value is a text that the column holds, and Call how a macro is called.
 	Value   string  `json:"value,omitempty"`
 	Call    string  `json:"call,omitempty"`
@@ -31,6 +35,8 @@ type match struct {
 	*op.Note
 	found *notebook.Found
 	score float64
+	// series is the same for one column of all the files of a folder that have the same columns.
+	series string
 }
 
 // search gathers the matches of one query.
@@ -62,7 +68,11 @@ func (a answerer) search() (json.RawMessage, error) {
 	s.findValues(slices.Concat(probeTables(objects), probeFiles(files)))
 
 	slices.SortStableFunc(s.matches, func(x, y match) int { return cmp.Compare(y.score, x.score) })
-	best := s.matches[:min(len(s.matches), cmp.Or(a.Limit, defaultMatches))]
+	best := s.matches
+	if a.brief {
+		best = joinSeries(best)
+	}
+	best = best[:min(len(best), cmp.Or(a.Limit, defaultMatches))]
 	for i, m := range best[:a.most(len(best), 10)] {
 		if m.found != nil {
 			note := a.notes.Show(*m.found)
@@ -79,9 +89,33 @@ func (a answerer) search() (json.RawMessage, error) {
 	}), nil
 }
 
+// joinSeries makes one match of each that comes in many files of a series, and would crowd out all others.
+func joinSeries(matches []match) (joined []match) {
+	const many = 4
+	tables := map[string][]string{}
+	for _, m := range matches {
+		if m.series != "" {
+			tables[m.series] = append(tables[m.series], m.Table)
+		}
+	}
+	for _, m := range matches {
+		if all := tables[m.series]; len(all) < many {
+			joined = append(joined, m)
+		} else if all[0] == m.Table {
+			m.AlsoIn = all[1:]
+			joined = append(joined, m)
+		}
+	}
+	return joined
+}
+
 // consider adds a match if its name or its comment fits. parent is the name of what it is in.
 func (s *search) consider(found match, comment, parent string, bonus float64) {
 	score := s.matcher.Score(found.Name, comment, parent)
+	if found.Kind == "file" { // it is known by its name without the folder and the ending
+		stem, _, _ := strings.Cut(path.Base(found.Name), ".")
+		score = max(score, s.matcher.Score(stem, "", ""))
+	}
 	if score == 0 {
 		return
 	}
@@ -104,11 +138,13 @@ func (s *search) findFiles(files []file) {
 	for _, f := range files {
 		s.consider(match{Kind: "file", Name: f.Name, Table: sqltext.Literal(f.Name)}, "", "", fileBonus)
 		for _, part := range f.parts() {
+			layout := fmt.Sprint(path.Dir(f.Name), part.Columns)
 			if part.Name != f.Name {
 				s.consider(match{Kind: "table", Name: part.Name, Table: part.From}, "", f.Name, fileBonus)
 			}
 			for _, c := range part.Columns {
-				s.consider(match{Kind: "column", Name: c.Name, Table: part.From, Type: c.Type}, "", part.Name, 0)
+				column := match{Kind: "column", Name: c.Name, Table: part.From, Type: c.Type, series: layout + c.Name}
+				s.consider(column, "", part.Name, 0)
 			}
 		}
 	}

@@ -16,6 +16,9 @@ type answer struct {
 	// rows are the last statement's. Until there are any, warnings wait for them.
 	rows     *encode.Result
 	warnings []string
+	// fileNotes are those among the warnings, and warnedBefore the files whose notes the client has had.
+	fileNotes    []fileNote
+	warnedBefore []string
 	// reply, if set, is the whole answer of a job that has no rows to show.
 	reply []byte
 	// keptAs is the id under which the rows were kept, if they were.
@@ -52,6 +55,7 @@ func (a *answer) finish(write *op.Write, dryRun bool) []byte {
 		a.rows = encode.NoRows(a.caps, a.warnings)
 	}
 	a.rows.Findings = a.checker.Findings()
+	a.rows.Remind(a.warnedBefore)
 	if write == nil && a.merged == nil {
 		return a.rows.Finish()
 	}

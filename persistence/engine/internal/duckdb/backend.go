@@ -38,6 +38,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/threads"
 	"github.com/duckherd/duckherd/persistence/engine/internal/notebook"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/kept"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sent"
 	"github.com/duckherd/duckherd/persistence/link"
 )
 
@@ -47,6 +48,7 @@ type Backend struct {
 	kept    *kept.Store
 	changes *changes.Tracker
 	notes   *notebook.Library
+	warned  sent.Log[fileNote]
 	daemon  backend.Daemon
 	threads threads.Tracker
 	facts   checks.Memory
@@ -64,6 +66,7 @@ type Backend struct {
 func Open(config link.Config, daemon backend.Daemon) (_ backend.Backend, warning string) {
 	db, err := database.Open(config, daemon.Send)
 	b := &Backend{db: db, daemon: daemon, notes: notebook.NewLibrary(config)}
+	b.warned.Dir = config.NotesSentDir
 	if err == nil {
 		b.changes, err = db.TrackChanges()
 	}

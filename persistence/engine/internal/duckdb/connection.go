@@ -132,7 +132,7 @@ func (c *connection) explain(err error) *op.QueryError {
 	}
 	explained := hint.Explain(err, hint.Situation{
 		Statement: c.current, Dir: c.guard.Dir, Reach: c.guard.Reach, Engine: c.db.Config,
-		NotRestored: c.db.NotRestored,
+		NotRestored: c.db.NotRestored, Brief: c.Request.Caps.Brief,
 	})
 	explained.Message = strings.ReplaceAll(explained.Message, c.guard.Scratch(), policy.Scratch)
 	return explained

@@ -1,8 +1,6 @@
 package duckdb
 
 import (
-	"slices"
-
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/lens"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
@@ -45,15 +43,6 @@ func (s *script) executeOnFiles(statement sqltext.Statement) error {
 		s.answer.warn(lens.CopyWarning(statement, s.guard.Protected))
 	}
 	return nil
-}
-
-// warnOfFiles passes on what there is to say of the statement's files, once it is bound.
-func (s *script) warnOfFiles() {
-	for _, warning := range s.reader.Warnings() {
-		if !slices.Contains(s.answer.warnings, warning) {
-			s.answer.warn(warning)
-		}
-	}
 }
 
 // showFiles lets a statement read the files that those before it in the transaction wrote.

@@ -147,7 +147,11 @@ func (t *transactor) fail(err error) {
 
 func (t *transactor) finish(result []byte, failure *op.QueryError) {
 	t.monitor.Close()
-	t.notes.End(failure == nil && !t.IsStopped())
+	isSent := failure == nil && !t.IsStopped()
+	t.notes.End(isSent)
+	if isSent {
+		t.rememberWarnings()
+	}
 	t.ending.Result, t.ending.Error = result, failure
 	t.Finish(t.ending)
 }

@@ -41,7 +41,7 @@ func (l *Library) Deliver(request *op.Request, db Database) *Delivery {
 func (d *Delivery) client() string { return d.book.request.Rights.Caller.ID }
 
 func (d *Delivery) unsent(entries []*entry, limit int) []*entry {
-	return d.book.library.sent.unsent(d.client(), entries, limit, d.book.mayRead)
+	return d.book.library.sent.Unsent(d.client(), entries, limit, d.book.mayRead)
 }
 
 // Named returns what a statement names that may have notes. It does not look into views or macros.
@@ -106,7 +106,7 @@ func (d *Delivery) take(spare int) Page {
 	slices.SortFunc(d.due, func(a, b *entry) int { return a.place - b.place })
 	due := slices.DeleteFunc(slices.Compact(d.due), func(e *entry) bool { return !d.book.sees(e) })
 	fit := d.book.fitting(due, spare)
-	d.due, d.claimed = nil, d.book.library.sent.claim(d.client(), fit)
+	d.due, d.claimed = nil, d.book.library.sent.Claim(d.client(), fit)
 	if d.claimed == nil {
 		return Page{}
 	}
@@ -119,9 +119,9 @@ func (d *Delivery) End(isSent bool) {
 	case d == nil || d.claimed == nil:
 		return
 	case isSent:
-		d.book.library.sent.save(d.client(), d.claimed)
+		d.book.library.sent.Save(d.client(), d.claimed)
 	default:
-		d.book.library.sent.release(d.client(), d.claimed)
+		d.book.library.sent.Release(d.client(), d.claimed)
 	}
 	d.claimed = nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sent"
 	"github.com/duckherd/duckherd/persistence/link"
 	"github.com/duckherd/duckherd/persistence/notes"
 )
@@ -19,14 +20,14 @@ import (
 // Library is the folders of notes that an engine has read. It is safe for concurrent use.
 type Library struct {
 	shelves sync.Map // notes.Folder → *shelf
-	sent    sentLog
+	sent    sent.Log[*entry]
 	// definitions counts the commits that have changed one. It starts at 1.
 	definitions atomic.Int64
 }
 
 // NewLibrary starts to read the daemon's own folder, so that a call need not wait for thousands of files.
 func NewLibrary(config link.Config) *Library {
-	l := &Library{sent: sentLog{dir: config.NotesSentDir}}
+	l := &Library{sent: sent.Log[*entry]{Dir: config.NotesSentDir}}
 	l.definitions.Store(1)
 	if config.NotesDir != "" {
 		go l.shelf(notes.Folder(config.NotesDir)).read(true)
@@ -124,10 +125,13 @@ type entry struct {
 	boundAt atomic.Int64
 }
 
+// Version implements [sent.Item].
+func (e *entry) Version() string { return e.version }
+
 func newIndex(folder notes.Folder, contents *notes.Contents) *index {
 	x := &index{Contents: contents, byTable: map[string][]*entry{}}
 	for _, n := range slices.Backward(contents.Notes) {
-		e := &entry{Note: n, file: n.File(folder), version: versionOf(n)}
+		e := &entry{Note: n, file: n.File(folder), version: sent.Digest(n.ID, n.About, n.SQL, n.Text)}
 		if n.About != "" && e.file == "" {
 			e.name = notes.SplitName(n.About)
 		}

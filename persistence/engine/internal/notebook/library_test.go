@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/duckherd/duckherd/persistence/engine/internal/sent"
 	"github.com/duckherd/duckherd/persistence/notes"
 )
 
@@ -31,20 +32,20 @@ func TestAClientGetsEachVersionOfANoteOnceInAnyEngine(t *testing.T) {
 	saying := func(text string) []*entry {
 		return newIndex("", &notes.Contents{Notes: []*notes.Note{{ID: "1", Text: text}}}).all
 	}
-	first := sentLog{dir: dir}
-	first.release("ann", first.claim("ann", saying("net")))
-	taken := first.claim("ann", saying("net"))
-	if len(taken) != 1 || first.claim("ann", saying("net")) != nil {
+	first := sent.Log[*entry]{Dir: dir}
+	first.Release("ann", first.Claim("ann", saying("net")))
+	taken := first.Claim("ann", saying("net"))
+	if len(taken) != 1 || first.Claim("ann", saying("net")) != nil {
 		t.Fatalf("a note that was given back was not taken just once: %q", textsOf(taken))
 	}
-	first.save("ann", taken)
+	first.Save("ann", taken)
 
-	next := sentLog{dir: dir}
+	next := sent.Log[*entry]{Dir: dir}
 	for _, test := range []struct {
 		client, text string
 		want         int
 	}{{"ann", "net", 0}, {"ann", "gross", 1}, {"bo", "net", 1}} {
-		if got := next.claim(test.client, saying(test.text)); len(got) != test.want {
+		if got := next.Claim(test.client, saying(test.text)); len(got) != test.want {
 			t.Errorf("%+v: got %q", test, textsOf(got))
 		}
 	}

@@ -39,6 +39,8 @@ type Situation struct {
 	Engine    link.Config
 	// NotRestored says what the last engine had that this one lacks.
 	NotRestored string
+	// Brief says that a model reads the error.
+	Brief bool
 }
 
 // QueryError converts an error, and adds no advice.
@@ -78,6 +80,10 @@ func Located(err error, in sqltext.Statement) *op.QueryError {
 // Explain is [QueryError] with advice.
 func Explain(err error, in Situation) *op.QueryError {
 	queryErr := QueryError(err)
+	if text := duck.AsError(err).Text; in.Brief && len(text) > longText {
+		whole := strings.Replace(err.Error(), text, withoutMiddle(text), 1)
+		queryErr.Message = QueryError(errors.New(whole)).Message
+	}
 	if in.lacksExtension(err) {
 		queryErr.Type = permission
 	}
@@ -85,6 +91,15 @@ func Explain(err error, in Situation) *op.QueryError {
 		queryErr.Message += "\n\n" + advice
 	}
 	return queryErr
+}
+
+// longText is the size of a message of DuckDB's that is mostly a quoted value, or a list of all overloads.
+const longText = 1500
+
+// withoutMiddle keeps the start of a long message, which names the fault, and its end, which may name the place.
+func withoutMiddle(text string) string {
+	const head, tail = 900, 300
+	return strings.ToValidUTF8(text[:head], "") + "…[clipped]…" + strings.ToValidUTF8(text[len(text)-tail:], "")
 }
 
 // lacksExtension reports whether DuckDB has looked for an extension that the sandbox hides.

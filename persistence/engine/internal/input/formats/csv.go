@@ -24,7 +24,7 @@ func (r *Reader) readCSV(src *source) (spelling, error) {
 	var (
 		surveys []*csvfile.File
 		tables  []*grid.Table
-		notes   []string
+		ofEach  [][]string
 	)
 	layout := given.Only(layoutOptions...).Call("csv", "")
 	for _, f := range all {
@@ -36,30 +36,30 @@ func (r *Reader) readCSV(src *source) (spelling, error) {
 		if err != nil {
 			return spelling{}, unreadable(f.Name, err)
 		}
-		if len(all) == 1 {
-			notes = surveyed.Notes
-		} else if surveyed.Notes != nil {
-			notes = append(notes, "In "+f.Name+": "+strings.Join(surveyed.Notes, " "))
-		}
+		ofEach = append(ofEach, surveyed.Notes)
 		if surveyed.Table.Columns != nil {
 			surveys, tables = append(surveys, surveyed), append(tables, surveyed.Table)
 		}
 	}
 	if surveys == nil {
-		r.warn(src.name + " is empty.")
+		r.warnOfEmpty(src)
 		return spelling{}, nil
 	}
 	readings := grid.DecideAll(given.Habits(), tables)
 	if err := r.heedOptions(src, given, surveys, readings); err != nil {
 		return spelling{}, err
 	}
-	columns := distinctColumns(readings)
+	columns, notes := distinctColumns(readings), ofEach[0]
+	if len(all) > 1 {
+		notes = notesOnEach(all, ofEach)
+	}
 	lacksSome := func(own []grid.Reading) bool { return len(own) < len(columns) }
 	if !given.IsOn("union_by_name") && slices.ContainsFunc(readings, lacksSome) {
 		notes = append(slices.Clip(notes), "Its files differ in their columns, which were matched by name. "+
 			"Those that a file lacks are NULL.")
 	}
-	r.tell(src.name, notes, columns)
+	src.stamp = version.OfAll(all)
+	r.tell(src.name, src.stamp, notes, columns)
 	for _, f := range surveys {
 		r.doubtRows(src, "read_csv", given, f.Doubt(given))
 	}
@@ -80,7 +80,7 @@ func (r *Reader) readUnchecked(
 		if texts[i], err = version.Recall(&r.library.surveys, key, f.Stamp, check); err != nil {
 			return spelling{}, r.context().Err() // DuckDB may be told to pass over the fault
 		} else if texts[i].Note != "" {
-			r.tell(f.Name, []string{texts[i].Note}, nil)
+			r.tell(f.Name, f.Stamp, []string{texts[i].Note}, nil)
 		}
 	}
 	guessesTypes := !given.Has("columns", "sample_size") && !given.IsOn("all_varchar") && !given.IsOff("auto_detect")

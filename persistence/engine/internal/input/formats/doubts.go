@@ -27,14 +27,15 @@ type doubt struct {
 	// sound reading.
 	column, marker string
 	kind           grid.Type
-	// message gives the cause, and a call for each reading.
+	// message gives the cause, and a call for each reading of src.
+	src     *source
 	message string
 }
 
 func (d doubt) markerType() string { return "ENUM(" + sqltext.Literal(d.marker) + ")" }
 
 func describeDoubt(src *source, function string, given readcall.Options, column string, d *grid.Doubt) string {
-	message := src.name + ": " + d.Cause
+	message := d.Cause
 	for _, choice := range d.Choices {
 		call := readcall.Options(choice.Options).Over(given).Call(function, src.shown)
 		if name := sqltext.Identifier(column); choice.Value != "" {
@@ -51,7 +52,7 @@ func describeDoubt(src *source, function string, given readcall.Options, column 
 // doubtRows notes a doubt about which rows a source has, if there is one.
 func (r *Reader) doubtRows(src *source, function string, given readcall.Options, d *grid.Doubt) {
 	if d != nil {
-		r.doubts = append(r.doubts, doubt{message: describeDoubt(src, function, given, "", d)})
+		r.doubts = append(r.doubts, doubt{src: src, message: describeDoubt(src, function, given, "", d)})
 	}
 }
 
@@ -62,7 +63,7 @@ func (r *Reader) doubtColumns(src *source, function string, given readcall.Optio
 	var marked []string
 	for _, c := range columns {
 		if c.Doubt != nil {
-			d := doubt{c.Name, fmt.Sprint("duckherd doubts ", len(r.doubts)), c.Doubt.Type,
+			d := doubt{c.Name, fmt.Sprint("duckherd doubts ", len(r.doubts)), c.Doubt.Type, src,
 				describeDoubt(src, function, given, c.Name, c.Doubt)}
 			r.doubts = append(r.doubts, d)
 			marked = append(marked, "CAST(NULL AS "+d.markerType()+") AS "+sqltext.Identifier(c.Name))
@@ -74,7 +75,8 @@ func (r *Reader) doubtColumns(src *source, function string, given readcall.Optio
 func (r *Reader) warnOfDoubts() {
 	for _, d := range r.doubts {
 		if d.column == "" || r.mayShow(d.column) {
-			r.warn(strings.Replace(d.message, "\n", " It is shown as written.\n", 1))
+			note := strings.Replace(d.message, "\n", " It is shown as written.\n", 1)
+			r.warn(Warning{d.src.name, []string{note}, d.src.stamp})
 		}
 	}
 }
@@ -83,8 +85,8 @@ func (r *Reader) warnOfDoubts() {
 func (r *Reader) settleDoubts(sql spelling) error {
 	var messages []string
 	for _, d := range r.doubtsThatMatter(sql) {
-		if len(messages) < 4 && !slices.Contains(messages, d.message) {
-			messages = append(messages, d.message)
+		if message := d.src.name + ": " + d.message; len(messages) < 4 && !slices.Contains(messages, message) {
+			messages = append(messages, message)
 		}
 	}
 	if messages != nil {

@@ -25,7 +25,7 @@ func (r *Reader) readJSON(src *source) (spelling, error) {
 	if given.Has("columns", "sample_size", "maximum_sample_files") || given.IsOff("auto_detect") {
 		return r.readUnchecked(src, function, all, given)
 	} else if version.OfAll(all).Size == 0 {
-		r.warn(src.name + " is empty.")
+		r.warnOfEmpty(src)
 		return spelling{}, nil
 	}
 	key := given.Call(function, fmt.Sprint(all[0].Path, len(all), src.name))
@@ -42,7 +42,8 @@ func (r *Reader) readJSON(src *source) (spelling, error) {
 	call := given.Without("encoding").Over(f.Needs)
 	readings := r.readingsOfJSON(src, f, given)
 	notes := slices.DeleteFunc([]string{f.Texts[0].Note}, func(note string) bool { return note == "" })
-	r.tell(src.name, notes, readings)
+	src.stamp = version.OfAll(all)
+	r.tell(src.name, src.stamp, notes, readings)
 	if !slices.ContainsFunc(f.Columns, func(c readcall.Column) bool { return strings.EqualFold(c.Name, "filename") }) {
 		src.showFilename(call, nil)
 	}

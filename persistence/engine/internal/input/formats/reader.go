@@ -7,19 +7,14 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
-	"github.com/duckherd/duckherd/persistence/engine/internal/input/grid"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/textfile"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
-
-// maxWarnings bounds what one statement is told about its files, and maxNotes what it is told of each.
-const maxWarnings, maxNotes = 8, 6
 
 // Call is what a [Reader] needs of the call that it serves.
 type Call struct {
@@ -46,7 +41,7 @@ type Reader struct {
 	shadows []string
 
 	mu       sync.Mutex
-	warnings []string
+	warnings []Warning
 }
 
 // NewReader serves a call on its guard's connection, until it is closed.
@@ -105,38 +100,6 @@ func (r *Reader) locate(name string) (version.File, error) {
 
 func (r *Reader) copier() textfile.Copier {
 	return textfile.Copier{Dir: r.Guard.Instance.Config.UnlistedDir(), Cache: &r.library.surveys}
-}
-
-func (r *Reader) warn(warning string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch {
-	case slices.Contains(r.warnings, warning):
-	case len(r.warnings) < maxWarnings:
-		r.warnings = append(r.warnings, warning)
-	case len(r.warnings) == maxWarnings:
-		r.warnings = append(r.warnings, "There is more to say of these files: describe each.")
-	}
-}
-
-// tell passes on the notes about a file, and about those of its columns that the statement may use.
-func (r *Reader) tell(name string, notes []string, columns []grid.Reading) {
-	notes = slices.Clip(notes)
-	for _, column := range columns {
-		if column.Note != "" && !slices.Contains(notes, column.Note) && r.mayShow(column.Name) {
-			notes = append(notes, column.Note)
-		}
-	}
-	if len(notes) > 0 {
-		r.warn(name + ": " + strings.Join(notes[:min(len(notes), maxNotes)], " "))
-	}
-}
-
-// Warnings returns what the statement's caller should know of its files.
-func (r *Reader) Warnings() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.warnings
 }
 
 // mentions reports whether the statement, or a view or a macro that it uses, names a column.

@@ -25,6 +25,8 @@ type source struct {
 	in sqltext.Statement
 	// name is how messages call it, and shown the SQL that names it in a call which is offered.
 	name, shown string
+	// stamp is that of its files, once they have been surveyed.
+	stamp version.Stamp
 	// argument is the SQL that names its files to DuckDB, and isRenamed says that it is not as written.
 	argument  string
 	isRenamed bool

@@ -116,7 +116,7 @@ func (r *Reader) bindTable(b duck.Binding) (duck.Table, error) {
 		table.Names, table.Types = append(table.Names, c.Name), append(table.Types, rowscan.TypeIDs[c.Type])
 		notes = append(notes, grid.Reading{Name: c.Name, Note: c.Note})
 	}
-	r.tell(s.name, nil, notes)
+	r.tell(s.name, version.Stamp{}, nil, notes)
 	table.Start = func(wanted []int) (duck.Scan, error) {
 		scan := &rowscan.Scan{Name: name, Types: pick(table.Types, wanted)}
 		before, err := version.Of(path)

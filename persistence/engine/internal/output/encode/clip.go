@@ -41,6 +41,10 @@ func (res *Result) clipRow(cells []Cell, row, left int) []byte {
 	if !overlong || !clipToFit(values, share) || totalChars(values) > room {
 		return nil
 	}
+	return joinRow(values)
+}
+
+func joinRow(values [][]byte) []byte {
 	return slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]"))
 }
 

@@ -38,12 +38,19 @@ type Result struct {
 
 	caps     op.Caps
 	warnings []string
+	// warnedBefore is that member of the object, or empty.
+	warnedBefore string
 	// room is how many characters rows may still take, if there is no warning.
 	room int
 	// rows is where each row starts, and how much room there was before it.
 	rows []rowMark
 
-	clipped bool
+	// clippedLabels says that a column's name or type is clipped. firstClipped is the first row
+	// that has such a value, or is past any row.
+	clippedLabels bool
+	firstClipped  int
+	// fitted counts the rows that the caps allowed, if a preview shows fewer.
+	fitted int
 	// cutBy names the cap that left rows out.
 	cutBy string
 	// hidden counts the columns that were left out.
@@ -56,7 +63,7 @@ type rowMark struct{ offset, room int }
 
 // NewResult returns a result within caps that count the warnings.
 func NewResult(caps op.Caps, warnings []string) *Result {
-	return &Result{caps: caps, warnings: warnings, room: math.MaxInt / 8}
+	return &Result{caps: caps, warnings: warnings, room: math.MaxInt / 8, firstClipped: math.MaxInt}
 }
 
 // NoRows returns the result of a statement that has none, as DuckDB gives it.
@@ -100,6 +107,19 @@ func (res *Result) Warn(warning string) {
 	res.Reserve(len(`,"warning":""`) + len(warning))
 }
 
+// Remind names the files whose warnings an earlier result had. Rows give way to it.
+func (res *Result) Remind(files []string) {
+	if len(files) == 0 || res.warnedBefore != "" {
+		return
+	}
+	names := make([][]byte, len(files))
+	for i, name := range files {
+		names[i] = appendQuoted(nil, []byte(name))
+	}
+	res.warnedBefore = `,"warnedBefore":` + string(joinRow(names))
+	res.Reserve(utf8.RuneCountInString(res.warnedBefore))
+}
+
 // Reserve takes room from the rows that have been written.
 func (res *Result) Reserve(chars int) {
 	res.room -= chars
@@ -116,7 +136,7 @@ func (res *Result) writeColumns(columns []Column) (kept int) {
 	}
 	names, typeNames := labels[:count], labels[count:]
 	if limit := res.caps.Chars; limit > 0 {
-		res.clipped = clipToFit(labels, max(limit/2, 1000)) // an ENUM's type spells out every label
+		res.clippedLabels = clipToFit(labels, max(limit/2, 1000)) // an ENUM's type spells out every label
 		if totalChars(labels)+4*count > max(limit-closingRoom-warningRoom, limit/2, 200) {
 			tooMany := func(n int) bool {
 				return totalChars(names[:n])+totalChars(typeNames[:n])+2*n > (limit-warningRoom)/4
@@ -155,7 +175,7 @@ func (res *Result) writeRow(cells []Cell, row, left int) {
 		// A first row should also leave room for the warning about the next.
 		if !fits || (len(res.rows) == 0 && left > 1 && size > res.room-warningRoom) {
 			if clipped := res.clipRow(cells, row, left); clipped != nil {
-				res.json, res.clipped = append(res.json[:start], clipped...), true
+				res.json, res.firstClipped = append(res.json[:start], clipped...), min(res.firstClipped, len(res.rows))
 				size = utf8.RuneCount(res.json[mark.offset:])
 			} else if !fits {
 				res.json, res.cutBy = res.json[:mark.offset], res.charCap()
@@ -167,6 +187,8 @@ func (res *Result) writeRow(cells []Cell, row, left int) {
 	res.rows = append(res.rows, mark)
 }
 
+func (res *Result) hasClippedRow() bool { return res.firstClipped < len(res.rows) }
+
 func (res *Result) charCap() string { return fmt.Sprintf("%d characters", res.caps.Chars) }
 
 // omissions says what was left out, and how to get it.
@@ -177,6 +199,9 @@ func (res *Result) omissions() []string {
 		said = append(said, "No row fits the cap of "+res.cutBy+". Select fewer columns.")
 	case res.cutBy != "" && res.page != nil:
 		said = append(said, "More rows exist: call fetch_rows with this result_id, and nextOffset as its offset.")
+	case res.fitted > 0:
+		said = append(said, fmt.Sprintf("More rows exist: without max_rows you get only the first %d of over %d. %s",
+			len(res.rows), res.fitted, res.caps.Rest))
 	case res.cutBy != "":
 		said = append(said, "More rows exist: the result stops at the cap of "+res.cutBy+". "+
 			cmp.Or(res.caps.Rest, "Ask for less."))
@@ -184,9 +209,13 @@ func (res *Result) omissions() []string {
 	if res.hidden > 0 {
 		said = append(said, fmt.Sprintf("The last %d columns are left out; select them by name.", res.hidden))
 	}
-	if res.clipped && res.page != nil {
+	switch {
+	case !res.clippedLabels && !res.hasClippedRow():
+	case res.page != nil:
 		said = append(said, "Long values end in "+clipMark+"; export has them whole.")
-	} else if res.clipped {
+	case res.caps.Brief:
+		said = append(said, "Long values end in "+clipMark+"; read on with substr(), up to "+res.charCap()+" a call.")
+	default:
 		said = append(said, "Long values end in "+clipMark+"; read on with substr().")
 	}
 	return said
@@ -202,13 +231,10 @@ func roomFor(omissions []string) int {
 // Finish closes the object and returns it.
 func (res *Result) Finish() []byte {
 	findings := res.fitFindings()
+	res.makeRoomForOmissions()
+	res.shorten()
+	res.makeRoomForOmissions()
 	omissions := res.omissions()
-	for len(res.rows) > 0 && res.room < roomFor(omissions) {
-		last := res.rows[len(res.rows)-1]
-		res.json, res.room, res.rows = res.json[:last.offset], last.room, res.rows[:len(res.rows)-1]
-		res.cutBy = res.charCap()
-		omissions = res.omissions()
-	}
 	res.raw(`],"rowCount":` + strconv.Itoa(len(res.rows)) + res.page.members(len(res.rows)))
 	if omissions != nil {
 		res.raw(`,"truncated":true`)
@@ -217,8 +243,17 @@ func (res *Result) Finish() []byte {
 		res.raw(`,"warning":`)
 		res.json = appendQuoted(res.json, []byte(strings.Join(warnings, " ")))
 	}
-	res.raw("}")
+	res.raw(res.warnedBefore + "}")
 	return findings.AddTo(res.json)
+}
+
+// makeRoomForOmissions drops the last rows until there is room to say what was left out.
+func (res *Result) makeRoomForOmissions() {
+	for len(res.rows) > 0 && res.room < roomFor(res.omissions()) {
+		last := res.rows[len(res.rows)-1]
+		res.json, res.room, res.rows = res.json[:last.offset], last.room, res.rows[:len(res.rows)-1]
+		res.cutBy = res.charCap()
+	}
 }
 
 // fitFindings reserves room for the findings. The checks that have none count as skipped.

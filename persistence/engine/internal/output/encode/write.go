@@ -25,7 +25,7 @@ func (c *Caster) AppendRows(rows []json.RawMessage, chunk duck.Chunk, maxChars i
 			values[i] = out.json
 		}
 		clipToFit(values, maxChars)
-		rows = append(rows, slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]")))
+		rows = append(rows, joinRow(values))
 	}
 	return rows, c.err
 }
