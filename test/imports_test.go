@@ -109,7 +109,7 @@ var engineMayImport = map[string][]string{
 	},
 	"duckdb/database": {
 		"duckdb/changes", "duckdb/changes/stored", "duckdb/confine", "duckdb/files", "duckdb/policy",
-		"duckdb/reuse", "duckdb/sandbox", "duckdb/undolog", "input/formats", "output/chart",
+		"duckdb/reuse", "duckdb/sandbox", "duckdb/undolog", "input/formats", "input/readcall", "output/chart",
 		"persistence/branches", "persistence/system",
 	},
 	"duckdb/files": {"persistence/system"},

@@ -88,11 +88,8 @@ func (f Findings) Members() []byte {
 	if f.IsEmpty() {
 		return nil
 	}
-	var object bytes.Buffer
-	encoder := json.NewEncoder(&object)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(f) // it holds nothing that can fail
-	return append(bytes.TrimSuffix(object.Bytes(), []byte("}\n"))[1:], ',')
+	object := Marshal(f)
+	return append(object[1:len(object)-1], ',')
 }
 
 // AddTo returns a result object with the findings in it.

@@ -22,12 +22,11 @@ type Loan struct {
 // Record returns the loan as a call that has ended. It counts as a write, since
 // the borrower may change anything.
 func (l Loan) Record(asked, granted time.Time) Record {
-	id := l.ID
 	record := Record{
-		ID: id, Tool: "lend", Client: l.By.Name, Principal: l.By, SQL: "-- lent to " + l.Borrower,
+		ID: l.ID, Tool: "lend", Client: l.By.Name, Principal: l.By, SQL: "-- lent to " + l.Borrower,
 		Created: asked, Updated: granted, Phase: Done, End: &End{Effects: op.Effects{Outcome: op.Committed}},
 		Write: &op.Write{
-			ID: id, Changes: []op.Change{{File: l.Database, Action: Lend}},
+			ID: l.ID, Changes: []op.Change{{File: l.Database, Action: Lend}},
 			WhyNot: "The database was lent to " + l.Borrower +
 				", whose changes are not known. To undo an earlier change, give its id.",
 		},

@@ -28,7 +28,7 @@ func (r Record) ScratchTables() (tables []string) {
 	}
 	for _, change := range r.Write.Changes {
 		switch {
-		case !op.InScratch([]op.Change{change}):
+		case !change.Scratch:
 		case change.Action == op.Drop:
 			tables = slices.DeleteFunc(tables, func(table string) bool { return table == change.Table })
 		case len(tables) < maxScratchTables && !slices.Contains(tables, change.Table):

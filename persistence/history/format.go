@@ -132,8 +132,7 @@ func appendRows(rows []byte, entry *task.Entry, offset int64) []byte {
 	order.PutUint16(r[16:], hash(entry.Client.User))
 	order.PutUint32(r[18:], targets)
 	add := func(id op.ID, kind byte) {
-		start, _ := idBits(string(id))
-		order.PutUint32(r[0:], start)
+		order.PutUint32(r[0:], startOf(id))
 		r[22] = kind
 		r[23] = r.checksum()
 		rows = append(rows, r[:]...)

@@ -206,8 +206,7 @@ func (s *Store) settle(orphans map[op.ID]task.Entry) error {
 	}
 	starts := map[uint32]bool{}
 	for id := range orphans {
-		start, _ := idBits(string(id))
-		starts[start] = true
+		starts[startOf(id)] = true
 	}
 	err := s.search(func(c *cursor) {
 		c.withExpired, c.wants = true, func(in summary) bool { return in.hasAnyID(starts) }

@@ -45,10 +45,6 @@ func New(path string, options Options, log *slog.Logger) *Journal {
 	return &Journal{path: path, options: options, log: log}
 }
 
-func (j *Journal) settle(orphan task.Record) task.Record {
-	return orphan.Settle(time.Now(), j.options.Lookup)
-}
-
 // Close waits for transactions under way, and unlocks the file.
 func (j *Journal) Close() error {
 	j.mu.Lock()
@@ -150,7 +146,7 @@ func (j *Journal) endOrphans(b buckets) error {
 	var orphans []task.Record
 	err := b.running.ForEach(func(number, _ []byte) error {
 		record, err := decode(b.records.Get(number))
-		orphans = append(orphans, j.settle(record))
+		orphans = append(orphans, record.Settle(time.Now(), j.options.Lookup))
 		return err
 	})
 	if err != nil {

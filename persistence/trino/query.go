@@ -36,7 +36,6 @@ type page struct {
 	Columns []Column
 	Data    json.RawMessage
 	Stats   struct {
-		State              string
 		ProgressPercentage float64
 	}
 	Error       *failure

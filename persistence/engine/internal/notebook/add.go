@@ -44,7 +44,7 @@ func (b *Book) Add(asked op.AddNote, isStopped func() bool) ([]byte, error) {
 		result.Warning = fmt.Sprintf("The note %s is a person's, so it stays until a person confirms this one.",
 			saved.Replaces)
 	}
-	return marshal(result), nil
+	return op.Marshal(result), nil
 }
 
 // prepare checks a new note, and spells its subject as it is stored.

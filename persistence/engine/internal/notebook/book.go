@@ -1,9 +1,7 @@
 package notebook
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -106,7 +104,7 @@ func (p Page) members() []byte {
 	if len(p.Notes) == 0 && p.More == 0 {
 		return nil
 	}
-	object := marshal(p)
+	object := op.Marshal(p)
 	object[0] = ','
 	return object[:len(object)-1]
 }
@@ -126,7 +124,7 @@ func (b *Book) fitting(entries []*entry, spare int) (fit []*entry) {
 	const leastClipped, closing = 400, len(`,"notes":[],"moreNotes":1000`)
 	room := min(spare, b.room()) - closing
 	for _, e := range entries {
-		size := utf8.RuneCount(marshal(b.shown(e))) + len(`,"unchecked":true,`)
+		size := utf8.RuneCount(op.Marshal(b.shown(e))) + len(`,"unchecked":true,`)
 		canClip := fit == nil && spare >= b.room() && room >= leastClipped
 		if size > room && !canClip {
 			break
@@ -227,14 +225,5 @@ func (b *Book) List() []byte {
 	slices.SortFunc(list.Notes, func(x, y op.Note) int {
 		return cmp.Or(cmp.Compare(x.About, y.About), x.Created.Compare(y.Created), cmp.Compare(x.ID, y.ID))
 	})
-	return marshal(list)
-}
-
-// marshal encodes a value of our own making, which cannot fail.
-func marshal(v any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSpace(out.Bytes())
+	return op.Marshal(list)
 }

@@ -27,10 +27,10 @@ type column struct {
 	used, room int
 }
 
-// NewDecoder fills the columns of a chunk from first up to end.
-func NewDecoder(chunk duck.Chunk, first, end int) (*Decoder, error) {
+// NewDecoder fills the columns of a chunk.
+func NewDecoder(chunk duck.Chunk) (*Decoder, error) {
 	d := new(Decoder)
-	for i := first; i < end; i++ {
+	for i := range chunk.Width() {
 		l, err := layoutOf(chunk.Type(i))
 		if err != nil {
 			return nil, err

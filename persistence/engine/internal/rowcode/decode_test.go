@@ -27,7 +27,7 @@ func FuzzBytesAreRefusedOrMakeARowThatSurvivesARoundTrip(f *testing.F) {
 	// again decodes a row and encodes it, or returns nil if it is refused.
 	again := func(row []byte) []byte {
 		chunk.Reset()
-		decoder, _ := NewDecoder(chunk, 0, chunk.Width())
+		decoder, _ := NewDecoder(chunk)
 		if decoder.Set(0, row) != nil {
 			return nil
 		}

@@ -22,3 +22,13 @@ func Unquote(text string) string {
 	quote := text[:1]
 	return strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
 }
+
+// Fold returns a name as DuckDB compares it, which ignores the case of ASCII letters only.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, name)
+}

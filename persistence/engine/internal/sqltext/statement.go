@@ -212,3 +212,6 @@ func (s Statement) Mentions(name string) bool {
 	}
 	return false
 }
+
+// FoldedName returns an identifier or a string without its quotes, as [Fold] does.
+func (s Statement) FoldedName(i int) string { return Fold(Unquote(s.Token(i))) }

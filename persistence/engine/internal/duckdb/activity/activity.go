@@ -12,6 +12,7 @@ import (
 	"io/fs"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/system"
 )
 
@@ -103,7 +104,7 @@ func (a *Activity) Follow(since Moment, table stored.Path, column string) (store
 		case r.Table.Key() != table[1:].Key():
 		case r.Column == "":
 			table = append(table.Parent(), r.To)
-		case stored.Fold(r.Column) == stored.Fold(column):
+		case sqltext.Fold(r.Column) == sqltext.Fold(column):
 			column = r.To
 		}
 	}

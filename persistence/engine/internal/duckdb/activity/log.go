@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
@@ -32,15 +30,14 @@ func NewLog(path string) *Log { return &Log{path: path, noted: map[string]bool{}
 // NamesRead returns the last part of each name that a statement uses as a table or calls, folded.
 func NamesRead(s sqltext.Statement) (names []string) {
 	for i := range s.Len() {
-		first, _ := utf8.DecodeRuneInString(s.Token(i))
-		if (unicode.IsLetter(first) || first == '_' || first == '"') && (s.Is(i+1, "(") || s.StandsAsTable(i)) {
+		if sqltext.IsName(s.Token(i)) && (s.Is(i+1, "(") || s.StandsAsTable(i)) {
 			name, _ := s.QualifiedName(i)
-			names = append(names, stored.Fold(stored.Path(name).Last()))
+			names = append(names, sqltext.Fold(stored.Path(name).Last()))
 		}
 	}
 	if s.Is(s.Body, "update", "delete", "merge", "alter") { // which work from the rows that they find
 		for _, name := range s.Targets() {
-			names = append(names, stored.Fold(stored.Path(name).Last()))
+			names = append(names, sqltext.Fold(stored.Path(name).Last()))
 		}
 	}
 	return names

@@ -141,7 +141,7 @@ func (r *Recorder) Undoes(ids []op.ID) (done func(), err error) {
 
 // Touch notes in the transaction's footprint that it writes to a table or in a schema.
 func (r *Recorder) Touch(path stored.Path) *races.Touch {
-	touch := r.tx.footprint.Touch(path.Key(), "")
+	touch := r.tx.footprint.Touch(path.Key())
 	if touch.Name == "" {
 		touch.Name = r.Conn.Name(path)
 	}

@@ -169,7 +169,10 @@ func (r *Recorder) KeepTable(o *stored.Object, from stored.Table, use Use) (err 
 		return r.Stopped()
 	})
 	r.Cut(set)
-	return unlessEnough(err)
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }
 
 func recordOf(row []byte, use Use) stored.Record {
@@ -186,11 +189,4 @@ func (r *Recorder) Contents(t stored.Table) (string, error) {
 		return "", nil
 	}
 	return r.Conn.Contents(t)
-}
-
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
 }

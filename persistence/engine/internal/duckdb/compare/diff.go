@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -156,20 +155,20 @@ func (c *Conn) showTable(t stored.Table, limit int) (count int64, first []json.R
 // Fit encodes a difference within a cap on its characters, if that is not zero. Rows give way first,
 // then definitions, and then objects.
 func Fit(d op.Difference, maxChars int) []byte {
-	encoded, all := marshal(d), len(d.Tables)
+	encoded, all := op.Marshal(d), len(d.Tables)
 	tooLong := func() bool { return maxChars > 0 && utf8.RuneCount(encoded) > maxChars }
 	for _, keep := range []int{100, 20, 5, 2, 1, 0} {
 		for i := 0; i < all && tooLong(); i++ {
 			shorten(d.Tables[i].Sample, keep)
 			d.Truncated, d.Warning = true, "The samples are cut to the cap on a result. The counts are whole."
 		}
-		encoded = marshal(d)
+		encoded = op.Marshal(d)
 	}
 	for i := 0; i < all && tooLong(); i++ {
 		d.Tables[i].Sample = nil
 		d.Warning = "Definitions and rows are left out, to fit the cap on a result. Name tables to see them."
 	}
-	for encoded = marshal(d); tooLong() && len(d.Tables) > 1; encoded = marshal(d) {
+	for encoded = op.Marshal(d); tooLong() && len(d.Tables) > 1; encoded = op.Marshal(d) {
 		d.Tables = d.Tables[:len(d.Tables)*3/4]
 		d.Warning = fmt.Sprintf("Only %d of %d objects fit the cap on a result. duckherd diff shows them all.",
 			len(d.Tables), all)
@@ -184,12 +183,4 @@ func shorten(s *op.Sample, keep int) {
 		return append(rows[:paired:paired], rows[s.Paired:min(len(rows), s.Paired+keep)]...)
 	}
 	s.Before, s.After, s.Paired = cut(s.Before), cut(s.After), paired
-}
-
-func marshal(d op.Difference) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(d) // its only raw JSON is rows of our own making
-	return bytes.TrimSpace(out.Bytes())
 }

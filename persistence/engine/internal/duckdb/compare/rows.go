@@ -68,11 +68,6 @@ func (r Rows) Where(condition string) string {
 // All returns a query of every row, as [Rows.Where] does.
 func (r Rows) All() string { return r.Where("true") }
 
-// Exact is SQL that is equal just where some numbered columns have the same values. DuckDB's own = is not.
-func Exact(columns []int, prefix string) string {
-	return inspect.KeyFunction + "(" + stored.Each(columns, prefix+"%d") + ")"
-}
-
 // Key returns the columns of a primary key that tells apart the rows of each side, or nil. The sides have one shape.
 func (c *Conn) Key(sides ...Rows) ([]int, error) {
 	shape := sides[0].Shape
@@ -117,14 +112,15 @@ func (c *Conn) isKey(side Rows, key []int) (bool, error) {
 	if isDeclared {
 		return true, nil
 	}
-	twins, err := c.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s", Exact(key, "c"),
+	twins, err := c.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s",
+		inspect.ExactKey(key, "c"),
 		side.All())
 	return twins == 0, err
 }
 
 // Delta is a TEMP table of the rows in which two sides differ. Its columns are had and has, which say whether each
-// side has the row; id, which orders them; key, the [Exact] of what pairs them; b0, b1 and so on for the values
-// before; and a0, a1 and so on for those after.
+// side has the row; id, which orders them; key, the [inspect.ExactKey] of what pairs them; b0, b1 and so on for the
+// values before; and a0, a1 and so on for those after.
 type Delta struct {
 	Name string
 	// Without a key, no row is Updated.
@@ -141,13 +137,13 @@ func (c *Conn) Delta(before, after Rows, key []int) (d Delta, err error) {
 		return d, err
 	}
 	shape := before.Shape
-	whole := Exact(shape.Others(nil), "c")
+	whole := inspect.ExactKey(shape.Others(nil), "c")
 	side := func(r Rows) string {
 		if key == nil {
 			return fmt.Sprintf(`(SELECT *, key AS whole, row_number() OVER (PARTITION BY key ORDER BY id) AS copy
 				FROM (SELECT *, %s AS key FROM %s))`, whole, r.Where(suspects))
 		}
-		return fmt.Sprintf("(SELECT *, %s AS key, %s AS whole, 1 AS copy FROM %s)", Exact(key, "c"), whole,
+		return fmt.Sprintf("(SELECT *, %s AS key, %s AS whole, 1 AS copy FROM %s)", inspect.ExactKey(key, "c"), whole,
 			r.Where(suspects))
 	}
 	d.Name, err = c.Temp(`SELECT b.id IS NOT NULL AS had, a.id IS NOT NULL AS has, coalesce(a.id, b.id) AS id,

@@ -14,8 +14,8 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/sandbox"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
+	"github.com/duckherd/duckherd/persistence/engine/internal/input/readcall"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/chart"
-	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
 )
@@ -107,19 +107,11 @@ func (db *Database) seal(c duck.Conn, setUp sandbox.SetUp) error {
 		return err
 	}
 	db.HasOwnSandbox = true
-	return c.Exec("SET allowed_directories = " + listOf(dirs) + ";" +
+	return c.Exec("SET allowed_directories = " + readcall.List(dirs) + ";" +
 		// One may be a file.
-		"SET allowed_paths = " + listOf(slices.Concat(setUp.AllowedPaths, config.AllowDirs)) + ";" +
+		"SET allowed_paths = " + readcall.List(slices.Concat(setUp.AllowedPaths, config.AllowDirs)) + ";" +
 		"SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;" +
 		"SET enable_external_access = false")
-}
-
-func listOf(texts []string) string {
-	literals := make([]string, len(texts))
-	for i, text := range texts {
-		literals[i] = sqltext.Literal(text)
-	}
-	return "[" + strings.Join(literals, ", ") + "]"
 }
 
 // confine backs DuckDB's sandbox with the kernel's. It does nothing if --db-path or --init-sql has

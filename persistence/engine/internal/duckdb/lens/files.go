@@ -19,7 +19,7 @@ const errUnreadable = policy.Refusal("Its file cannot be read as it is. The poli
 	"its owner gets from the same query.")
 
 // standInMark starts the name of a stand-in, which no stored view can guess.
-var standInMark = fold(ownMark + rand.Text())
+var standInMark = sqltext.Fold(ownMark + rand.Text())
 
 // reading is the query that reads a file, and the name of its stand-in.
 type reading struct{ standIn, query string }

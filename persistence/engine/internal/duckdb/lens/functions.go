@@ -55,7 +55,7 @@ func readFunctions(conn duck.Conn) (*functions, error) {
 	}
 	f := &functions{refused: map[string]bool{}, builtIn: map[string]bool{}, macros: map[string][]macro{}}
 	for _, row := range rows {
-		name, kind := fold(row[0]), row[1]
+		name, kind := sqltext.Fold(row[0]), row[1]
 		if kind == "stored" {
 			f.macros[name] = append(f.macros[name], macro{row[2], row[3], row[4]})
 			continue
@@ -78,7 +78,7 @@ func (f *functions) isSelfContained(name string) bool {
 	for _, m := range f.macros[name] {
 		body := sqltext.One(m.definition)
 		for i := range body.Len() {
-			called := fold(sqltext.Unquote(body.Token(i)))
+			called := body.FoldedName(i)
 			if body.Is(i, "select", "over") || (body.Is(i+1, "(") && (f.macros[called] != nil || f.refused[called])) {
 				return false
 			}
@@ -88,12 +88,12 @@ func (f *functions) isSelfContained(name string) bool {
 }
 
 func (f *functions) isFunction(name string) bool {
-	return f.builtIn[fold(name)] || f.macros[fold(name)] != nil
+	return f.builtIn[sqltext.Fold(name)] || f.macros[sqltext.Fold(name)] != nil
 }
 
 // vetCall refuses a function that is not known to be safe. i is the token of its name.
 func (f *functions) vetCall(s sqltext.Statement, i int) error {
-	name := fold(sqltext.Unquote(s.Token(i)))
+	name := s.FoldedName(i)
 	// The aggregate histogram takes one argument, and the table macro of that name takes more.
 	if !f.refused[name] || (name == "histogram" && s.Is(s.EndOfValue(i+2), ")")) {
 		return nil

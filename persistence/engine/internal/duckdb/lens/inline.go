@@ -95,7 +95,7 @@ func (w *withClause) take(s sqltext.Statement) sqltext.Statement {
 	out := s.Clone()
 	for i := 0; i < s.Len(); i++ {
 		path, next := s.QualifiedName(i)
-		name := fold(path[len(path)-1])
+		name := sqltext.Fold(path[len(path)-1])
 		isQualified := len(path) == 3 && slices.Equal(path[:2], []string{temp, "main"})
 		if shadow := w.shadows[name]; shadow != nil && shadow.query != "" && (isQualified || len(path) == 1) &&
 			!s.DefinesCTE(name) {

@@ -249,10 +249,10 @@ func (v *viewpoint) scrub(err error) error {
 			return s.refusal
 		}
 		e.Text, _, _ = strings.Cut(e.Text, "\n")
-		e.Text = strings.ReplaceAll(e.Text, e.Subject, fold(e.Subject))
+		e.Text = strings.ReplaceAll(e.Text, e.Subject, sqltext.Fold(e.Subject))
 	}
 	e.Text, e.Subject = strings.ReplaceAll(e.Text, missingMark, ""), strings.TrimPrefix(e.Subject, missingMark)
-	e.Subject = fold(e.Subject)
+	e.Subject = sqltext.Fold(e.Subject)
 	return err
 }
 

@@ -76,7 +76,7 @@ func (l *Lens) world() (_ *world, isRemembered bool, err error) {
 func (m *Memory) isOwn(name string, table ownTable) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Contains(m.own[fold(name)], table)
+	return slices.Contains(m.own[sqltext.Fold(name)], table)
 }
 
 // noteOwn is told of a table that the open transaction has just made. No other table ever gets its oid.
@@ -89,7 +89,7 @@ func (m *Memory) noteOwn(guard *policy.Guard, path []string) error {
 	if m.own == nil {
 		m.own = map[string][]ownTable{}
 	}
-	if name := fold(path[len(path)-1]); len(oids) == 1 && len(m.own) < maxOwn {
+	if name := sqltext.Fold(path[len(path)-1]); len(oids) == 1 && len(m.own) < maxOwn {
 		earlier := m.own[name][max(len(m.own[name])-maxWorlds, 0):]
 		m.own[name] = append(earlier, ownTable{guard.Policy.Stamp, oids[0][0]})
 	}
@@ -105,7 +105,7 @@ func (m *Memory) Disown(s sqltext.Statement, stamp string) {
 		return
 	}
 	for _, target := range s.Targets() {
-		if name := fold(target[len(target)-1]); m.own[name] != nil {
+		if name := sqltext.Fold(target[len(target)-1]); m.own[name] != nil {
 			m.own[name] = slices.DeleteFunc(m.own[name], func(t ownTable) bool { return t.stamp != stamp })
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // addLostColumns adds the hidden columns of the relations that SQL names, itself or through views and macros.
 func (w *world) addLostColumns(s sqltext.Statement, lost, seen map[string]bool) {
 	for i := range s.Len() {
-		name := fold(sqltext.Unquote(s.Token(i)))
+		name := s.FoldedName(i)
 		if seen[name] {
 			continue
 		}
@@ -19,7 +19,7 @@ func (w *world) addLostColumns(s sqltext.Statement, lost, seen map[string]bool) 
 		for _, r := range w.named[name] {
 			for _, c := range r.columns {
 				if rulesFor(r.hides, c.name) != nil {
-					lost[fold(c.name)] = true
+					lost[sqltext.Fold(c.name)] = true
 				}
 			}
 			w.addLostColumns(sqltext.One(r.sql), lost, seen)
@@ -41,7 +41,7 @@ func (w *world) changesMeaning(s sqltext.Statement) bool {
 	for i := range s.Len() {
 		// Without its column, a bare name may be taken for an alias, or for a column of an outer query.
 		_, isString := s.String(i)
-		if !isString && lost[fold(sqltext.Unquote(s.Token(i)))] && !s.Is(i-1, ".", "as") && !s.Is(i+1, "(", ".") {
+		if !isString && lost[s.FoldedName(i)] && !s.Is(i-1, ".", "as") && !s.Is(i+1, "(", ".") {
 			return true
 		}
 	}
@@ -60,18 +60,18 @@ func (w *world) usesWholeRow(s sqltext.Statement) bool {
 			end = s.After(i)
 		}
 		if s.Is(end, "as") {
-			tables[fold(sqltext.Unquote(s.Token(end+1)))] = true
+			tables[s.FoldedName(end+1)] = true
 		}
-		table := fold(name[len(name)-1])
+		table := sqltext.Fold(name[len(name)-1])
 		tables[table] = sqltext.IsName(s.Token(i))
 		for _, r := range w.named[table] {
 			for _, c := range r.columns {
-				columns[fold(c.name)] = true
+				columns[sqltext.Fold(c.name)] = true
 			}
 		}
 	}
 	for i := range s.Len() {
-		name := fold(sqltext.Unquote(s.Token(i)))
+		name := s.FoldedName(i)
 		isDefined := s.Is(i-1, "as", "with", "recursive") || (s.Is(i+1, "as") && s.Is(i+2, "("))
 		isValue := sqltext.IsName(s.Token(i)) && !isDefined && !isTablePosition(s, i) && !s.Is(i-1, ".") &&
 			!s.Is(i+1, ".", "(")

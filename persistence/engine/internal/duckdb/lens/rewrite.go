@@ -71,7 +71,7 @@ func (p *pass) run() error {
 }
 
 func (p *pass) vetToken(i int) error {
-	name := fold(sqltext.Unquote(p.s.Token(i)))
+	name := p.s.FoldedName(i)
 	switch {
 	case strings.HasPrefix(name, ownMark) && (p.view == nil || !strings.HasPrefix(name, standInMark)):
 		return refuse("Names that start with %s are reserved under a policy.", ownMark)
@@ -105,7 +105,7 @@ func (p *pass) qualifyMacro(name []string, at int) {
 	}
 	schema := p.view.schema()
 	isBeside := func(m macro) bool { return m.database == schema[0] && m.schema == schema[len(schema)-1] }
-	if slices.ContainsFunc(p.macros[fold(name[0])], isBeside) {
+	if slices.ContainsFunc(p.macros[sqltext.Fold(name[0])], isBeside) {
 		p.out.Replace(at, at+1, sqltext.Identifier(append(slices.Clip(schema), name[0])...))
 	}
 }
@@ -122,7 +122,7 @@ func (p *pass) redirect(name []string, span sqltext.Span) error {
 	switch r := p.resolve(name, in); {
 	case last == 0 && p.mayMeanShadowed(name):
 		// It may be a column's name. A view that is being shadowed must not wait for one that reads it.
-		p.later = append(p.later, fold(name[0]))
+		p.later = append(p.later, sqltext.Fold(name[0]))
 	case last == 0:
 	case p.mayMeanShadowed(name) && r != nil:
 		return p.lead(r, span)
@@ -144,7 +144,7 @@ func (p *pass) lead(r *relation, span sqltext.Span) error {
 		p.out.Replace(span.From, span.To, sqltext.Identifier(r.path...))
 		return nil
 	}
-	name, alias := fold(r.name()), ""
+	name, alias := sqltext.Fold(r.name()), ""
 	if p.resolve([]string{name}, p.home) != r {
 		name = r.shadowName()
 		if !p.s.IsAliased(span) && !p.s.Is(span.From-1, "describe", "desc", "show", "summarize", "table") {
@@ -200,7 +200,8 @@ func (p *pass) vetNewName(name []string) error {
 		return !r.isWritable() && (isScratch == (r.path[0] == policy.Scratch) || p.s.CreatesTemporary())
 	}
 	mayHideFile := strings.Contains(last, ".") // DuckDB prefers a table to the file that a view reads
-	if mayHideFile || p.readByRules[fold(last)] || slices.ContainsFunc(p.named[fold(last)], isInTheWay) {
+	if mayHideFile || p.readByRules[sqltext.Fold(last)] ||
+		slices.ContainsFunc(p.named[sqltext.Fold(last)], isInTheWay) {
 		return refuse("A table cannot be named %s under this policy. Choose another name.", sqltext.Identifier(last))
 	}
 	return nil

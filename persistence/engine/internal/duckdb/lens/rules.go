@@ -21,7 +21,8 @@ func fits(pattern, name string) bool {
 	if !strings.Contains(pattern, "*") {
 		return sameName(pattern, name)
 	}
-	matches, _ := path.Match(asPath.Replace(fold(pattern)), asPath.Replace(fold(name))) // it has no brackets
+	// it has no brackets
+	matches, _ := path.Match(asPath.Replace(sqltext.Fold(pattern)), asPath.Replace(sqltext.Fold(name)))
 	return matches
 }
 
@@ -245,8 +246,8 @@ func (w *world) markNeeded(rules []identity.Rule) {
 		s := sqltext.One(rule.SQL)
 		for i := range s.Len() {
 			if name, _ := s.QualifiedName(i); isTablePosition(s, i) {
-				w.readByRules[fold(name[len(name)-1])] = true
-				for _, r := range w.named[fold(name[len(name)-1])] {
+				w.readByRules[sqltext.Fold(name[len(name)-1])] = true
+				for _, r := range w.named[sqltext.Fold(name[len(name)-1])] {
 					r.isNeeded = true
 				}
 			}

@@ -27,7 +27,7 @@ type shadow struct {
 var errHidden = errors.New("it is hidden")
 
 // shadowName is that of the shadow of a relation which no bare name means.
-func (r *relation) shadowName() string { return ownMark + fold(sqltext.Identifier(r.path...)) }
+func (r *relation) shadowName() string { return ownMark + sqltext.Fold(sqltext.Identifier(r.path...)) }
 
 // shadowAt returns the shadow that has a whole path, or nil.
 func (v *viewpoint) shadowAt(path []string) *shadow {
@@ -70,7 +70,7 @@ func (v *viewpoint) castShadow(name string, r *relation) error {
 	}
 	missing := name
 	if r != nil && s.refusal == nil {
-		missing = fold(r.name())
+		missing = sqltext.Fold(r.name())
 	}
 	return v.create("VIEW "+sqltext.Identifier(name)+" WITH (defer_binding = true)",
 		"FROM "+sqltext.Identifier(missingMark+missing))
@@ -257,7 +257,7 @@ func (w *world) qualified(rule identity.Rule) (string, error) {
 	out := s.Clone()
 	for i := 0; i < s.Len(); i++ {
 		name, next := s.QualifiedName(i)
-		last := fold(name[len(name)-1])
+		last := sqltext.Fold(name[len(name)-1])
 		switch r := w.resolve(name, w.home); {
 		case s.Is(next, "(") && w.macros[last] != nil && (w.builtIn[last] || !w.isSelfContained(last)):
 			return "", fmt.Errorf("the macro %s reads a table, calls a macro or replaces a built-in function; "+

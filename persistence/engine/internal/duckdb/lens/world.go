@@ -2,7 +2,6 @@ package lens
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
@@ -78,17 +77,7 @@ func (r *relation) lacksOnlyColumns() bool {
 
 func (r *relation) isWritable() bool { return r.isWhole() && !r.isNeeded && !r.hasTriggers }
 
-// fold makes names equal that DuckDB takes for the same, which ignores the case of ASCII letters alone.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, name)
-}
-
-func sameName(a, b string) bool   { return fold(a) == fold(b) }
+func sameName(a, b string) bool   { return sqltext.Fold(a) == sqltext.Fold(b) }
 func samePath(a, b []string) bool { return slices.EqualFunc(a, b, sameName) }
 
 // catalogSQL gives the kind of each row, an oid, the oid of what that is in, a name, and two details.
@@ -133,7 +122,7 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 			continue
 		}
 		w.relations, byOID[row[0]] = append(w.relations, r), r
-		w.named[fold(r.name())] = append(w.named[fold(r.name())], r)
+		w.named[sqltext.Fold(r.name())] = append(w.named[sqltext.Fold(r.name())], r)
 	}
 	for _, row := range rows["view"] {
 		if r := byOID[row[0]]; r != nil {
@@ -153,7 +142,7 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 		}
 	}
 	for _, row := range rows["trigger"] {
-		for _, r := range w.named[fold(row[2])] {
+		for _, r := range w.named[sqltext.Fold(row[2])] {
 			r.hasTriggers = true
 		}
 	}
@@ -168,7 +157,7 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 
 // at returns the relation that has a whole path, or nil.
 func (w *world) at(path []string) *relation {
-	for _, r := range w.named[fold(path[len(path)-1])] {
+	for _, r := range w.named[sqltext.Fold(path[len(path)-1])] {
 		if samePath(r.path, path) {
 			return r
 		}
@@ -205,7 +194,7 @@ func (w *world) resolve(name, in []string) *relation {
 // than the last two parts, and so holds whatever rules DuckDB has for the others.
 func (w *world) mayMeanShadowed(name []string) bool {
 	last := len(name) - 1
-	return slices.ContainsFunc(w.named[fold(name[last])], func(r *relation) bool {
+	return slices.ContainsFunc(w.named[sqltext.Fold(name[last])], func(r *relation) bool {
 		return !r.isWhole() &&
 			(last == 0 || sameName(name[last-1], r.path[0]) || sameName(name[last-1], r.path[len(r.path)-2]))
 	})

@@ -59,12 +59,11 @@ func (p *Plan) Warning(prefer op.Side) string {
 	}
 	if len(p.ChangedSince) > 0 {
 		sentences = append(sentences, "The branch read tables that have changed on the main database since, so what "+
-			"it "+
-			"made of them may be out of date: "+strings.Join(p.ChangedSince, ", ")+".")
+			"it made of them may be out of date: "+strings.Join(p.ChangedSince, ", ")+".")
 	}
 	if len(p.SharedSequences) > 0 {
-		sentences = append(sentences, "Both sides have drawn the same numbers from "+strings.Join(p.SharedSequences,
-			", ")+".")
+		sentences = append(sentences,
+			"Both sides have drawn the same numbers from "+strings.Join(p.SharedSequences, ", ")+".")
 	}
 	return strings.Join(sentences, " ")
 }

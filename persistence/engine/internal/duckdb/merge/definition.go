@@ -53,10 +53,10 @@ func definitionOf(o *stored.Object, own, renamed stored.Table) definition {
 		key, p := "\x00"+sql, part{body: body{sql: sql}}
 		if words := sqltext.One(sql); !words.Is(0, "check", "unique", "primary", "foreign", "constraint") {
 			name := sqltext.Unquote(words.Token(0))
-			key, p.name, p.body.sql = stored.Fold(name), words.Token(0), sql[len(words.Token(0)):]
+			key, p.name, p.body.sql = sqltext.Fold(name), words.Token(0), sql[len(words.Token(0)):]
 			p.comment.text, p.comment.isSet = o.ColumnComments[name]
 			if n := own.Number(name); n >= 0 {
-				key, p.body.column = stored.Fold(renamed.Columns[n].Name), own.Columns[n]
+				key, p.body.column = sqltext.Fold(renamed.Columns[n].Name), own.Columns[n]
 				p.body.column.Name = ""
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
-	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/compare"
 	"github.com/duckherd/duckherd/persistence/engine/internal/rowcode"
 )
 
@@ -31,7 +31,7 @@ func (t *tableMerge) mergeByKey() error {
 		sameKey[i] = fmt.Sprintf("m.c%[1]d IS NOT DISTINCT FROM coalesce(d.a%[1]d, d.b%[1]d)", n)
 	}
 	// DuckDB's own comparison is quick, and finds at least the rows that the exact one then does.
-	candidates, err := t.Temp("SELECT *, %s AS key FROM %s m SEMI JOIN %s d ON %s", compare.Exact(t.key, "c"),
+	candidates, err := t.Temp("SELECT *, %s AS key FROM %s m SEMI JOIN %s d ON %s", inspect.ExactKey(t.key, "c"),
 		t.main.All(), t.delta.Name, strings.Join(sameKey, " AND "))
 	if err != nil {
 		return err

@@ -54,7 +54,8 @@ func (t *tableMerge) copiesIn(side compare.Rows) string {
 	all := t.shape.Others(nil)
 	return fmt.Sprintf(`(SELECT %s AS key, system.main.count(*) AS copies FROM %s
 		WHERE %s IN (SELECT %[3]s FROM (SELECT %s FROM %s WHERE had)) GROUP BY ALL)`,
-		compare.Exact(all, "c"), side.All(), inspect.Fingerprint(all), t.shape.Each("b%[1]d AS c%[1]d"), t.delta.Name)
+		inspect.ExactKey(all, "c"), side.All(), inspect.Fingerprint(all), t.shape.Each("b%[1]d AS c%[1]d"),
+		t.delta.Name)
 }
 
 // addedByOneSide returns a TEMP table of the rows that one side has added and the other has not. Its column replaces
@@ -67,7 +68,7 @@ func (t *tableMerge) addedByOneSide(gone string) (string, error) {
 	}
 	first := []int{0}
 	twins, err := t.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s",
-		compare.Exact(first, "c"),
+		inspect.ExactKey(first, "c"),
 		t.base.All())
 	if err != nil {
 		return "", err
@@ -87,7 +88,7 @@ func (t *tableMerge) addedByOneSide(gone string) (string, error) {
 				QUALIFY row_number() OVER (PARTITION BY on_branch, old_id ORDER BY rank, id <> old_id, id) = 1)
 			QUALIFY row_number() OVER (PARTITION BY on_branch, id ORDER BY rank, old_id) = 1)
 		SELECT n.*, v.key AS replaces FROM added n LEFT JOIN versions v USING (on_branch, id)`,
-		t.delta.Name, mains.Name, gone, twins == 0, compare.Exact(first, "n.a"), compare.Exact(first, "o.b"))
+		t.delta.Name, mains.Name, gone, twins == 0, inspect.ExactKey(first, "n.a"), inspect.ExactKey(first, "o.b"))
 }
 
 // findRivals makes a conflict of each row that is gone from both sides, and of which one has a version of its own.

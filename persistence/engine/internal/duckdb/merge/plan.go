@@ -235,7 +235,7 @@ func (p *planner) findChangedReads() error {
 	for _, o := range p.states.Before {
 		renamed, _ := p.states.Activity.Follow(o.Since, o.Path, "")
 		if o.Kind != stored.TableKind ||
-			(!p.states.Activity.ReadAny && !read[stored.Fold(o.Path.Last())] && !read[stored.Fold(renamed.Last())]) {
+			(!p.states.Activity.ReadAny && !read[sqltext.Fold(o.Path.Last())] && !read[sqltext.Fold(renamed.Last())]) {
 			continue
 		}
 		if same, err := p.sameTable(o, p.main[o.Key()]); err != nil {
@@ -253,7 +253,7 @@ func (p *planner) namesRead() map[string]bool {
 	for before := -1; before != len(waiting); {
 		before = len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(o *compare.Object) bool {
-			isRead := o.Kind.CanBreak() && read[stored.Fold(o.Path.Last())]
+			isRead := o.Kind.CanBreak() && read[sqltext.Fold(o.Path.Last())]
 			if isRead {
 				for _, name := range activity.NamesRead(o.Statement()) {
 					read[name] = true

@@ -172,7 +172,7 @@ func (t *tableMerge) findLostColumn(base, writer stored.Table) (string, error) {
 		cell := append(slices.Clone(key), n)
 		lost, err := t.Count(fmt.Sprintf("(SELECT %s FROM %s WHERE has AND %s EXCEPT ALL SELECT %s FROM %[2]s WHERE "+
 			"had)",
-			compare.Exact(cell, "a"), written.Name, isLost, compare.Exact(cell, "b")))
+			inspect.ExactKey(cell, "a"), written.Name, isLost, inspect.ExactKey(cell, "b")))
 		if err != nil || lost > 0 {
 			return column.Name, err
 		}
@@ -286,7 +286,7 @@ func (t *tableMerge) supplyDefaults() (varies bool, err error) {
 		return false, nil
 	}
 	sum, err := t.Text(fmt.Sprintf("SELECT system.main.bit_xor(%s)::VARCHAR FROM %s",
-		compare.Exact(t.shape.Others(nil), "a"), t.delta.Name))
+		inspect.ExactKey(t.shape.Others(nil), "a"), t.delta.Name))
 	if err != nil {
 		return false, err
 	}

@@ -32,28 +32,28 @@ type Reader struct {
 	commitKeys []storedKey
 }
 
-// Read opens a change, and reads the manifests of its first commits, or of all
-// if that is zero. Its error is [os.ErrNotExist] if there is no such change.
-func (s *Store) Read(id op.ID, commits int) (*Reader, error) {
+// Read opens a change, and reads the manifests of its commits. Its error is [os.ErrNotExist] if there is no
+// such change.
+func (s *Store) Read(id op.ID) (*Reader, error) {
 	file, err := system.Open(s.path(id))
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{file: file, keys: s.keys}
-	if err := r.findManifests(commits); err != nil {
+	if err := r.findManifests(); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Reader) findManifests(commits int) error {
+func (r *Reader) findManifests() error {
 	info, err := r.file.Stat()
 	if err != nil {
 		return err
 	}
 	var header [headerSize]byte
-	for at := int64(0); at < info.Size() && (commits == 0 || len(r.Manifests) < commits); {
+	for at := int64(0); at < info.Size(); {
 		_, err := r.file.ReadAt(header[:], at)
 		frame := Section{at, at + headerSize + int64(binary.BigEndian.Uint32(header[1:]))}
 		if err != nil || frame.End > info.Size() || !slices.Contains(frameKinds, header[0]) {
@@ -73,7 +73,7 @@ func (r *Reader) findManifests(commits int) error {
 			r.Manifests, r.ends = append(r.Manifests, manifest), append(r.ends, at)
 		}
 	}
-	if header[0] != manifestFrame || len(r.Manifests) < commits {
+	if header[0] != manifestFrame {
 		return damagedAt(info.Size())
 	}
 	return nil

@@ -36,7 +36,7 @@ func FuzzAChangeIsReadAsItWasWrittenOrCalledDamaged(f *testing.F) {
 		}
 
 		var read []byte
-		r, err := store.Read(id, 0)
+		r, err := store.Read(id)
 		if err == nil {
 			defer r.Close()
 			read, err = io.ReadAll(r.Section(section))

@@ -99,7 +99,7 @@ func (s *Store) Refusal(id op.ID) (refusal Refusal, refused bool) {
 func (s *Store) Sweep(settle func(manifests [][]byte) (id op.ID, landed int)) {
 	for file := range disk.Abandoned(filepath.Join(s.dir, openDir)) {
 		r := &Reader{file: file, keys: s.keys}
-		_ = r.findManifests(0) // it ends wherever the engine died
+		_ = r.findManifests() // it ends wherever the engine died
 		if id, landed := settle(r.Manifests); landed == 0 || file.Truncate(r.ends[landed-1]) != nil ||
 			system.Rename(file.Name(), s.path(id)) != nil {
 			_ = os.Remove(file.Name())

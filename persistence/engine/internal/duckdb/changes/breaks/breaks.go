@@ -9,6 +9,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // Breakage is a view or macro that worked before a change and no longer does, with the part of the
@@ -29,7 +30,7 @@ func Find(conn inspect.Conn, steps []stored.Step, earlier []Breakage, stopped fu
 			if e.Before == nil || e.Change == nil || e.OnlyComments() || e.Before.Owner() != nil {
 				continue
 			}
-			causes[stored.Fold(e.Before.Path.Last())] = e.Change
+			causes[sqltext.Fold(e.Before.Path.Last())] = e.Change
 			if conn.MayHaveMacros(e.Before.Path[0]) {
 				scope = inspect.Everything
 			}
@@ -111,7 +112,7 @@ func dependents(objects inspect.Catalog, causes map[string]*op.Change) (found []
 		add(name, causes[name])
 	}
 	for i := 0; i < len(found); i++ { //nolint:intrange // add appends to it
-		add(stored.Fold(found[i].object.Path.Last()), found[i].cause)
+		add(sqltext.Fold(found[i].object.Path.Last()), found[i].cause)
 	}
 	return found
 }

@@ -107,6 +107,12 @@ func hashRows(arguments duck.Chunk, result duck.Vector) error {
 	return nil
 }
 
+// ExactKey is SQL that is equal just where some columns, named by a prefix and their numbers, have the same
+// values. DuckDB's own = is not.
+func ExactKey(columns []int, prefix string) string {
+	return KeyFunction + "(" + stored.Each(columns, prefix+"%d") + ")"
+}
+
 // Fingerprint is SQL for a 64-bit hash of the exact values of some columns of [stored.Table.From].
 func Fingerprint(columns []int) string {
 	if len(columns) == 0 {

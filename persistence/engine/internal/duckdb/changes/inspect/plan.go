@@ -12,8 +12,7 @@ import (
 // Plan is the part of json_serialize_plan's result that is used here. That function binds a
 // statement without running it, and an error in it does not abort the transaction.
 type Plan struct {
-	ErrorType    string `json:"error_type"`
-	ErrorSubtype string `json:"error_subtype"`
+	ErrorType string `json:"error_type"`
 	// Position is the offset of the error in the SQL, and Name and Type say what is missing, if they are known.
 	Position, Name, Type string
 

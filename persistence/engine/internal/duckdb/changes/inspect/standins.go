@@ -101,7 +101,7 @@ var missingKinds = map[string]stored.Kind{
 // addEntry makes what the catalog lacks. If its schema is missing too, the error has only a position.
 func (s *standIns) addEntry(p Plan) (bool, error) {
 	name := s.nameAt(p)
-	if p.Name != "" && (name == nil || stored.Fold(name.Last()) != stored.Fold(p.Name)) {
+	if p.Name != "" && (name == nil || sqltext.Fold(name.Last()) != sqltext.Fold(p.Name)) {
 		name = stored.Path{p.Name} // it is needed by a view or macro that this one uses
 	}
 	kind, known := missingKinds[p.Type]

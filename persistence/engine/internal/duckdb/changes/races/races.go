@@ -47,9 +47,9 @@ type Touch struct {
 }
 
 // Touch notes a write to the object that has a key.
-func (f *Footprint) Touch(key, name string) *Touch {
+func (f *Footprint) Touch(key string) *Touch {
 	if f.objects[key] == nil {
-		f.objects[key] = &Touch{Name: name}
+		f.objects[key] = &Touch{}
 	}
 	return f.objects[key]
 }

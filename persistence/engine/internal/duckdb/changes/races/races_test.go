@@ -27,14 +27,14 @@ func TestOnlyTheSecondOfTwoThatWouldLoseWorkIsRefused(t *testing.T) {
 	} {
 		var gate Gate
 		first, second := gate.Begin(), gate.Begin()
-		writes[test.first](first.Touch("t", "t"))
-		writes[test.second](second.Touch("t", "t"))
+		writes[test.first](first.Touch("t"))
+		writes[test.second](second.Touch("t"))
 		if err := gate.Enter(first); err != nil {
 			t.Fatal(err)
 		}
 		gate.Leave(first, true)
 		after := gate.Begin()
-		writes[test.second](after.Touch("t", "t"))
+		writes[test.second](after.Touch("t"))
 		if err := gate.Enter(after); err != nil {
 			t.Errorf("%s, and after its commit %s: %v", test.first, test.second, err)
 		}

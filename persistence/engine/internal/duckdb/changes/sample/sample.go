@@ -200,7 +200,7 @@ func AsJSON(c inspect.Conn, t stored.Table, rows [][]byte) ([]json.RawMessage, e
 	caster := encode.Caster{Connect: func() (duck.Conn, error) { return c.Conn, nil }}
 	for part := range slices.Chunk(rows, duck.ChunkRows) {
 		chunk.Reset()
-		decoder, err := rowcode.NewDecoder(chunk, 0, chunk.Width())
+		decoder, err := rowcode.NewDecoder(chunk)
 		for i := 0; i < len(part) && err == nil; i++ {
 			err = decoder.Set(i, part[i])
 		}

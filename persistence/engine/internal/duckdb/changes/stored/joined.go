@@ -72,7 +72,7 @@ type reopened struct {
 func (r *reopened) Section(section undolog.Section) io.Reader {
 	if r.last.id != r.id {
 		r.last.close()
-		reader, err := r.last.store.Read(r.id, 0)
+		reader, err := r.last.store.Read(r.id)
 		if err != nil {
 			return failedReader{fmt.Errorf("%w: %w", undolog.ErrDamaged, err)}
 		}

@@ -111,7 +111,7 @@ func (l *Log) Load(id op.ID) (*Change, error) {
 		return nil, &op.QueryError{Type: op.UnknownChange,
 			Message: fmt.Sprintf("%.60q is no change id. Use the whole changeId from the result of the write.", id)}
 	}
-	saved, err := l.Store.Read(id, 0)
+	saved, err := l.Store.Read(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		if why, refused := l.Refusal(id); refused {
 			return nil, NotUndoable(id, why)

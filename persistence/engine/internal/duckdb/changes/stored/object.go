@@ -16,17 +16,7 @@ import (
 type Path []string
 
 // Key returns a string that is equal for paths that DuckDB treats as the same.
-func (p Path) Key() string { return Fold(strings.Join(p, "\x00")) }
-
-// Fold returns a name as DuckDB compares it, which ignores the case of ASCII letters only.
-func Fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, name)
-}
+func (p Path) Key() string { return sqltext.Fold(strings.Join(p, "\x00")) }
 
 // SQL returns the path as a quoted SQL name.
 func (p Path) SQL() string { return sqltext.Identifier(p...) }
@@ -81,7 +71,9 @@ type Object struct {
 }
 
 // Key is equal for objects of the same kind and name.
-func (o *Object) Key() string { return string(o.Kind) + "\x00" + Fold(o.Table) + "\x00" + o.Path.Key() }
+func (o *Object) Key() string {
+	return string(o.Kind) + "\x00" + sqltext.Fold(o.Table) + "\x00" + o.Path.Key()
+}
 
 // Owner is the table of an index or a trigger, and else nil.
 func (o *Object) Owner() Path {
@@ -143,7 +135,7 @@ func (o *Object) Statement() sqltext.Statement {
 func (o *Object) Names() map[string]bool {
 	names, s := map[string]bool{}, o.Statement()
 	for i := range s.Len() {
-		name := Fold(sqltext.Unquote(s.Token(i)))
+		name := s.FoldedName(i)
 		names[name] = true
 		if _, isString := s.String(i); isString {
 			names[strings.Trim(name[strings.LastIndex(name, ".")+1:], `"`)] = true
@@ -157,10 +149,10 @@ func (o *Object) Names() map[string]bool {
 // too.
 func (o *Object) MayMean(names map[string]bool, path Path) bool {
 	schema := path.Parent()
-	if !names[Fold(path.Last())] || len(schema) < 2 {
-		return names[Fold(path.Last())]
+	if !names[sqltext.Fold(path.Last())] || len(schema) < 2 {
+		return names[sqltext.Fold(path.Last())]
 	}
-	return schema.Key() == o.Path.Parent().Key() || schema.Last() == "main" || names[Fold(schema.Last())]
+	return schema.Key() == o.Path.Parent().Key() || schema.Last() == "main" || names[sqltext.Fold(schema.Last())]
 }
 
 // Parts returns the columns and constraints of a table.

@@ -80,8 +80,8 @@ func (t Table) Only(numbers []int) Table {
 
 // Number returns the number of the named column, or -1.
 func (t Table) Number(name string) int {
-	name = Fold(name)
-	return slices.IndexFunc(t.Columns, func(c Column) bool { return Fold(c.Name) == name })
+	name = sqltext.Fold(name)
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return sqltext.Fold(c.Name) == name })
 }
 
 // Names returns the names of the columns.

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 )
-
-// checkLaterWork looks for later work that the undo would lose even though the data looks as the
-// change left it.
 
 // checkLaterWork looks for later work that the undo would lose even though the data looks as the
 // changes left it.
@@ -304,7 +302,7 @@ func (u *Undo) hasRemovedRows(t stored.Table, events []stored.Event) (bool, erro
 		if err != nil {
 			return false, err
 		}
-		key := exactKey(t.Others(nil), "c")
+		key := inspect.ExactKey(t.Others(nil), "c")
 		back, err := u.conn.Count(fmt.Sprintf("%s WHERE %s IN (SELECT %[2]s FROM %s)", t.From(), key,
 			removed.Path.SQL()))
 		if err != nil || back > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/rowcode"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // refusal turns a conflict into the undo's error. The error lists every later change that must be
@@ -166,7 +167,7 @@ func (r *requirements) addEdit(e stored.Edit) {
 		r.edited[o.Path.Key()] = true
 		r.whole[o.Path.Key()] = r.whole[o.Path.Key()] || !e.InPlace || e.AddsColumn()
 		if !e.OnlyComments() {
-			name := stored.Fold(o.Path.Last())
+			name := sqltext.Fold(o.Path.Last())
 			r.names[name] = append(r.names[name], o.Path)
 		}
 		if o.Owner() != nil {
@@ -268,7 +269,7 @@ func (r *requirements) isBlockedByEdit(e stored.Edit) bool {
 }
 
 func (r *requirements) isNeeded(path stored.Path) bool {
-	return slices.ContainsFunc(r.needs[stored.Fold(path.Last())], func(o *stored.Object) bool {
+	return slices.ContainsFunc(r.needs[sqltext.Fold(path.Last())], func(o *stored.Object) bool {
 		return o.MayMean(o.Names(), path)
 	})
 }

@@ -179,10 +179,6 @@ func roughKey(t stored.Table, columns []int, prefix string) string {
 	return "system.main.hash(" + strings.Join(parts, ", ") + ")"
 }
 
-func exactKey(columns []int, prefix string) string {
-	return inspect.KeyFunction + "(" + stored.Each(columns, prefix+"%d") + ")"
-}
-
 // match pairs each record that has a row after with a table row of exactly those values. It returns
 // a TEMP table of the record's rowid, n, and the row's, id.
 func (w *rowPass) match() (string, error) {
@@ -192,8 +188,8 @@ func (w *rowPass) match() (string, error) {
 		SELECT n, had, id, key
 		FROM (SELECT *, row_number() OVER (PARTITION BY key ORDER BY n DESC) AS copy FROM wanted)
 		JOIN (SELECT *, row_number() OVER (PARTITION BY key ORDER BY id DESC) AS copy FROM present) USING (key, copy)`,
-		exactKey(w.compared, "a"), roughKey(w.Table, w.compared, "a"), w.records,
-		exactKey(w.compared, "c"), w.From(), roughKey(w.Table, w.compared, "c"))
+		inspect.ExactKey(w.compared, "a"), roughKey(w.Table, w.compared, "a"), w.records,
+		inspect.ExactKey(w.compared, "c"), w.From(), roughKey(w.Table, w.compared, "c"))
 	if err != nil {
 		return "", err
 	}
@@ -216,7 +212,8 @@ func (w *rowPass) match() (string, error) {
 	if err != nil || len(w.compared) == len(w.Columns) {
 		return matches, err
 	}
-	alike, err := w.conn.Count(fmt.Sprintf("%s WHERE %s IN (SELECT key FROM %s)", w.From(), exactKey(w.compared, "c"),
+	alike, err := w.conn.Count(fmt.Sprintf("%s WHERE %s IN (SELECT key FROM %s)", w.From(),
+		inspect.ExactKey(w.compared, "c"),
 		matches))
 	if err == nil && alike > found {
 		return "", w.rowsAlike()
@@ -282,7 +279,7 @@ func (w *rowPass) deleteByValue(matches string) error {
 	w.touch.Removed.All = true
 	others, err := w.newTemp(
 		"SELECT %s FROM %s WHERE %s IN (SELECT key FROM %[4]s) AND rowid NOT IN (SELECT id FROM %[4]s)",
-		w.Each("c%d"), w.From(), exactKey(w.compared, "c"), matches)
+		w.Each("c%d"), w.From(), inspect.ExactKey(w.compared, "c"), matches)
 	if err != nil {
 		return err
 	}

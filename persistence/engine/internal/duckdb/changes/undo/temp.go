@@ -24,8 +24,7 @@ func (u *Undo) newTemp(format string, args ...any) (string, error) {
 
 // newTable makes an empty TEMP table with the types of another, in columns named c0, c1 and so on.
 func (u *Undo) newTable(like stored.Table) (stored.Table, error) {
-	t := stored.Table{Columns: numbered("c", like)}
-	return u.createTemp(t)
+	return u.createTemp(stored.Table{Columns: numbered("c", like)})
 }
 
 func numbered(prefix string, t stored.Table) []stored.Column {
@@ -101,7 +100,7 @@ type chunkFiller struct {
 func (f *chunkFiller) put(row []byte) (err error) {
 	if f.rows == 0 {
 		f.chunk.Reset()
-		if f.decoder, err = rowcode.NewDecoder(f.chunk, 0, f.chunk.Width()); err != nil {
+		if f.decoder, err = rowcode.NewDecoder(f.chunk); err != nil {
 			return err
 		}
 	}
