@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -22,11 +23,16 @@ type chaosClient struct {
 	dial dialer
 	// supervised says that its writes wait for approval.
 	supervised bool
-	world      *world
-	history    *history
-	random     *rand.Rand
-	style      style
-	name       string
+	// bound says that the policy binds it.
+	bound bool
+	// table is the one that only it migrates, and shape what it has been told that is.
+	table   string
+	shape   shape
+	world   *world
+	history *history
+	random  *rand.Rand
+	style   style
+	name    string
 }
 
 func (p *chaosClient) connect() {
@@ -38,6 +44,7 @@ func (p *chaosClient) connect() {
 	}
 	go func(other <-chan []byte) {
 		for line := range other {
+			p.expectNoSecret(line)
 			if message, err := drive.Parse(line); err != nil || message.Method == "" {
 				p.history.fault("a second answer, or no message: %.300s", line)
 			}
@@ -69,6 +76,7 @@ func (p *chaosClient) await(call drive.Call, errorTypes ...string) drive.Message
 	p.history.count("calls")
 	select {
 	case line := <-call.Line:
+		p.expectNoSecret(line)
 		message, err := drive.Parse(line)
 		if err != nil {
 			p.history.fault("%s lost its connection: %v", call.Method, err)
@@ -93,8 +101,43 @@ func (p *chaosClient) pause(most time.Duration) {
 	time.Sleep(time.Duration(p.random.Int64N(int64(most))))
 }
 
-func (p *chaosClient) insert(row int) string {
-	return fmt.Sprintf("INSERT INTO written SELECT %d WHERE sleep_ms(%d) IS NULL", row, p.random.IntN(3))
+func (p *chaosClient) insert(row int) string { return p.insertInto("written", row) }
+
+func (p *chaosClient) insertInto(table string, row int) string {
+	return fmt.Sprintf("INSERT INTO %s SELECT %d WHERE sleep_ms(%d) IS NULL", table, row, p.random.IntN(3))
+}
+
+// succeed makes a call that may conflict with another's. It returns the result object, or nil
+// if the call has had no effect.
+func (p *chaosClient) succeed(tool string, arguments object, errorTypes ...string) json.RawMessage {
+	send := func() drive.Call { return p.Tool(tool, arguments) }
+	return p.resultOf(arguments, p.expectUndisturbed(send, p.conflictsAnd(errorTypes)...))
+}
+
+// race is succeed, half of the time with a deadline that may pass at any point of the call.
+func (p *chaosClient) race(tool string, arguments object, tightMS int, errorTypes ...string) json.RawMessage {
+	arguments["timeout_ms"] = ample
+	if p.random.IntN(2) == 0 {
+		return p.succeed(tool, arguments, errorTypes...)
+	}
+	arguments["timeout_ms"] = 1 + p.random.IntN(tightMS)
+	return p.resultOf(arguments, p.await(p.Tool(tool, arguments), p.conflictsAnd(errorTypes)...))
+}
+
+func (p *chaosClient) conflictsAnd(errorTypes []string) []string {
+	if p.supervised { // another may write the rows while the overseer looks
+		errorTypes = append(errorTypes, task.WriteChanged)
+	}
+	return append(errorTypes, "TransactionException")
+}
+
+func (p *chaosClient) resultOf(arguments object, answer drive.Message) json.RawMessage {
+	if answer.Error != nil && answer.Error.Data.Outcome != "rolled_back" {
+		p.history.fault("%v gave %.400s", arguments, answer.Line)
+	}
+	var wrapped struct{ StructuredContent json.RawMessage }
+	_ = json.Unmarshal(answer.Result, &wrapped) // an error has none
+	return wrapped.StructuredContent
 }
 
 // write sends SQL with an ample deadline, or with one that may pass at any point of it.
@@ -115,13 +158,30 @@ func (p *chaosClient) read(sleepMS int) {
 	}
 }
 
+// begin does one of the rare things, so that even a short run has each.
+func (p *chaosClient) begin(place int) {
+	if rare := []func(){p.workOnBranch, p.migrate, p.rebuildContested, p.migrate}; place < len(rare) {
+		rare[place]()
+	}
+}
+
 func (p *chaosClient) act() {
 	h := p.history
 	switch dice := p.random.IntN(1000); {
+	case p.bound:
+		p.actBound()
 	case dice < 20 && p.supervised:
 		p.beRejected()
-	case dice < 400:
+	case dice < 330:
 		p.read(0)
+	case dice < 360:
+		p.usePeople()
+	case dice < 385:
+		p.insertContested()
+	case dice < 388:
+		p.rebuildContested()
+	case dice < 400:
+		p.migrate()
 	case dice < 405:
 		p.read(300)
 	case dice < 620:
@@ -134,8 +194,8 @@ func (p *chaosClient) act() {
 		p.addInSession()
 	case dice < 745:
 		p.deleteAndUndo()
-	case dice < 750:
-		p.mergeFromBranch()
+	case dice < 746:
+		p.workOnBranch()
 	case dice < 820:
 		row := h.newRow()
 		p.settle(p.write(p.insert(row), 15), row)
@@ -205,33 +265,6 @@ func (p *chaosClient) deleteAndUndo() {
 	}
 	h.count(fmt.Sprint("undone ", back))
 	h.promise(row, map[bool]fate{true: present, false: absent}[back])
-}
-
-// mergeFromBranch inserts a row on a new branch, and merges that twice, which may bring the row in at most once.
-func (p *chaosClient) mergeFromBranch() {
-	row := p.history.newRow()
-	name := fmt.Sprint("row", row)
-	p.history.promise(row, absent)
-	// A call that its daemon's death cut off is sent again, and may find its work done.
-	if p.await(p.Tool("branch", object{"action": "create", "name": name}), "BranchExists").Error != nil {
-		return
-	}
-	defer func() {
-		p.await(p.Tool("branch", object{"action": "drop", "name": name}), "UnknownBranch", "TransactionException")
-	}()
-	if p.await(p.Tool("execute_query", object{"sql": p.insert(row), "branch": name})).Error != nil {
-		return
-	}
-	for _, timeoutMS := range []int{1 + p.random.IntN(400), ample} {
-		answer := p.await(p.Tool("merge", object{"branch": name, "timeout_ms": timeoutMS}), "TransactionException")
-		switch {
-		case answer.Error == nil && !bytes.Contains(answer.Line, []byte(`"isError":true`)):
-			p.history.count("merges")
-			p.history.promise(row, present)
-		case answer.Error != nil && answer.Error.Data.Outcome != "rolled_back":
-			p.history.fault("the merge of row %d gave %.500s", row, answer.Line)
-		}
-	}
 }
 
 func (p *chaosClient) mustStop(sql string, timeoutMS int) {

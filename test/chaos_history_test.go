@@ -37,6 +37,7 @@ type history struct {
 	// injecting says that a fault is being injected, and injected when the last was.
 	injecting bool
 	injected  time.Time
+	edits     policyEdits
 }
 
 func newHistory() *history {

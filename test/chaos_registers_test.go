@@ -10,9 +10,6 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
-
-	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/test/drive"
 )
 
 // The registers are rows that all clients read, add to, and undo additions to.
@@ -87,22 +84,11 @@ type registerResult struct {
 	Replayed            bool
 }
 
-// about makes a call that may conflict with another's. If ok is false, the call has had no effect.
+// about is [chaosClient.succeed] for a call about a register.
 func (p *chaosClient) about(tool string, arguments object, errorTypes ...string) (result registerResult, ok bool) {
-	if p.supervised { // another may write the register while the overseer looks
-		errorTypes = append(errorTypes, task.WriteChanged)
-	}
-	answer := p.expectUndisturbed(func() drive.Call { return p.Tool(tool, arguments) },
-		append(errorTypes, "TransactionException")...)
-	var wrapped struct{ StructuredContent *registerResult }
-	_ = json.Unmarshal(answer.Result, &wrapped)
-	if wrapped.StructuredContent != nil {
-		return *wrapped.StructuredContent, true
-	}
-	if answer.Error != nil && answer.Error.Data.Outcome != "rolled_back" {
-		p.history.fault("%v gave %.400s", arguments, answer.Line)
-	}
-	return result, false
+	encoded := p.succeed(tool, arguments, errorTypes...)
+	_ = json.Unmarshal(encoded, &result) // not every call has rows of numbers
+	return result, encoded != nil
 }
 
 func (p *chaosClient) readRegister() {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -47,9 +48,12 @@ const (
 	sparingBoth
 )
 
-// Nine clients mix reads, writes, keyed retries, undos, transactions, tasks, approvals, cancels and disconnects.
-// A tenth floods the queue, and sends queries that stick, crash or hang in their commit. Meanwhile the daemon and
-// the engine are killed, frozen and stopped, mostly during a commit. The test fails on:
+// Nine clients mix reads, writes, keyed retries, undos, transactions, migrations, branches, tasks, approvals, cancels
+// and disconnects. A tenth is bound by a policy that keeps changing. An eleventh floods the queue, and sends queries
+// that stick, crash or hang in their commit. Meanwhile the daemon and the engine are killed, frozen and stopped,
+// mostly during a commit. The test fails on:
+//   - a table, a branch or a diff that is not what the answers have made of it;
+//   - a hidden value that the bound client gets, or a row of a policy that no longer stood;
 //   - an unknown outcome, or a row that contradicts an answer;
 //   - answers about shared rows that no single order explains;
 //   - an acknowledged change that the history lacks;
@@ -67,21 +71,30 @@ func TestThePromisesHoldUnderChaos(t *testing.T) {
 	})
 }
 
+const chaosClients = 11
+
 func newChaosWorld(t *testing.T) *world {
 	w := newWorld(t)
-	w.mustRun(append([]string{"query", "--standalone", "CREATE TABLE written (n INTEGER); " + createRegisters},
-		chaosFlags()...)...)
+	script := []string{"CREATE TABLE written (n INTEGER); CREATE TABLE contested (n INTEGER)", createRegisters,
+		createPeople}
+	for i := range chaosClients {
+		script = append(script, fmt.Sprintf("CREATE TABLE migrated%d AS %s", i, firstShape.query()))
+	}
+	w.mustRun(append([]string{"query", "--standalone", strings.Join(script, ";")}, chaosFlags()...)...)
+	w.write("policy.yaml", string(chaosPolicy(0)))
 	return w
 }
 
 func runChaos(w *world, first stage, dialers ...dialer) {
 	t, h := w.t, newHistory()
-	clients := make([]*chaosClient, 10)
+	clients := make([]*chaosClient, chaosClients)
 	for i := range clients {
 		clients[i] = &chaosClient{world: w, history: h, name: "client", style: styles[i%len(styles)],
-			dial:   dialers[i%len(dialers)],
+			dial: dialers[i%len(dialers)], table: fmt.Sprint("migrated", i), shape: firstShape,
 			random: rand.New(rand.NewPCG(*chaosSeed, uint64(i)))}
 		switch i {
+		case len(clients) - 3:
+			clients[i].bound, clients[i].dial = true, w.viaStdio("--policy", "policy.yaml")
 		case len(clients) - 2:
 			clients[i].supervised, clients[i].dial = true, w.viaStdio("--approve", "writes")
 		case len(clients) - 1:
@@ -109,12 +122,16 @@ func runChaos(w *world, first stage, dialers ...dialer) {
 		clients[0].resolve(id, row)
 	}
 	tables := decode[[1][2][]int](t, []byte(w.mcp(append(chaosFlags(), "--max-chars", "0")...).rows(
-		"SELECT (SELECT list(n) FROM written), (SELECT list(v ORDER BY k) FROM registers)")))[0]
+		"SELECT (SELECT list(n) FROM (FROM written UNION ALL FROM contested)), (SELECT list(v ORDER BY k) FROM "+
+			"registers)")))[0]
 	rows := tables[0]
 	h.checkRegisters(tables[1])
 	h.checkChanges(w.mustRun("history", "--db-path", "db.duckdb", "--writes", "--table", "registers", "--limit", "0",
 		"--json"))
 	for _, p := range clients {
+		if !p.expectShape("", p.shape, "the run") {
+			t.Errorf("%s cannot be read", p.table)
+		}
 		p.hangUp()
 	}
 	w.mustRun("stop")
@@ -127,6 +144,14 @@ func runChaos(w *world, first stage, dialers ...dialer) {
 
 	t.Logf("seed %d: %d rows of %d writes, %d tasks\n%v\nat rest: %+v, then %+v",
 		*chaosSeed, len(rows), len(h.fates), len(h.tasks), h.tally, before, after)
+	took := time.Since(h.began)
+	t.Logf("%d calls in %s, %.0f a minute, under %d policies", h.calls(), took.Round(time.Second),
+		float64(h.calls())/took.Minutes(), h.edits.done+1)
+	for _, what := range []string{"migrations", "migrations undone", "rebuilds", "diffs", "merges", "bound reads"} {
+		if h.calls() >= 20_000 && h.tally[what] == 0 {
+			t.Errorf("a long run had no %s", what)
+		}
+	}
 	if faults := h.check(rows); faults != nil {
 		t.Errorf("%d faults, among them:\n%q", len(faults), faults[:min(len(faults), 10)])
 	}
@@ -149,8 +174,11 @@ func (n *nemesis) injectFaults(clients []*chaosClient, at stage) {
 	defer cancel()
 	end, calls := time.Now().Add(*chaosFor/3), n.history.calls()+(*chaosCalls+2)/3
 	var all, acting sync.WaitGroup
-	for _, p := range clients[:len(clients)-1] {
+	for i, p := range clients[:len(clients)-1] {
 		acting.Go(func() {
+			if at != sparingBoth {
+				p.begin(i)
+			}
 			for time.Now().Before(end) || n.history.calls() < calls {
 				p.act()
 			}
@@ -159,6 +187,8 @@ func (n *nemesis) injectFaults(clients []*chaosClient, at stage) {
 	}
 	all.Go(func() { clients[len(clients)-1].harass(ctx, at) })
 	all.Go(func() { n.oversee(&acting) })
+	editor := rand.New(rand.NewPCG(n.random.Uint64(), 0))
+	all.Go(func() { n.world.editPolicy(ctx, n.history, editor) })
 	sample := time.NewTicker(*chaosFor / 60)
 	defer sample.Stop()
 	pause := func() <-chan time.Time { return time.After(time.Duration(n.random.Int64N(int64(chaosPace())))) }
