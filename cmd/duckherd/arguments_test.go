@@ -67,7 +67,7 @@ func TestAClaimCannotRenameItsUser(t *testing.T) {
 }
 
 func TestTheExamplesInTheHelpUseFlagsThatExist(t *testing.T) {
-	root := rootCommand()
+	root := rootCommand(nil)
 	for commands := root.Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
 		for line := range strings.Lines(commands[0].Example) {
 			line, _, _ = strings.Cut(line, " -- ") // what follows is another program's

@@ -37,7 +37,6 @@ func daemonCommand() *cobra.Command {
 
 func engineCommand() *cobra.Command {
 	return &cobra.Command{Use: daemon.EngineCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
-		tune.For(tune.Engine)
-		return engine.Serve()
+		return engine.Serve(tune.For(tune.Engine).NoteWork)
 	}}
 }

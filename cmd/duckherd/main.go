@@ -11,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/form"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/query"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
@@ -41,7 +43,7 @@ func main() {
 		warn(err.Error())
 		os.Exit(exitFailure)
 	}
-	root := rootCommand()
+	root := rootCommand(args)
 	root.SetArgs(shieldComments(args))
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -58,7 +60,8 @@ func main() {
 	os.Exit(failure.code)
 }
 
-func rootCommand() *cobra.Command {
+// rootCommand returns the command that reads args.
+func rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "duckherd",
 		Short: "DuckDB over MCP, where every query can be stopped and every write taken back",
@@ -76,14 +79,7 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 		SilenceUsage:  true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(
-		installCommand(), mcpCommand(), serveCommand(), queryCommand(), shellCommand(), consoleCommand(),
-		treeCommand(), tasksCommand(), cancelCommand(),
-		historyCommand(), undoCommand(), approveCommand(), rejectCommand(), notesCommand(),
-		branchCommand(), diffCommand(), mergeCommand(),
-		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), policyCommand(), tokenCommand(),
-		versionCommand(), daemonCommand(), engineCommand(),
-	)
+	root.AddCommand(commandsFor(args)...)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if cmd == root { // as in a host's entry that was written for another server
 			return fmt.Errorf("%w. Flags follow a command, which for an MCP host is mcp: duckherd mcp --db-path FILE",
@@ -99,6 +95,25 @@ DUCKHERD_QUERY_TIMEOUT. Durations are 500ms, 2m, or a number of seconds.`,
 	root.Version = versionText()
 	root.SetVersionTemplate("{{.Version}}")
 	return root
+}
+
+// commandsFor returns all commands, unless args name one of the three that a host's start waits for. Defining every
+// flag of every command takes a twentieth of that start.
+func commandsFor(args []string) []*cobra.Command {
+	alone := map[string]func() *cobra.Command{
+		"mcp": mcpCommand, locate.DaemonCommand: daemonCommand, daemon.EngineCommand: engineCommand,
+	}
+	if len(args) > 0 && alone[args[0]] != nil {
+		return []*cobra.Command{alone[args[0]]()}
+	}
+	return []*cobra.Command{
+		installCommand(), mcpCommand(), serveCommand(), queryCommand(), shellCommand(), consoleCommand(),
+		treeCommand(), tasksCommand(), cancelCommand(),
+		historyCommand(), undoCommand(), approveCommand(), rejectCommand(), notesCommand(),
+		branchCommand(), diffCommand(), mergeCommand(),
+		lendCommand(), backupCommand(), statusCommand(), stopCommand(), checkCommand(), policyCommand(), tokenCommand(),
+		versionCommand(), daemonCommand(), engineCommand(),
+	}
 }
 
 // Which of the settings a command's help shows.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bufio"
 	"fmt"
 	"net"
 	"os"
@@ -28,17 +27,19 @@ const shrinkAfter = time.Second
 type server struct {
 	link    system.Link
 	sending sync.Mutex
+	encoder link.Encoder
 
 	backend backend.Backend
 	jobs    sync.Map // op.ID → *backend.Job
 	// work hands a job to an idle worker. There are as many workers as jobs have ever run at once.
-	work   chan *backend.Job
-	shrink *time.Timer
+	work     chan *backend.Job
+	shrink   *time.Timer
+	afterJob func()
 }
 
 // Serve runs the engine on the link that it inherited. It ends the process
-// itself, because threads inside DuckDB cannot be made to return.
-func Serve() error {
+// itself, because threads inside DuckDB cannot be made to return. It calls afterJob as each job ends.
+func Serve(afterJob func()) error {
 	// A service manager signals every process; the daemon decides when this one ends.
 	signal.Ignore(os.Interrupt, system.Terminate, system.HangUp)
 
@@ -47,10 +48,10 @@ func Serve() error {
 		return fmt.Errorf("the engine can only be started by a daemon: %w", err)
 	}
 
-	s := &server{link: conn, work: make(chan *backend.Job)}
+	s := &server{link: conn, work: make(chan *backend.Job), afterJob: afterJob}
 	s.shrink = time.AfterFunc(shrinkAfter, s.shrinkIfIdle)
-	for reader := bufio.NewReaderSize(conn, 64<<10); ; {
-		frame, err := link.ReadFrame(reader)
+	for frames := link.NewDecoder(conn); ; {
+		frame, err := frames.Next()
 		if err != nil {
 			os.Exit(0) // the daemon is gone: free the lock, whatever is running
 		}
@@ -107,6 +108,7 @@ func (s *server) start(job *backend.Job) {
 }
 
 func (s *server) serve(job *backend.Job) {
+	defer s.afterJob()
 	defer s.shrink.Reset(shrinkAfter)
 	defer s.jobs.CompareAndDelete(job.ID, job)
 	if refusal := s.backend.Capabilities().Refusal(job.Request); refusal != nil {
@@ -127,9 +129,9 @@ func (s *server) shrinkIfIdle() {
 // Send returns once the kernel has the frame, so the daemon reads it even if
 // this process is killed the next instant.
 func (s *server) Send(frame link.Frame) {
-	buffers := net.Buffers{frame.AppendHead(nil), frame.Result}
 	s.sending.Lock()
 	defer s.sending.Unlock()
+	buffers := net.Buffers{s.encoder.Append(nil, frame), frame.Result}
 	_, _ = buffers.WriteTo(s.link) // the reader notices a broken link
 }
 

@@ -4,15 +4,7 @@
 // Both ends are the same binary, even after an upgrade, so the frames carry no version.
 package link
 
-import (
-	"bufio"
-	"encoding/binary"
-	"encoding/json"
-	"fmt"
-	"io"
-
-	"github.com/duckherd/duckherd/actors/op"
-)
+import "github.com/duckherd/duckherd/actors/op"
 
 // Kind says what a frame means.
 type Kind string
@@ -48,12 +40,10 @@ const (
 	Finished      Kind = "finished"       // carries Result, QueryError or neither, and a dry run's Write
 )
 
-// Frame is one message. On the wire it is two big-endian uint32 lengths, a
-// JSON head, and a body. That is a result, which is passed on without being
-// parsed, or the JSON of a request's operation.
+// Frame is one message.
 type Frame struct {
 	Kind          Kind           `json:"kind"`
-	ID            op.ID          `json:"id,omitempty"`
+	ID            op.ID          `json:"-"`
 	Config        *Config        `json:"config,omitempty"`
 	Request       *op.Request    `json:"request,omitempty"`
 	Change        *Change        `json:"change,omitempty"`
@@ -66,62 +56,8 @@ type Frame struct {
 	InTransaction bool           `json:"in_transaction,omitempty"`
 	Text          string         `json:"text,omitempty"`
 	HowToCheck    string         `json:"how_to_check,omitempty"`
-	// OpKind names the type of a Request's operation. It is set as the frame is written.
-	OpKind string `json:"op,omitempty"`
-	Result []byte `json:"-"`
+	Result        []byte         `json:"-"`
 }
 
-const (
-	// MaxResult bounds the rows that an engine sends.
-	MaxResult = 64 << 20
-	// maxPart holds a result, and the longest request line even if every byte needs escaping.
-	maxPart    = 128 << 20
-	prefixSize = 8
-)
-
-// AppendHead appends all of the frame but its Result, which must follow.
-func (f *Frame) AppendHead(buf []byte) []byte {
-	var operation []byte
-	if f.Request != nil {
-		f.OpKind, operation = op.Kind(f.Request.Op), mustMarshal(f.Request.Op)
-	}
-	head := mustMarshal(f)
-	buf = binary.BigEndian.AppendUint32(buf, uint32(len(head)))
-	buf = binary.BigEndian.AppendUint32(buf, uint32(len(operation)+len(f.Result)))
-	return append(append(buf, head...), operation...)
-}
-
-func mustMarshal(v any) []byte {
-	encoded, err := json.Marshal(v)
-	if err != nil {
-		panic(err) // parameters are the only raw JSON here, and they were parsed
-	}
-	return encoded
-}
-
-// ReadFrame reads the next frame.
-func ReadFrame(r *bufio.Reader) (Frame, error) {
-	var prefix [prefixSize]byte
-	if _, err := io.ReadFull(r, prefix[:]); err != nil {
-		return Frame{}, err
-	}
-	headSize, bodySize := binary.BigEndian.Uint32(prefix[:4]), binary.BigEndian.Uint32(prefix[4:])
-	if headSize > maxPart || bodySize > maxPart {
-		return Frame{}, fmt.Errorf("frame of %d + %d bytes is over the limit", headSize, bodySize)
-	}
-	body := make([]byte, headSize+bodySize)
-	if _, err := io.ReadFull(r, body); err != nil {
-		return Frame{}, err
-	}
-	var frame Frame
-	if err := json.Unmarshal(body[:headSize], &frame); err != nil {
-		return Frame{}, fmt.Errorf("unreadable frame: %w", err)
-	}
-	var err error
-	if frame.Request != nil {
-		frame.Request.Op, err = op.Decode(frame.OpKind, body[headSize:])
-	} else if bodySize > 0 {
-		frame.Result = body[headSize:]
-	}
-	return frame, err
-}
+// MaxResult bounds the rows that an engine sends.
+const MaxResult = 64 << 20

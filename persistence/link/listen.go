@@ -1,7 +1,6 @@
 package link
 
 import (
-	"bufio"
 	"os"
 	"strings"
 
@@ -18,8 +17,8 @@ func (l *Launcher) listen(p *Process, report func(task.EngineReport)) task.Engin
 		lastWords string
 		atGate    = gate{}
 	)
-	for reader := bufio.NewReaderSize(p.conn, 64<<10); ; {
-		frame, err := ReadFrame(reader)
+	for frames := NewDecoder(p.conn); ; {
+		frame, err := frames.Next()
 		if err != nil {
 			exit.HeardUntil = p.heardUntil(err)
 			break

@@ -18,10 +18,11 @@ type Process struct {
 	database, workDir string
 	demoted           atomic.Bool
 
-	mu     sync.Mutex
-	outbox []byte
-	dead   bool
-	wake   chan struct{}
+	mu      sync.Mutex
+	encoder Encoder
+	outbox  []byte
+	dead    bool
+	wake    chan struct{}
 	// sent is when the last frame but one was sent, and the last. undelivered says that a write has failed.
 	sent        [2]time.Time
 	undelivered bool
@@ -61,7 +62,7 @@ func (p *Process) send(frame Frame) {
 	if p.dead {
 		return
 	}
-	p.outbox, p.sent = frame.AppendHead(p.outbox), [2]time.Time{p.sent[1], time.Now()}
+	p.outbox, p.sent = p.encoder.Append(p.outbox, frame), [2]time.Time{p.sent[1], time.Now()}
 	select {
 	case p.wake <- struct{}{}:
 	default:

@@ -33,7 +33,9 @@ type LineReader struct {
 
 // NewLineReader reads lines of up to limit bytes, not counting their ends.
 func NewLineReader(r io.Reader, limit int) *LineReader {
-	return &LineReader{reader: bufio.NewReaderSize(r, 32<<10), limit: limit, long: new(bytes.Buffer)}
+	// Where lines may be long, the usual result is read at once and in place.
+	size := max(32<<10, limit/512)
+	return &LineReader{reader: bufio.NewReaderSize(r, size), limit: limit, long: new(bytes.Buffer)}
 }
 
 // Next returns the next line that is not blank, without its byte order mark or

@@ -1,11 +1,26 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 )
+
+// thousandRows is a result whose text is as long as an analyst's usually is.
+const thousandRows = `CREATE TABLE thousand AS SELECT n AS id, n * 1000003 AS big, n / 7 AS ratio,
+	(n / 3)::DECIMAL(12, 2) AS price, md5(n::VARCHAR) AS digest, 'customer ' || n AS name,
+	DATE '2020-01-01' + n::INTEGER AS day, n % 2 = 0 AS flag FROM range(1000) t(n)`
+
+// parsed returns a query that ends when a host's does: with the whole reply read and parsed.
+func parsed(s *server) func(sql string) []byte {
+	return func(sql string) []byte {
+		line := s.query(sql)
+		must(json.Unmarshal(line, new(any)))
+		return line
+	}
+}
 
 func (b *bench) latency() []row {
 	ours, peer, inside := b.duckherd(b.database(wideTable)), b.peer(wideTable), b.embedded(b.database(wideTable))
@@ -15,7 +30,7 @@ func (b *bench) latency() []row {
 		contenders = append(contenders, peer.query)
 	}
 	for _, query := range append(contenders, capped.query) {
-		query("CREATE TABLE thousand AS FROM wide LIMIT 1000")
+		query(thousandRows)
 		query("CREATE TABLE keyed (id INTEGER PRIMARY KEY, name VARCHAR, price DECIMAL(12, 2))")
 		query("INSERT INTO keyed SELECT id, name, price FROM wide")
 	}

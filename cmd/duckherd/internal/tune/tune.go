@@ -30,20 +30,24 @@ const (
 // settleTime is how long after its start, or its last activity, a process returns memory to the system.
 const settleTime = time.Second
 
+// restTime is how long after its last work a daemon or an engine drops the binary's pages again. That is longer than
+// an engine lasts by default, as its next call has to map them anew.
+const restTime = 5 * time.Second
+
 // ballast raises the heap size at which garbage is collected. It is never touched, so it uses no real
 // memory. Without it the heap is so small that every few results start a collection.
 var ballast []byte //nolint:unused // only the collector looks at it
 
-// Tuner keeps a daemon tuned to its load. It is safe for concurrent use.
+// Tuner keeps a daemon or an engine tuned to its load. It is safe for concurrent use.
 type Tuner struct {
-	idle      *time.Timer
-	mayUseOne bool
+	idle, rest *time.Timer
+	mayUseOne  bool
 	// firstNotice delays the switch to one processor until the daemon has started and read GOMAXPROCS.
 	firstNotice sync.Once
 	processors  processors
 }
 
-// For tunes this process for a role. It returns a Tuner for a daemon, and nil otherwise.
+// For tunes this process for a role. It returns nil for a Command.
 func For(role Role) *Tuner {
 	if role == Command {
 		// Most of the binary's pages are used only at start-up, so drop them from this process. They stay in
@@ -52,15 +56,19 @@ func For(role Role) *Tuner {
 		return nil
 	}
 	ballast = make([]byte, 8<<20)
-	if role == Engine {
-		return nil
+	t := &Tuner{rest: time.AfterFunc(restTime, dropCodePages), mayUseOne: role == Daemon && system.PollsPipes}
+	if role != Engine { // which has DuckDB's heap to release too
+		t.idle = time.AfterFunc(settleTime, debug.FreeOSMemory)
 	}
-	mayUseOne := role == Daemon && system.PollsPipes
-	return &Tuner{idle: time.AfterFunc(settleTime, debug.FreeOSMemory), mayUseOne: mayUseOne}
+	return t
 }
+
+// NoteWork says that the process has just done some.
+func (t *Tuner) NoteWork() { t.rest.Reset(restTime) }
 
 // Observe must be given the daemon's notices. After settleTime without one, free heap memory is returned to the system.
 func (t *Tuner) Observe(notice task.Notice) {
+	t.NoteWork()
 	t.idle.Reset(settleTime)
 	if t.mayUseOne {
 		t.firstNotice.Do(t.processors.useOneWhenQuiet)

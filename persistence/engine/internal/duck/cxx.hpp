@@ -46,6 +46,11 @@ struct Object {
 	void **methods;
 };
 
+class CompiledGrammar {
+public:
+	static std::shared_ptr<CompiledGrammar> DefaultGrammar();
+};
+
 class DatabaseInstance {
 public:
 	static DatabaseInstance &GetDatabase(ClientContext &);

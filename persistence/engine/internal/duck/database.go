@@ -8,6 +8,9 @@
 // files after a cancelled COPY.
 package duck
 
+// void herdCompileGrammar(void);
+import "C"
+
 import (
 	"fmt"
 
@@ -22,6 +25,8 @@ type Database struct{ raw mapping.Database }
 
 // Open opens a database with the given settings.
 func Open(path string, settings map[string]string) (*Database, error) {
+	// DuckDB compiles its grammar once, and needs it halfway through opening. That takes a tenth of the time.
+	go func() { C.herdCompileGrammar() }()
 	var config mapping.Config
 	mapping.CreateConfig(&config)
 	defer mapping.DestroyConfig(&config)

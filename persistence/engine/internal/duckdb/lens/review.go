@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
@@ -122,23 +123,28 @@ func (v *viewpoint) seen(r *relation, columns []string, sample bool) op.SeenTabl
 	return table
 }
 
-var personalValues = []struct {
+type personalValue struct {
 	kind    string
 	pattern *regexp.Regexp
-}{
-	{"an e-mail address", regexp.MustCompile(`^[^@\s]+@[^@\s]+\.\pL{2,}$`)},
-	{"an official number", regexp.MustCompile(`^\d{3}-\d{2}-\d{4}$`)},
-	{"a bank account or a card", regexp.MustCompile(`^([A-Z]{2}\d{2}( ?[A-Z\d]){11,30}|[3-6]\d{3}([ -]?\d{4}){3})$`)},
-	{"a phone number", regexp.MustCompile(`^(\+\d[\d ().-]{7,18}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})$`)},
-	{"an address", regexp.MustCompile(`^\d{1,3}(\.\d{1,3}){3}$`)},
 }
+
+var personalValues = sync.OnceValue(func() []personalValue {
+	return []personalValue{
+		{"an e-mail address", regexp.MustCompile(`^[^@\s]+@[^@\s]+\.\pL{2,}$`)},
+		{"an official number", regexp.MustCompile(`^\d{3}-\d{2}-\d{4}$`)},
+		{"a bank account or a " +
+			"card", regexp.MustCompile(`^([A-Z]{2}\d{2}( ?[A-Z\d]){11,30}|[3-6]\d{3}([ -]?\d{4}){3})$`)},
+		{"a phone number", regexp.MustCompile(`^(\+\d[\d ().-]{7,18}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})$`)},
+		{"an address", regexp.MustCompile(`^\d{1,3}(\.\d{1,3}){3}$`)},
+	}
+})
 
 // looksLike returns the kind of personal data that at least half of a column's first values are, or "".
 func (v *viewpoint) looksLike(r *relation, column string) string {
 	rows, _ := v.guard.Conn.Probe(fmt.Sprintf("SELECT left(c, 100) FROM (SELECT %s AS c FROM %s LIMIT 1000) WHERE c "+
 		"<> ''",
 		sqltext.Identifier(column), sqltext.Identifier(r.path...))) // without values, its name decides
-	for _, personal := range personalValues {
+	for _, personal := range personalValues() {
 		fitting := 0
 		for _, row := range rows {
 			if personal.pattern.MatchString(row[0]) {
