@@ -1,5 +1,7 @@
 package op
 
+import "fmt"
+
 // QueryError is an error in the SQL or its arguments, as opposed to a stop.
 type QueryError struct {
 	Message string `json:"message"`
@@ -15,6 +17,11 @@ type QueryError struct {
 }
 
 func (m *QueryError) Error() string { return m.Message }
+
+// Errorf returns a [QueryError] of some type, with a formatted message.
+func Errorf(errorType, format string, args ...any) *QueryError {
+	return &QueryError{Type: errorType, Message: fmt.Sprintf(format, args...)}
+}
 
 // KeyConflict is the type of the mistake of a call whose idempotency key was
 // used for another request, or by a call that did not finish.

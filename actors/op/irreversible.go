@@ -2,7 +2,6 @@ package op
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/duckherd/duckherd/actors/redact"
@@ -51,11 +50,10 @@ func (w *Write) Refusal(gate Gate) *QueryError {
 	if w == nil || w.Undoable || gate.AllowIrreversible || w.Undoes != "" || !w.Loses() {
 		return nil
 	}
-	return &QueryError{Type: WriteIrreversible, Message: fmt.Sprintf(
-		"The write was refused, because it would %s, and could not be undone. %s\n\n"+
-			"Only a person can allow that, by starting this client with --approve destructive, which asks each time, "+
-			"or with --allow-irreversible, on duckherd serve too if that runs the daemon.",
-		Summary(w.Changes), redact.Text(w.WhyNot))}
+	return Errorf(WriteIrreversible, "The write was refused, because it would %s, and could not be undone. %s\n\n"+
+		"Only a person can allow that, by starting this client with --approve destructive, which asks each time, "+
+		"or with --allow-irreversible, on duckherd serve too if that runs the daemon.",
+		Summary(w.Changes), redact.Text(w.WhyNot))
 }
 
 // With returns the account of w and of an immediate write of the same call. Either may be nil.

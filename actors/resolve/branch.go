@@ -146,7 +146,7 @@ func (s *resolution) drop(asked op.DropBranch) error {
 	described := s.describe(b)
 	isOwn := !s.caller.IsLocal() || b.Owner.Name == s.caller.Name
 	if !isOwn && s.Request.Rights.Access != identity.ReadWrite && (described.Changes > 0 || s.HistoryTTL == 0) {
-		return refuse("PermissionException", "The branch %q has the work of %.80q, and this client is read-only. "+
+		return op.Errorf("PermissionException", "The branch %q has the work of %.80q, and this client is read-only. "+
 			"A person can drop it with duckherd branch drop.", b.Name, b.Owner.Name)
 	}
 	unlock, err := s.lockForMerge(b)

@@ -24,7 +24,7 @@ func (s *resolution) diff(asked op.Diff) error {
 	case asked.Since != "":
 		asked.Of, err = s.compareWithPast(asked.Since, asked.Client)
 	case on.ID == "" || asked.Client != "":
-		err = refuse("InvalidArguments",
+		err = op.Errorf("InvalidArguments",
 			"Give a branch, or with since a time or the id of a change. Only since takes a client.")
 	default:
 		folder := s.Store.Folder(on.ID)
@@ -37,7 +37,7 @@ func (s *resolution) diff(asked op.Diff) error {
 
 func (s *resolution) merge(asked op.Merge) error {
 	if access := s.Request.Rights.Access; access != identity.ReadWrite && (access != identity.ReadOnly || !s.InMemory) {
-		return refuse("PermissionException", "This client is read-only, so it cannot merge. "+
+		return op.Errorf("PermissionException", "This client is read-only, so it cannot merge. "+
 			"A person can review the branch with duckherd diff %.80s, and merge it with duckherd merge %.80s.",
 			asked.Branch, asked.Branch)
 	}
@@ -92,7 +92,7 @@ func (s *resolution) lockForMerge(b branches.Branch) (unlock func(), err error) 
 	defer cancel()
 	unlock, err = branches.Lock(ctx, string(s.Store.Folder(b.ID)))
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, refuse("TransactionException",
+		return nil, op.Errorf("TransactionException",
 			"A merge of the branch %q is under way, or waits for approval. Try again once that has ended.", b.Name)
 	}
 	return unlock, err

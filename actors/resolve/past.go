@@ -32,7 +32,7 @@ var changeID = regexp.MustCompile(`^[0-9a-f]{4,32}$`)
 // caller may touch, or one client's. With needsWhole it is an error if that leaves any out.
 func (s *resolution) spanSince(moment, client string, needsWhole bool) (found span, err error) {
 	if s.HistoryTTL == 0 {
-		return found, refuse(op.UnknownChange, "Nothing is known of the past, as --history-ttl is 0.")
+		return found, op.Errorf(op.UnknownChange, "Nothing is known of the past, as --history-ttl is 0.")
 	}
 	var after op.ID
 	if found.start, after, err = s.readMoment(strings.TrimSpace(moment)); err != nil {
@@ -41,7 +41,7 @@ func (s *resolution) spanSince(moment, client string, needsWhole bool) (found sp
 	// The changes since any earlier time are still known if none can have expired, but not that state.
 	if reach := time.Now().Add(-s.HistoryTTL); found.start.Before(reach) &&
 		(needsWhole || s.History.Began().Before(reach)) {
-		return found, refuse(op.UnknownChange,
+		return found, op.Errorf(op.UnknownChange,
 			"The history reaches back only to %s, by --history-ttl. Choose a later moment.",
 			reach.Format(time.RFC3339))
 	}
@@ -64,7 +64,7 @@ func (s *resolution) spanSince(moment, client string, needsWhole bool) (found sp
 	found.standing = only(standing(everybody), idsOf(found.all))
 	found.isWhole = client == "" && len(found.all) == len(everybody)
 	if needsWhole && !found.isWhole {
-		return found, refuse("PermissionException",
+		return found, op.Errorf("PermissionException",
 			"Other users have changed the database since then, so only an admin can open that state.")
 	}
 	return found, nil
@@ -85,10 +85,10 @@ func (s *resolution) readMoment(text string) (time.Time, op.ID, error) {
 	at, err := task.ParseTime(text, time.Now())
 	switch {
 	case err != nil || text == "":
-		return at, "", refuse("InvalidArguments",
+		return at, "", op.Errorf("InvalidArguments",
 			"%.80q is no change id, age or time: write one as 3f2a91c0, 2h, 14:30 or 2026-03-01T14:30:00Z.", text)
 	case at.After(time.Now().Add(time.Second)):
-		return at, "", refuse("InvalidArguments", "%s is in the future.", at.Format(time.RFC3339))
+		return at, "", op.Errorf("InvalidArguments", "%s is in the future.", at.Format(time.RFC3339))
 	}
 	return at, "", nil
 }
@@ -104,7 +104,7 @@ func (s *resolution) writes(filter task.HistoryFilter) (all []task.Entry, err er
 		}
 		filter.Before = string(page[len(page)-1].ID)
 	}
-	return nil, refuse(op.NotUndoable, "There have been over %s changes since then. Choose a later moment.",
+	return nil, op.Errorf(op.NotUndoable, "There have been over %s changes since then. Choose a later moment.",
 		humanize.Comma(maxSpan))
 }
 
@@ -149,7 +149,7 @@ func (s *resolution) wayBack(since span) (*op.Past, error) {
 			return nil, err
 		}
 		if !since.isWhole {
-			return nil, refuse(op.NotUndoable,
+			return nil, op.Errorf(op.NotUndoable,
 				"The loan %s can be taken back by itself or with all that came after it, but not with some.", loan.ID)
 		}
 		past.From = string(s.Store.Loan(loan.ID).Before())

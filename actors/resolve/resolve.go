@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -118,10 +117,6 @@ func endOf(err error) *task.End {
 		return &task.End{QueryError: own}
 	}
 	return &task.End{QueryError: &op.QueryError{Type: "IOException", Message: err.Error()}}
-}
-
-func refuse(kind, format string, args ...any) error {
-	return &op.QueryError{Type: kind, Message: fmt.Sprintf(format, args...)}
 }
 
 // run makes a call of the resolver's own, with the caller's rights, and waits until it has ended.

@@ -20,7 +20,7 @@ func (s *resolution) undo(asked op.Undo) error {
 		return s.undoSince(asked)
 	}
 	if len(asked.Changes) == 0 || asked.Client != "" {
-		return refuse("InvalidArguments", "Give the ids of changes, or since. Only since takes a client.")
+		return op.Errorf("InvalidArguments", "Give the ids of changes, or since. Only since takes a client.")
 	}
 	var changes []task.Entry
 	for _, id := range asked.Changes {
@@ -50,7 +50,7 @@ func (s *resolution) undoSince(asked op.Undo) error {
 	case err != nil:
 		return err
 	case len(since.standing) == 0:
-		return refuse(op.UnknownChange, "No change since %s is in force, so there is nothing to undo.",
+		return op.Errorf(op.UnknownChange, "No change since %s is in force, so there is nothing to undo.",
 			since.start.Format(time.RFC3339))
 	case len(since.standing) > 1 && slices.ContainsFunc(since.standing, task.Entry.IsLoan):
 		of, err := s.snapshotPast(since, true)
@@ -72,7 +72,7 @@ func (s *resolution) undoSince(asked op.Undo) error {
 func (s *resolution) undoAll(changes []task.Entry) error {
 	if slices.ContainsFunc(changes, task.Entry.IsLoan) {
 		if len(changes) > 1 {
-			return refuse(op.NotUndoable,
+			return op.Errorf(op.NotUndoable,
 				"A loan is taken back by itself, or with --since together with all that came after it.")
 		}
 		loan := s.Store.Loan(changes[0].ID)
@@ -101,11 +101,11 @@ func (s *resolution) findChange(id op.ID) (task.Entry, error) {
 	case err != nil:
 		return entry, unknownChange(id, err)
 	case entry.ChangeID == "":
-		return entry, refuse(op.UnknownChange, "The call %s changed nothing, so there is nothing to undo.", entry.ID)
+		return entry, op.Errorf(op.UnknownChange, "The call %s changed nothing, so there is nothing to undo.", entry.ID)
 	case entry.RedoneBy != "": // it is in force through that change
 		redo, err := s.findChange(entry.RedoneBy)
 		if err == nil && s.bringsBackSeveral(redo) {
-			err = refuse(op.NotUndoable,
+			err = op.Errorf(op.NotUndoable,
 				"The change %s was brought back together with others, by %s. Only that can be undone.", entry.ID,
 				redo.ID)
 		}
@@ -126,7 +126,7 @@ func (s *resolution) bringsBackSeveral(redo task.Entry) bool {
 // is a backup from before that.
 func checkUndoable(entry task.Entry) error {
 	if entry.UndoneBy == "" && !entry.CanUndo() && entry.Warning != "" && entry.Outcome != op.Unknown {
-		return refuse(op.NotUndoable, "The change %s cannot be undone. %s", entry.ID, entry.Warning)
+		return op.Errorf(op.NotUndoable, "The change %s cannot be undone. %s", entry.ID, entry.Warning)
 	}
 	return nil
 }
@@ -134,7 +134,8 @@ func checkUndoable(entry task.Entry) error {
 // checkNotUndone refuses a change that the history knows to have been undone.
 func (r *Resolver) checkNotUndone(change op.ID, caller identity.Principal) error {
 	if entry, err := r.History.Find(string(change), caller); err == nil && entry.UndoneBy != "" {
-		return refuse(op.NotUndoable, "The change %s has already been undone, by %s. To bring it back, undo that one.",
+		return op.Errorf(op.NotUndoable, "The change %s has already been undone, by %s. To bring it back, undo that "+
+			"one.",
 			entry.ID, entry.UndoneBy)
 	}
 	return nil
@@ -142,9 +143,9 @@ func (r *Resolver) checkNotUndone(change op.ID, caller identity.Principal) error
 
 func unknownChange(id op.ID, cause error) error {
 	if !errors.Is(cause, task.ErrNoEntry) {
-		return refuse(op.UnknownChange, "%v", cause)
+		return op.Errorf(op.UnknownChange, "%v", cause)
 	}
-	return refuse(op.UnknownChange,
+	return op.Errorf(op.UnknownChange,
 		"No change has the id %.64q: it is wrong, or the change has expired. list_history shows the changes.", id)
 }
 
@@ -152,12 +153,12 @@ func unknownChange(id op.ID, cause error) error {
 func (s *resolution) followToBranch(changes []task.Entry) error {
 	first := changes[0]
 	if slices.ContainsFunc(changes, func(e task.Entry) bool { return e.BranchID != first.BranchID }) {
-		return refuse(op.NotUndoable,
+		return op.Errorf(op.NotUndoable,
 			"Those changes were made on different branches, so no one transaction can undo them.")
 	}
 	if s.Request.Branch.Name == "" && first.BranchID != "" {
 		if !s.Store.IsPublished(first.BranchID) {
-			return refuse(op.UnknownBranch, "The change %s was made on the branch %q, which has been dropped.",
+			return op.Errorf(op.UnknownBranch, "The change %s was made on the branch %q, which has been dropped.",
 				first.ID, first.Branch)
 		}
 		s.Request.Branch = op.Target{Name: first.Branch, ID: first.BranchID}
@@ -166,7 +167,8 @@ func (s *resolution) followToBranch(changes []task.Entry) error {
 		return err
 	}
 	if first.ChangeID != "" && first.BranchID != s.Request.Branch.ID {
-		return refuse(op.UnknownChange, "The change %s was not made on the branch %q.", first.ID, s.Request.Branch.Name)
+		return op.Errorf(op.UnknownChange, "The change %s was not made on the branch %q.", first.ID,
+			s.Request.Branch.Name)
 	}
 	return nil
 }

@@ -54,11 +54,10 @@ func (f Folder) Base(isInForce func(Merge) bool) (op.Comparison, error) {
 		for _, key := range unseen {
 			holder, kept := firstHolding(key, states[i:])
 			if !kept {
-				return base, &op.QueryError{Type: op.MergeConflict,
-					Message: fmt.Sprintf("The branch is no longer kept as it "+
-						"was at its merge %.8s, after which several merges have been undone. Undo that one too, or "+
-						"bring them back.",
-						merge.Change)}
+				return base, op.Errorf(op.MergeConflict, "The branch is no longer kept as it "+
+					"was at its merge %.8s, after which several merges have been undone. Undo that one too, or "+
+					"bring them back.",
+					merge.Change)
 			}
 			seen[key], base.Merged[holder] = true, append(base.Merged[holder], key)
 		}

@@ -1,7 +1,6 @@
 package branches
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,10 +51,10 @@ func (s Store) MakeRoom(more int64) error {
 		}
 	}
 	if taken+more > limit {
-		return &op.QueryError{Type: op.BranchLimit, Message: fmt.Sprintf(
+		return op.Errorf(op.BranchLimit,
 			"The branches would take %s, and --branch-limit is %s. Nothing was changed. "+
 				"Drop a branch, or raise the limit.",
-			humanize.IBytes(uint64(taken+more)), humanize.IBytes(uint64(limit)))}
+			humanize.IBytes(uint64(taken+more)), humanize.IBytes(uint64(limit)))
 	}
 	const mostLoans = 10
 	loans := within(filepath.Join(s.Dir, loansDir))

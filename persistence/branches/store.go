@@ -76,9 +76,9 @@ var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // New returns a branch that has yet to be made.
 func New(name string, owner identity.Principal) (Branch, error) {
 	if !validName().MatchString(name) || utf8.RuneCountInString(name) > maxNameLength || strings.EqualFold(name, Main) {
-		return Branch{}, &op.QueryError{Type: "InvalidArguments", Message: fmt.Sprintf(
+		return Branch{}, op.Errorf("InvalidArguments",
 			"%.80q cannot be the name of a branch. A name is not a path: it has up to 64 letters, digits, _, - and ., "+
-				"does not start with - or ., and is not %q.", name, Main)}
+				"does not start with - or ., and is not %q.", name, Main)
 	}
 	return Branch{
 		Format: format, ID: op.NewID(), Name: name, Owner: owner, Created: time.Now().UTC().Truncate(time.Millisecond),
@@ -167,10 +167,8 @@ func (s Store) Find(name string, caller identity.Principal) (Branch, error) {
 
 // Exists is the error of making a branch under a name that is taken.
 func Exists(name string) error {
-	return &op.QueryError{
-		Type:    op.BranchExists,
-		Message: fmt.Sprintf("The branch %q exists already. Use it, drop it, or choose another name.", name),
-	}
+	return op.Errorf(op.BranchExists,
+		"The branch %q exists already. Use it, drop it, or choose another name.", name)
 }
 
 // Publish makes a branch exist, atomically, once its first snapshot is whole.

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -24,4 +25,19 @@ func ReadWithin(path string, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
 	}
 	return content, err
+}
+
+// Stoppable returns a reader that fails once ctx has ended.
+func Stoppable(ctx context.Context, from io.Reader) io.Reader { return stoppable{ctx, from} }
+
+type stoppable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (s stoppable) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.Reader.Read(p)
 }

@@ -105,7 +105,7 @@ func (e *requestError) Error() string { return e.queryErr().Message }
 
 func (e *requestError) queryErr() *op.QueryError {
 	say := func(kind, format string) *op.QueryError {
-		return &op.QueryError{Type: kind, Message: fmt.Sprintf(format, e.origin.Host, e.cause)}
+		return op.Errorf(kind, format, e.origin.Host, e.cause)
 	}
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](e.cause)
 	switch status := statusOf(e.cause); {

@@ -335,10 +335,8 @@ func (r Runner) ReadOnly() (end func(), err error) {
 		return nil, err
 	}
 	if r.Session.transaction == "" {
-		return nil, &op.QueryError{
-			Type:    op.NotSupported,
-			Message: "The cluster has begun no read-only transaction, so a read-only client cannot use it.",
-		}
+		return nil, op.Errorf(op.NotSupported,
+			"The cluster has begun no read-only transaction, so a read-only client cannot use it.")
 	}
 	return func() {
 		last := Runner{Cluster: r.Cluster, Session: r.NewSession(), Call: r.Call}

@@ -139,16 +139,14 @@ func (s *Session) plan(t tokens, depth int) (Plan, error) {
 	case "call":
 		return planCall(t[1:].name()), nil
 	}
-	return Plan{}, &op.QueryError{Type: "SYNTAX_ERROR", Message: fmt.Sprintf(
+	return Plan{}, op.Errorf("SYNTAX_ERROR",
 		"No statement that duckherd runs on Trino starts with %.40q. This is Trino's SQL and not DuckDB's: "+
-			"a query starts with SELECT or WITH.", t.word(0))}
+			"a query starts with SELECT or WITH.", t.word(0))
 }
 
 // ErrRuntime is the refusal of a [Session] that is Confined.
-var ErrRuntime = &op.QueryError{
-	Type:    "PermissionException",
-	Message: "Only the role admin may use system.runtime, which has every user's queries. Nothing was run.",
-}
+var ErrRuntime = op.Errorf("PermissionException",
+	"Only the role admin may use system.runtime, which has every user's queries. Nothing was run.")
 
 func (s *Session) mayNameRuntime(t tokens) bool {
 	for i := range t {
@@ -223,9 +221,9 @@ func (s *Session) planExecute(t tokens, depth int) (Plan, error) {
 		}
 	}
 	if !found {
-		return Plan{}, &op.QueryError{Type: "NOT_FOUND", Message: fmt.Sprintf(
+		return Plan{}, op.Errorf("NOT_FOUND",
 			`No one statement is prepared as %.80q. PREPARE lasts for its call, or for a session: pass session: "new".`,
-			t.word(0))}
+			t.word(0))
 	}
 	return s.plan(tokenize(sql), depth+1)
 }

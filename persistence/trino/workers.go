@@ -1,7 +1,6 @@
 package trino
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -101,8 +100,8 @@ func (w *workerWatch) check(r Runner, query string) error {
 	if dead == "" {
 		return nil
 	}
-	return &op.QueryError{Type: Unavailable, Message: fmt.Sprintf("The worker at %s has died under the query %s, "+
-		"which was therefore stopped. Send it again once the cluster has a worker.", dead, query)}
+	return op.Errorf(Unavailable, "The worker at %s has died under the query %s, "+
+		"which was therefore stopped. Send it again once the cluster has a worker.", dead, query)
 }
 
 // findFailed returns a node that the query waits for, and that refuses the coordinator's pings.

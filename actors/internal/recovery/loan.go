@@ -1,7 +1,6 @@
 package recovery
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,10 +84,10 @@ func (m *Machine) advanceLoans() {
 			return false
 		}
 		m.suspects.forget(j.ID)
-		m.do(Tell{j.ID, task.Finished{QueryError: &op.QueryError{Type: DatabaseLent, Message: fmt.Sprintf(
+		m.do(Tell{j.ID, task.Finished{QueryError: op.Errorf(DatabaseLent,
 			"The database has been lent to %s for %s, by duckherd lend. "+
 				"Try again once that has ended, or wait for it with background: true.",
-			m.loans[0].Borrower, m.now.Sub(m.loans[0].since).Round(time.Second))}}})
+			m.loans[0].Borrower, m.now.Sub(m.loans[0].since).Round(time.Second))}})
 		return true
 	})
 }

@@ -1,10 +1,9 @@
 package duck
 
 /*
-#include <stdint.h>
-#include <stdlib.h>
 
 void herdBindFeed(void *info);
+void herdRelease(void *data);
 void herdInitFeed(void *info);
 void herdRunFeed(void *info, void *output);
 */
@@ -13,7 +12,6 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"runtime/cgo"
 	"unsafe"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -28,16 +26,11 @@ type feed struct {
 // to one without rows. Its columns are c0, c1 and so on, of [Type.Packed] types.
 // The function cannot be removed, so the database must be closed afterwards.
 func (c Conn) Feed(sql string, types []*Type, next func() (Block, error)) error {
-	f := &feed{types: types, next: next}
-	handle := (*cgo.Handle)(C.malloc(C.sizeof_uintptr_t))
-	defer C.free(unsafe.Pointer(handle))
-	*handle = cgo.NewHandle(f)
-	defer handle.Delete()
 
 	function := mapping.CreateTableFunction()
 	defer mapping.DestroyTableFunction(&function)
 	mapping.TableFunctionSetName(function, "feed")
-	mapping.TableFunctionSetExtraInfo(function, unsafe.Pointer(handle), nil)
+	mapping.TableFunctionSetExtraInfo(function, retain(feed{types, next}), C.herdRelease)
 	mapping.TableFunctionSetBind(function, C.herdBindFeed)
 	mapping.TableFunctionSetInit(function, C.herdInitFeed)
 	mapping.TableFunctionSetFunction(function, C.herdRunFeed)
@@ -47,12 +40,10 @@ func (c Conn) Feed(sql string, types []*Type, next func() (Block, error)) error 
 	return c.Exec(sql)
 }
 
-func feedAt(handle unsafe.Pointer) *feed { return (*cgo.Handle)(handle).Value().(*feed) }
-
 //export herdBindFeed
 func herdBindFeed(raw unsafe.Pointer) {
 	info := mapping.BindInfo{Ptr: raw}
-	for i, t := range feedAt(mapping.BindGetExtraInfo(info)).types {
+	for i, t := range retained(mapping.BindGetExtraInfo(info)).(feed).types {
 		logical := t.create()
 		mapping.BindAddResultColumn(info, fmt.Sprint("c", i), logical)
 		mapping.DestroyLogicalType(&logical)
@@ -65,7 +56,7 @@ func herdInitFeed(raw unsafe.Pointer) { mapping.InitSetMaxThreads(mapping.InitIn
 //export herdRunFeed
 func herdRunFeed(raw, output unsafe.Pointer) {
 	info := mapping.FunctionInfo{Ptr: raw}
-	f := feedAt(mapping.FunctionGetExtraInfo(info))
+	f := retained(mapping.FunctionGetExtraInfo(info)).(feed)
 	if block, err := f.next(); err != nil {
 		mapping.FunctionSetError(info, err.Error())
 	} else if block.Rows > 0 {

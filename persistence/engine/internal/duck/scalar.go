@@ -1,7 +1,6 @@
 package duck
 
 /*
-#include <stdint.h>
 
 void herdRunScalar(void *info, void *input, void *output);
 */
@@ -9,7 +8,6 @@ import "C"
 
 import (
 	"fmt"
-	"runtime/cgo"
 	"unsafe"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -50,9 +48,7 @@ func (c Conn) defineScalar(name string, result mapping.LogicalType, run Scalar) 
 	mapping.ScalarFunctionSetSpecialHandling(function)
 	mapping.ScalarFunctionSetVolatile(function)
 	mapping.ScalarFunctionSetFunction(function, C.herdRunScalar)
-	handle := C.malloc(C.sizeof_uintptr_t) // never freed, as DuckDB cannot remove a function
-	*(*cgo.Handle)(handle) = cgo.NewHandle(run)
-	mapping.ScalarFunctionSetExtraInfo(function, handle, nil)
+	mapping.ScalarFunctionSetExtraInfo(function, retain(run), nil) // never released, as DuckDB cannot remove a function
 	if mapping.RegisterScalarFunction(c.raw, function) == mapping.StateError {
 		return fmt.Errorf("DuckDB refuses the function %s", name)
 	}
@@ -62,7 +58,7 @@ func (c Conn) defineScalar(name string, result mapping.LogicalType, run Scalar) 
 //export herdRunScalar
 func herdRunScalar(rawInfo, input, output unsafe.Pointer) {
 	info := mapping.FunctionInfo{Ptr: rawInfo}
-	run := (*cgo.Handle)(mapping.ScalarFunctionGetExtraInfo(info)).Value().(Scalar)
+	run := retained(mapping.ScalarFunctionGetExtraInfo(info)).(Scalar)
 	if err := run(Chunk{mapping.DataChunk{Ptr: input}}, newVector(mapping.Vector{Ptr: output})); err != nil {
 		mapping.ScalarFunctionSetError(info, err.Error())
 	}

@@ -94,7 +94,7 @@ func (s *source) Databases() ([]catalog.Database, error) {
 	case err != nil:
 		return nil, err
 	case s.catalogs == nil:
-		return nil, &op.QueryError{Type: "PERMISSION_DENIED", Message: "The cluster shows this user no catalog."}
+		return nil, op.Errorf("PERMISSION_DENIED", "The cluster shows this user no catalog.")
 	case current != "" && !s.has(current):
 		s.gap("The cluster has no catalog %q, which --db-path names.", current)
 	}

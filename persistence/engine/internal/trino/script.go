@@ -2,7 +2,6 @@ package trino
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/trino"
@@ -47,5 +46,5 @@ func (c *call) permit(plan trino.Plan, last bool) error {
 }
 
 func denied(format string, args ...any) error {
-	return &op.QueryError{Type: "PermissionException", Message: fmt.Sprintf(format, args...)}
+	return op.Errorf("PermissionException", format, args...)
 }

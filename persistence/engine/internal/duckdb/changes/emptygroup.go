@@ -1,8 +1,6 @@
 package changes
 
 import (
-	"fmt"
-
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 )
@@ -33,8 +31,7 @@ func (w *rowWatch) checkEmptyGroup(count int64) error {
 	if !w.counted || count <= 0 || !w.recorder.tx.emptyGroups[w.Path.Key()] {
 		return nil
 	}
-	return &op.QueryError{Type: "TransactionException",
-		Message: fmt.Sprintf("DuckDB would lose the rows of this large insert into %s, "+
-			"because an insert of no rows came before it in the transaction. "+
-			"Leave that one out, or put COMMIT; between them.", w.name)}
+	return op.Errorf("TransactionException", "DuckDB would lose the rows of this large insert into %s, "+
+		"because an insert of no rows came before it in the transaction. "+
+		"Leave that one out, or put COMMIT; between them.", w.name)
 }

@@ -228,9 +228,9 @@ func (r *Recorder) lostRace(err error) error {
 		return &op.QueryError{Type: op.UndoConflict, Table: race.Name,
 			Message: fmt.Sprintf("The undo would lose later work: %v. Nothing was changed.", race)}
 	}
-	return &op.QueryError{Type: "TransactionException",
-		Message: fmt.Sprintf("Transaction conflict: %v, so the work of one would be lost. Send the transaction again.",
-			err)}
+	return op.Errorf("TransactionException",
+		"Transaction conflict: %v, so the work of one would be lost. Send the transaction again.",
+		err)
 }
 
 // logCommit records a commit that has succeeded.

@@ -203,8 +203,7 @@ func (c *Conn) Select(s *States, names []string) ([]Pair, error) {
 	for _, name := range names {
 		found := c.find(slices.Concat(s.Before, s.After), name)
 		if found == nil {
-			return nil, &op.QueryError{Type: "CatalogException",
-				Message: fmt.Sprintf("There is no table or other object %.100q to compare.", name)}
+			return nil, op.Errorf("CatalogException", "There is no table or other object %.100q to compare.", name)
 		}
 		for _, o := range found {
 			wanted[o.Path.Key()] = true

@@ -24,9 +24,9 @@ func (p *Plan) Apply(r *changes.Recorder, asked op.Merge) error {
 	case isBlocked && obstacle.IsRefusal:
 		return unfit(asked, obstacle.Name, "DuckDB refuses the merged state. "+obstacle.What)
 	case isBlocked:
-		return &op.QueryError{Type: "TransactionException", Message: fmt.Sprintf(
+		return op.Errorf("TransactionException",
 			"Transaction conflict: another call wrote to %s while the merge ran. Nothing was changed. Send it again.",
-			obstacle.Name)}
+			obstacle.Name)
 	case err != nil:
 		return err
 	}

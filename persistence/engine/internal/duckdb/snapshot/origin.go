@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -42,8 +41,8 @@ func CheckOrigin(db *database.Database, asked op.Merge) error {
 	if now.Checkpoint == was.Checkpoint || now.Inode == was.Inode && now.Count > was.Count {
 		return nil
 	}
-	return &op.QueryError{Type: op.MergeConflict, Message: fmt.Sprintf(
+	return op.Errorf(op.MergeConflict,
 		"The database's file has been replaced or restored since the branch was made, so nothing was changed. "+
 			"To merge into this one all the same, choose who wins any conflict: duckherd merge %s --prefer main, "+
-			"or --prefer branch.", asked.Branch)}
+			"or --prefer branch.", asked.Branch)
 }

@@ -54,8 +54,8 @@ func (t Taker) Take(asked op.Snapshot, scratch string) error {
 
 func explainFullDisk(err error) error {
 	if system.DiskFull.Caused(err) {
-		return &op.QueryError{Type: "IOException", Message: fmt.Sprintf(
-			"The disk of the state folder is too full for a copy of the database. Nothing was changed. %v", err)}
+		return op.Errorf("IOException",
+			"The disk of the state folder is too full for a copy of the database. Nothing was changed. %v", err)
 	}
 	return err
 }
@@ -63,8 +63,8 @@ func explainFullDisk(err error) error {
 func (t Taker) copyDatabase(asked op.Snapshot) error {
 	config, file := t.DB.Config, t.DB.OwnFile()
 	if file == nil || formats.IsStandIn(file.Path) {
-		return &op.QueryError{Type: op.NotSupported,
-			Message: "Only a DuckDB database on this machine has branches and a past, and --db-path is something else."}
+		return op.Errorf(op.NotSupported,
+			"Only a DuckDB database on this machine has branches and a past, and --db-path is something else.")
 	}
 	if asked.Publish != nil { // a branch has its first snapshot, and a database of its own
 		if err := config.Branches.MakeRoom(2 * branches.SizeOfDatabase(file.Path)); err != nil {

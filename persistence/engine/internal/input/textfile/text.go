@@ -22,6 +22,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/delimited"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/readcall"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
@@ -142,7 +143,7 @@ func (c Copier) decode(ctx context.Context, t Text, from encoding.Encoding) (*Co
 		}
 		defer file.Close()
 		out := bufio.NewWriterSize(to, buffer)
-		in := bufio.NewReaderSize(stoppable{ctx, file}, buffer)
+		in := bufio.NewReaderSize(disk.Stoppable(ctx, file), buffer)
 		var decoder transform.Transformer = from.NewDecoder()
 		if _, isSingleByte := from.(*charmap.Charmap); isSingleByte {
 			decoder = pastASCII{decoder}
@@ -180,17 +181,4 @@ func (t Text) CheckUTF8(ctx context.Context) error {
 	}
 	defer file.Close()
 	return delimited.CheckUTF8(ctx, file)
-}
-
-// stoppable is a reader that fails once its context has ended.
-type stoppable struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (s stoppable) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return s.Reader.Read(p)
 }

@@ -18,6 +18,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/duckherd/duckherd/persistence/disk"
 )
 
 const (
@@ -182,7 +184,7 @@ func (w *Workbook) open(name string, limit uint64) (*xml.Decoder, error) {
 			humanize.IBytes(limit))
 	}
 	content, err := part.Open() // closed with the archive
-	decoder := xml.NewDecoder(transform.NewReader(stoppable{w.ctx, content}, unicode.BOMOverride(transform.Nop)))
+	decoder := xml.NewDecoder(transform.NewReader(disk.Stoppable(w.ctx, content), unicode.BOMOverride(transform.Nop)))
 	decoder.CharsetReader = func(label string, text io.Reader) (io.Reader, error) {
 		if strings.EqualFold(label, "utf-16") { // which has a byte order mark, and so has been decoded
 			return text, nil
@@ -202,17 +204,4 @@ func (w *Workbook) decode(part string, into any) error {
 		return err
 	}
 	return decoder.Decode(into)
-}
-
-// stoppable is a reader that fails once its context has ended.
-type stoppable struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (s stoppable) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return s.Reader.Read(p)
 }

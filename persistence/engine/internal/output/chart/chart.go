@@ -89,7 +89,7 @@ type Picture struct {
 }
 
 func chartError(format string, args ...any) error {
-	return &op.QueryError{Type: "ChartError", Message: fmt.Sprintf(format, args...)}
+	return op.Errorf("ChartError", format, args...)
 }
 
 // New picks the columns that a request names, and guesses those that it leaves out.

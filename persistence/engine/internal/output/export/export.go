@@ -35,7 +35,7 @@ var MediaTypes = map[op.Format]string{
 }
 
 func refuse(format string, args ...any) error {
-	return &op.QueryError{Type: "ExportError", Message: fmt.Sprintf(format, args...)}
+	return op.Errorf("ExportError", format, args...)
 }
 
 // File is an export that is being written.

@@ -8,7 +8,6 @@ package kept
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -110,10 +109,10 @@ func (s *Store) add(ending string, head Head, fill func(*writer) error) (_ *Resu
 		return nil, unwritable(err)
 	}
 	if ending == ofRows && w.size > s.limit {
-		return nil, &op.QueryError{Type: "ResultTooLarge", Message: fmt.Sprintf(
+		return nil, op.Errorf("ResultTooLarge",
 			"The result was not kept: its first %s rows already take more than --results-limit, which is %s. "+
 				"Select less, or use export.",
-			humanize.Comma(w.rows), humanize.IBytes(uint64(s.limit)))}
+			humanize.Comma(w.rows), humanize.IBytes(uint64(s.limit)))
 	}
 	path := s.path(id) + ending
 	if err := errors.Join(os.MkdirAll(s.dir, 0o700), expireIn(file.Name(), s.ttl),
@@ -166,14 +165,10 @@ func (s *Store) open(caller identity.Principal, id op.ID, ending, what, remedy s
 		dropped: "has expired early: it was dropped to keep newer ones within --results-limit",
 	} {
 		if _, ok := expiryOf(path + why); ok {
-			return nil, &op.QueryError{
-				Type: op.ExpiredResult, Message: fmt.Sprintf("The %s %q %s. %s", what, id, words, remedy),
-			}
+			return nil, op.Errorf(op.ExpiredResult, "The %s %q %s. %s", what, id, words, remedy)
 		}
 	}
-	return nil, &op.QueryError{
-		Type: op.UnknownResult, Message: fmt.Sprintf("The %s %.80q is unknown. %s", what, id, remedy),
-	}
+	return nil, op.Errorf(op.UnknownResult, "The %s %.80q is unknown. %s", what, id, remedy)
 }
 
 func unwritable(err error) error {

@@ -7,7 +7,6 @@ package staged
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -52,10 +51,7 @@ func (f *Files) PlaceFiles() error { return f.ApplyStages(nil) }
 func (f *Files) ApplyStages(commit *stage.Commit) error {
 	for _, s := range f.stages {
 		if err := s.Apply(commit); errors.Is(err, stage.ErrOvertaken) {
-			return &op.QueryError{
-				Type:    "TransactionException",
-				Message: fmt.Sprintf("Transaction conflict: %v. Send the call again.", err),
-			}
+			return op.Errorf("TransactionException", "Transaction conflict: %v. Send the call again.", err)
 		} else if err != nil {
 			return &duck.Error{Class: duck.IO, Text: f.Unstage(err.Error())}
 		}

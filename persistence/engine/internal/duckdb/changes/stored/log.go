@@ -108,18 +108,17 @@ var validID = regexp.MustCompile(`^[0-9a-f]{32}$`)
 // Load reads a change. The caller closes it.
 func (l *Log) Load(id op.ID) (*Change, error) {
 	if !validID.MatchString(string(id)) {
-		return nil, &op.QueryError{Type: op.UnknownChange,
-			Message: fmt.Sprintf("%.60q is no change id. Use the whole changeId from the result of the write.", id)}
+		return nil, op.Errorf(op.UnknownChange,
+			"%.60q is no change id. Use the whole changeId from the result of the write.", id)
 	}
 	saved, err := l.Store.Read(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		if why, refused := l.Refusal(id); refused {
 			return nil, NotUndoable(id, why)
 		}
-		return nil, &op.QueryError{Type: op.UnknownChange,
-			Message: fmt.Sprintf("The change %s is unknown, or has expired: "+
-				"the oldest are dropped to stay within --undo-limit. Use the changeId from the result of a write to "+
-				"this database.", id)}
+		return nil, op.Errorf(op.UnknownChange, "The change %s is unknown, or has expired: "+
+			"the oldest are dropped to stay within --undo-limit. Use the changeId from the result of a write to "+
+			"this database.", id)
 	}
 	c := &Change{ID: id, saved: saved, close: saved.Close}
 	if err != nil {
@@ -171,8 +170,8 @@ func (c *Change) Explain(err error) error {
 }
 
 func (c *Change) damaged(cause error) error {
-	return &op.QueryError{Type: op.UndoDamaged,
-		Message: fmt.Sprintf("The undo file of the change %s cannot be used: %v. Nothing was changed.", c.ID, cause)}
+	return op.Errorf(op.UndoDamaged,
+		"The undo file of the change %s cannot be used: %v. Nothing was changed.", c.ID, cause)
 }
 
 // Refusal says why a change cannot be undone, if the store has a note of that.
@@ -190,7 +189,7 @@ func explain(refusal undolog.Refusal) string {
 
 // NotUndoable is the error of undoing a change that cannot be.
 func NotUndoable(id op.ID, why string) error {
-	return &op.QueryError{Type: op.NotUndoable, Message: fmt.Sprintf("The change %s cannot be undone. %s", id, why)}
+	return op.Errorf(op.NotUndoable, "The change %s cannot be undone. %s", id, why)
 }
 
 // Landed returns what a call of a dead engine had written as of its last successful commit, or nil.

@@ -2,7 +2,6 @@ package undo
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -86,9 +85,9 @@ func (u *Undo) checkOneDatabase() error {
 	if len(databases) < 2 {
 		return nil
 	}
-	return &op.QueryError{Type: op.NotUndoable, Message: fmt.Sprintf(
+	return op.Errorf(op.NotUndoable,
 		"Those changes wrote to both %s and %s, which no one transaction can. Undo those of each by themselves.",
-		databases[0].Name, databases[1].Name)}
+		databases[0].Name, databases[1].Name)
 }
 
 // checkUnbroken fails if another change has defined an object between two edits of it that are to be undone.
