@@ -33,6 +33,8 @@ type SeenTable struct {
 	ReadOnly bool         `json:"readOnly,omitempty"`
 	Columns  []SeenColumn `json:"columns"`
 	Hidden   []string     `json:"hiddenColumns,omitempty"`
+	// ReadsFiles says that it is a view over files, which is seen only if a rule names it.
+	ReadsFiles bool `json:"readsFiles,omitempty"`
 	// Rows has the conditions that a row must meet.
 	Rows []string `json:"rows,omitempty"`
 	// CopyOf is the table whose rules it has because it has the same columns.

@@ -46,7 +46,7 @@ func suggestPolicyCommand() *cobra.Command {
 		if *asJSON {
 			return show(string(wire.Marshal(policyfile.Suggest(all))) + "\n")
 		}
-		return show(policyfile.Draft(policyfile.Suggest(all)))
+		return show(policyfile.AdviseOnFiles(all) + policyfile.Draft(policyfile.Suggest(all)))
 	})
 }
 

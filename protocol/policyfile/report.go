@@ -69,7 +69,7 @@ func Suggest(all op.PolicyReview) []Suggestion {
 			if kind == "" {
 				kind = kindByName(column.Name)
 			}
-			if kind != "" && !table.IsView { // a view has only what is left of its tables
+			if kind != "" && (!table.IsView || table.ReadsFiles) { // another view has only what is left of its tables
 				found = append(found, Suggestion{spell(append(slices.Clip(table.Name), column.Name)...), kind})
 			}
 		}
@@ -93,6 +93,16 @@ func Draft(suggestions []Suggestion) string {
 		fmt.Fprintf(&file, "      - %s # %s\n", name, s.LooksLike)
 	}
 	return file.String()
+}
+
+// AdviseOnFiles returns the comment of a draft on the views over files, or "" if there are none.
+func AdviseOnFiles(all op.PolicyReview) string {
+	if !slices.ContainsFunc(all.Tables, func(table op.SeenTable) bool { return table.ReadsFiles }) {
+		return ""
+	}
+	return "# Views over files, and the tables of a SQLite file or a workbook, were judged by their columns' names " +
+		"alone.\n" +
+		"# Each is seen only if a rule names it, as rows: {sales: \"true\"} does.\n"
 }
 
 // Describe says what a policy shows and hides, for a person.

@@ -33,8 +33,8 @@ var (
 // audit decides whether a query's rows and its failing are the same under any plan.
 //
 // By statistics DuckDB drops whole branches of joins, filters and unions, and the arguments of conditions and of
-// count. Nothing there may be able to fail. Above the last join and filter, each row of the result's input is computed
-// in any case, so arithmetic may fail there, as long as its value goes into nothing but more of it.
+// count. Under a LIMIT it skips rows. Nothing there may be able to fail. But a query that groups after its last join
+// and filter computes each row in any case. Its arithmetic may fail, as long as that goes into nothing but more of it.
 type audit struct {
 	*viewpoint
 	risks map[*plan.Column]risk
@@ -45,7 +45,11 @@ type audit struct {
 // hidesItsPlan reports whether a plan gives the same set of rows, and fails or not, whatever statistics DuckDB has.
 func (v *viewpoint) hidesItsPlan(root *plan.Node) bool {
 	a := audit{viewpoint: v, risks: map[*plan.Column]risk{}}
-	if !a.allows(root, mayFail) {
+	most := cannotFailAtAll
+	if groupingOf(root) != nil {
+		most = mayFail
+	}
+	if !a.allows(root, most) {
 		return false
 	}
 	if a.constants == nil {
@@ -58,9 +62,10 @@ func (v *viewpoint) hidesItsPlan(root *plan.Node) bool {
 // allows reports whether nothing in a node or below it has a greater risk than it may.
 func (a *audit) allows(n *plan.Node, most risk) bool {
 	switch n.Kind {
-	case plan.Project, plan.Aggregate, plan.Order:
-	case plan.Distinct:
-		if len(n.Keys) < len(n.Columns) { // DISTINCT ON takes any of the rows that tie
+	case plan.Project:
+	case plan.Aggregate, plan.Distinct:
+		isDistinctOn := n.Kind == plan.Distinct && len(n.Keys) < len(n.Columns) // which takes any of the rows that tie
+		if isDistinctOn || slices.ContainsFunc(n.Keys, isInexact) {
 			return false
 		}
 	case plan.Scan, plan.Filter, plan.Join, plan.Union:
@@ -95,7 +100,7 @@ func (a *audit) riskOf(e *plan.Expr) risk {
 		return cannotFailAtAll
 	case e.Op == plan.Ref:
 		return a.risks[e.Column]
-	case e.Op == plan.Unknown, e.Op == plan.Fold && !totalFunctions[e.Name] && !arithmetic[e.Name]:
+	case e.Op == plan.Unknown, e.Op == plan.Fold && dependsOnOrder(e):
 		return telling
 	case e.Op != plan.Fold && e.IsConstant():
 		a.constants = append(a.constants, e)
@@ -113,6 +118,31 @@ func (a *audit) riskOf(e *plan.Expr) risk {
 		own = max(own, found)
 	}
 	return own
+}
+
+// dependsOnOrder reports whether an aggregate may give another value for the same rows.
+func dependsOnOrder(fold *plan.Expr) bool {
+	isKnown := totalFunctions[fold.Name] || arithmetic[fold.Name]
+	return !isKnown || (fold.Name != "count" && slices.ContainsFunc(fold.Args, isInexact))
+}
+
+// isExact reports whether equal values of a type look the same, and their sum is the same in any order.
+func isExact(t plan.Type) bool {
+	return t.IsInteger() || t.IsText() || t.IsTimestamp() ||
+		slices.Contains([]string{plan.Decimal, plan.Boolean, plan.Date, "TIME", "UUID"}, t.ID)
+}
+
+func isInexact(e *plan.Expr) bool { return !isExact(e.Type) }
+
+// groupingOf returns the aggregate or the DISTINCT whose rows a node gives, or nil.
+func groupingOf(n *plan.Node) *plan.Node {
+	for n.Kind == plan.Project || n.Kind == plan.Filter {
+		n = n.Inputs[0]
+	}
+	if n.Kind != plan.Aggregate && n.Kind != plan.Distinct {
+		return nil
+	}
+	return n
 }
 
 // alwaysNeeds reports whether no statistics can make DuckDB drop an argument.
@@ -133,7 +163,7 @@ func isTotal(e *plan.Expr) bool {
 		return totalFunctions[e.Name] && !slices.ContainsFunc(e.Args, isIntricate)
 	case e.Op == plan.Fold && !totalFunctions[e.Name]: // a sum, which has 38 digits
 		added := e.Args[0].Type
-		return added.IsFloat() || wholeDigits(added)+added.Scale <= 20
+		return wholeDigits(added)+added.Scale <= 20
 	}
 	return true
 }

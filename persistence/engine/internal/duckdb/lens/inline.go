@@ -1,6 +1,7 @@
 package lens
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,17 +17,19 @@ import (
 //     outcome counts.
 //   - By an error that fails to come, because statistics let DuckDB skip a part. No part that could be skipped may be
 //     able to fail: see [audit].
-//   - By the order of rows, or by which of them a LIMIT takes. The rows are sorted by all their columns.
+//   - By the order in which rows meet. The result is sorted by all its columns, and nothing is allowed that depends on
+//     that order: a sum of floats, or a choice among values that are equal but look different, as 0.0 and -0.0 do.
 
 // inline returns a query with the shadows written into it, or an empty statement if its caller could tell.
 // serialized is the plan of sql, which is the query with its parameters' values.
 func (v *viewpoint) inline(s sqltext.Statement, serialized []byte, sql string) (inlined sqltext.Statement) {
 	p, err := plan.Read(serialized, sql)
-	if err != nil || len(p.Roots) > 1 || !s.Is(0, "select", "from", "with") || s.Is(1, "recursive") {
+	hasCollation := bytes.Contains(serialized, []byte(`"collation":`)) // under which different texts tie
+	if err != nil || hasCollation || len(p.Roots) > 1 || !s.Is(0, "select", "from", "with") || s.Is(1, "recursive") {
 		return inlined
 	}
-	sorted, below := sortWholly(s, p.Roots[0])
-	if below == nil || !v.hidesItsPlan(below) {
+	sorted, unsorted := sortWholly(s, p.Roots[0])
+	if unsorted == nil || !tiesLookAlike(p.Roots[0], unsorted) || !v.hidesItsPlan(unsorted) {
 		return inlined
 	}
 	w := withClause{viewpoint: v, has: map[string]bool{}}
@@ -40,38 +43,52 @@ func (v *viewpoint) inline(s sqltext.Statement, serialized []byte, sql string) (
 	return body.Reread()
 }
 
-// sortWholly leaves no two different rows of a query tied. It also returns the part of the plan that gives the rows
-// to be sorted, or nil if the query is to keep the order of its tables.
-func sortWholly(s sqltext.Statement, root *plan.Node) (sorted sqltext.Statement, below *plan.Node) {
+// sortWholly has a query sort by all its columns, after any keys of its own. It also returns the part of the plan that
+// gives the rows to be sorted, or nil if the query is to keep the order of its tables.
+func sortWholly(s sqltext.Statement, root *plan.Node) (sorted sqltext.Statement, unsorted *plan.Node) {
 	order, end := clause(s, "order"), clause(s, "limit", "offset", "fetch")
-	below = root
-	switch {
-	case end < 0:
+	unsorted = root
+	if end < 0 {
 		end = s.Len()
-	case root.Kind == plan.Limit:
-		below = root.Inputs[0]
-	default:
-		return s, nil
+	} else if root.Kind == plan.Limit {
+		unsorted = root.Inputs[0]
 	}
-	grouping := below
-	for grouping.Kind == plan.Project || grouping.Kind == plan.Filter {
-		grouping = grouping.Inputs[0]
-	}
-
-	var keys string
-	switch {
-	case order < 0 && grouping.Kind != plan.Aggregate && grouping.Kind != plan.Distinct:
-		return s, nil
-	case order < 0:
-		keys = " ORDER BY ALL"
-	case !s.Is(order+2, "all"):
-		for i := range root.Columns {
-			keys += ", " + strconv.Itoa(i+1)
+	keys := " ORDER BY ALL"
+	if order >= 0 {
+		if unsorted.Kind == plan.Project && !slices.ContainsFunc(unsorted.Computed(), isComputed) {
+			unsorted = unsorted.Inputs[0] // which has the keys that are not shown
 		}
+		if unsorted.Kind != plan.Order {
+			return s, nil
+		}
+		unsorted, keys = unsorted.Inputs[0], ""
+		for i := 1; i <= len(root.Columns) && !s.Is(order+2, "all"); i++ {
+			keys += ", " + strconv.Itoa(i)
+		}
+	} else if groupingOf(unsorted) == nil {
+		return s, nil
 	}
 	sorted = s.Clone()
 	sorted.Wrap(sqltext.Span{To: end}, "", keys)
-	return sorted.Reread(), below
+	return sorted.Reread(), unsorted
+}
+
+func isComputed(e *plan.Expr) bool { return e.Op != plan.Ref }
+
+// tiesLookAlike reports whether two rows of a result that are equal in all columns look the same.
+func tiesLookAlike(root, unsorted *plan.Node) bool {
+	var shown []*plan.Column
+	areExact := true
+	for _, column := range root.Columns {
+		shown = append(shown, column.Ref().Inlined().Column)
+		areExact = areExact && isExact(column.Type)
+	}
+	groups := groupingOf(unsorted)
+	if areExact || groups == nil || groups.HasSubtotals() {
+		return areExact
+	}
+	isHidden := func(key *plan.Column) bool { return !slices.Contains(shown, key) }
+	return !slices.ContainsFunc(groups.Columns[:len(groups.Keys)], isHidden)
 }
 
 // clause returns the token that starts one of a query's own clauses, or -1. After a dot or AS, a keyword is a name.

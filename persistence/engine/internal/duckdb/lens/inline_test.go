@@ -31,6 +31,14 @@ func TestOnlyAQueryThatCannotTellLosesItsSecureViews(t *testing.T) {
 		"SELECT name" + joined + "GROUP BY name HAVING sum(salary) > 2 * 5":                                      true,
 		"SELECT id AS limit, n" + joined + "WHERE EXISTS (FROM desks WHERE who = id) ORDER BY ALL":               true,
 
+		"SELECT name, avg(n)" + joined + "GROUP BY name": true,
+
+		"SELECT avg(n)" + joined + "GROUP BY name":                                     false,
+		"SELECT sum(n::DOUBLE)" + joined:                                               false,
+		"SELECT DISTINCT name COLLATE NOCASE" + joined:                                 false,
+		"SELECT min(to_days(n))" + joined:                                              false,
+		"SELECT id, name::INT" + joined + "ORDER BY id LIMIT 1":                        false,
+		"SELECT DISTINCT name FROM (SELECT name" + joined + "ORDER BY n) LIMIT 1":      false,
 		"SELECT count(*) FROM staff":                                                   false,
 		"SELECT name" + joined:                                                         false,
 		"SELECT list(name)" + joined:                                                   false,

@@ -124,7 +124,9 @@ type viewpoint struct {
 	guard *policy.Guard
 	// terms are empty if no statement is to run.
 	terms Terms
-	// readings has the SQL of each file that a shadow reads: see files.go.
+	// isDrafting says that a policy is being suggested, which may name any view.
+	isDrafting bool
+	// readings has one for each view that reads files: see files.go.
 	readings []reading
 	// isRemembered says that the world was not read in this transaction, and has yet to be confirmed.
 	isRemembered bool

@@ -34,6 +34,7 @@ func (l *Lens) Review(asked op.ReviewPolicy) (json.RawMessage, error) {
 	review := op.PolicyReview{Tables: []op.SeenTable{}, Hidden: []op.HiddenTable{}}
 	l.isCurrent = false // the rules of a remembered world may have other lines
 	err := l.inTransaction(func(v *viewpoint) error {
+		v.isDrafting = asked.Sample
 		if review.Problems = v.problems(); review.Problems != nil {
 			return nil
 		}
@@ -81,11 +82,15 @@ func (v *viewpoint) problems() (problems []op.PolicyProblem) {
 	}
 	for _, r := range v.relations {
 		for i, rule := range slices.Concat(r.masks, r.rows) {
+			source := sqltext.Identifier(r.path...)
+			if r.isView {
+				source = r.storedShape()
+			}
 			sql, err := v.qualified(rule)
 			if err == nil && i >= len(r.masks) {
-				err = v.bind("1", sqltext.Identifier(r.path...)+" WHERE "+sql)
+				err = v.bind("1", source+" WHERE "+sql)
 			} else if err == nil {
-				err = v.bind(sql, sqltext.Identifier(r.path...))
+				err = v.bind(sql, source)
 			}
 			if err != nil {
 				message := strings.Join(strings.Fields(cmp.Or(duck.AsError(err).Text, err.Error())), " ")
@@ -98,6 +103,7 @@ func (v *viewpoint) problems() (problems []op.PolicyProblem) {
 
 func (v *viewpoint) seen(r *relation, columns []string, sample bool) op.SeenTable {
 	table := op.SeenTable{Name: v.shortName(r), IsView: r.isView, ReadOnly: !r.isWritable()}
+	table.ReadsFiles = sqltext.One(r.sql).FileSources() != nil
 	for i, name := range columns {
 		column := op.SeenColumn{Name: name}
 		if masks := rulesFor(r.masks, name); masksDiffer(masks) {

@@ -37,7 +37,7 @@ type pass struct {
 func (p *pass) run() error {
 	s := p.s
 	if len(s.FileSources()) > 0 {
-		return refuse("Files could hold what the policy hides, so they are read only through views that it names.")
+		return errFiles
 	}
 	for i := range s.Len() {
 		if err := p.vetToken(i); err != nil {
@@ -73,7 +73,7 @@ func (p *pass) run() error {
 func (p *pass) vetToken(i int) error {
 	name := p.s.FoldedName(i)
 	switch {
-	case strings.HasPrefix(name, ownMark) && (p.view == nil || !strings.HasPrefix(name, standInMark)):
+	case strings.HasPrefix(name, ownMark):
 		return refuse("Names that start with %s are reserved under a policy.", ownMark)
 	case p.s.Is(i+1, "("):
 		return cmp.Or(p.vetCall(p.s, i), p.vetMacro(name))

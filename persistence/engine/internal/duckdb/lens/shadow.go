@@ -83,11 +83,12 @@ func (v *viewpoint) create(view, query string) error {
 
 func (v *viewpoint) define(name string, r *relation, s *shadow) (err error) {
 	source := sqltext.Identifier(r.path...)
-	for _, c := range r.columns {
-		s.columns = append(s.columns, c.name)
-	}
+	s.columns = namesOf(r.columns)
 	if r.isView {
 		if source, s.columns, err = v.sourceOfView(r); err != nil {
+			return err
+		}
+		if err := r.lostRule(s.columns); err != nil && v.readings != nil {
 			return err
 		}
 	}
@@ -125,14 +126,8 @@ func (v *viewpoint) sourceOfView(r *relation) (source string, columns []string, 
 		return "", nil, refuse("Its definition is not known.")
 	}
 	stored := sqltext.One(strings.TrimSuffix(definition.Text(as+1, definition.Len()), ";"))
-	if r.mayReadFiles && stored.FileSources() != nil {
-		if v.terms.Reader == nil {
-			return r.storedShape()
-		}
-		var err error
-		if stored, err = v.withStandIns(stored); err != nil {
-			return "", nil, err
-		}
+	if stored.FileSources() != nil {
+		return v.sourceOfFiles(r, stored)
 	}
 	if v.changesMeaning(replaceExcludes(stored, func([]string) string { return "*" })) {
 		return "", nil, errHidden

@@ -5,7 +5,6 @@ import (
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
-	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
@@ -38,7 +37,7 @@ type relation struct {
 	hasTriggers bool
 	// isOwn says that it was made under this policy.
 	isOwn bool
-	// mayReadFiles says that a rule names the view, or that we have made it, so that nobody has planted it.
+	// mayReadFiles says that a rule names the view, so that the policy's owner knows what it reads.
 	mayReadFiles bool
 
 	// hidden says why it is not seen at all, if it is not.
@@ -93,7 +92,6 @@ const catalogSQL = `
 	UNION ALL SELECT 'parent', '', table_oid::VARCHAR, referenced_table, '', '' FROM system.main.duckdb_constraints()
 		WHERE referenced_table IS NOT NULL
 	UNION ALL SELECT 'trigger', '', schema_oid::VARCHAR, table_name, '', '' FROM system.main.duckdb_triggers()
-	UNION ALL SELECT 'database', '', '', database_name, path, '' FROM system.main.duckdb_databases()
 	UNION ALL SELECT 'home', '', '', system.main.current_database(), system.main.current_schema(), ''`
 
 // readWorld reads the catalog in the open transaction.
@@ -126,9 +124,7 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 	}
 	for _, row := range rows["view"] {
 		if r := byOID[row[0]]; r != nil {
-			r.isView = true
-			r.mayReadFiles = r.isSpelledOutBy(guard.Policy) || slices.ContainsFunc(rows["database"],
-				func(database []string) bool { return database[2] == r.path[0] && formats.IsStandIn(database[3]) })
+			r.isView, r.mayReadFiles = true, r.isSpelledOutBy(guard.Policy)
 		}
 	}
 	for _, row := range rows["column"] {

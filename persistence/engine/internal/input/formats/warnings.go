@@ -37,6 +37,7 @@ func (r *Reader) warn(w Warning) {
 	defer r.mu.Unlock()
 	isSame := func(other Warning) bool { return other.Source == w.Source && slices.Equal(other.Notes, w.Notes) }
 	switch {
+	case r.Guard.Caller.IsBound(): // it could quote what a policy hides
 	case slices.ContainsFunc(r.warnings, isSame):
 	case len(r.warnings) < maxWarnings:
 		r.warnings = append(r.warnings, w)
