@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,13 +128,4 @@ func Suggest(typed string, choices []string) string {
 	}
 	const maxListed = 30
 	return " The choices are: " + strings.Join(choices[:min(len(choices), maxListed)], ", ") + "."
-}
-
-// marshal encodes a value of our own making, which cannot fail.
-func marshal(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSpace(out.Bytes())
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/duckherd/duckherd/actors/op"
 )
 
 // Claims is what a caller's token says of it, by the name of each claim.
@@ -46,7 +48,7 @@ func (p *Param) claimed(claims Claims) (json.RawMessage, error) {
 	case claims.Unverified(p.Claim):
 		return nil, errors.New("its issuer has not verified")
 	case p.Type == Array && value[0] != '[': // issuers send a list of one as that one
-		value = marshal([]json.RawMessage{value})
+		value = op.Marshal([]json.RawMessage{value})
 	}
 	return p.Check(value)
 }

@@ -51,7 +51,7 @@ func (b *Box) HistoryPage(entries []task.Entry, maxChars int) json.RawMessage {
 		if entry.Unconfined && !b.settings.Reach.Everywhere {
 			entry.Error, entry.Findings = "", op.Findings{}
 		}
-		call := marshal(entry.Brief())
+		call := op.Marshal(entry.Brief())
 		size += len(call) + 1
 		if i > 0 && maxChars > 0 && size > maxChars {
 			page.Truncated, page.Warning = true,
@@ -60,7 +60,7 @@ func (b *Box) HistoryPage(entries []task.Entry, maxChars int) json.RawMessage {
 		}
 		page.Calls = append(page.Calls, call)
 	}
-	return marshal(page)
+	return op.Marshal(page)
 }
 
 // aboutWrites teaches a client that may write how to do so with care.

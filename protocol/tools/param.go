@@ -66,7 +66,7 @@ func (p *Param) Check(raw json.RawMessage) (json.RawMessage, error) {
 	value, err := p.read(text, quoted)
 	isValue := func(allowed json.RawMessage) bool { return bytes.Equal(allowed, value) }
 	if err == nil && p.Enum != nil && !slices.ContainsFunc(p.Enum, isValue) {
-		err = fmt.Errorf("must be one of %s (enum)", marshal(p.Enum))
+		err = fmt.Errorf("must be one of %s (enum)", op.Marshal(p.Enum))
 	}
 	if err != nil && p.Type != Array {
 		return nil, fmt.Errorf("%w, and is %.60s", err, raw)
@@ -148,7 +148,7 @@ func (p *Param) readArray(text string) (json.RawMessage, error) {
 			return nil, fmt.Errorf("item %d %w", i+1, err)
 		}
 	}
-	return marshal(items), nil
+	return op.Marshal(items), nil
 }
 
 var timestampLayouts = []string{
@@ -179,12 +179,12 @@ func (p *Param) readText(text string) (json.RawMessage, error) {
 			switch at, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); {
 			case err != nil:
 			case strings.Contains(layout, "Z"):
-				return marshal(at.UTC().Format(time.RFC3339Nano)), nil
+				return op.Marshal(at.UTC().Format(time.RFC3339Nano)), nil
 			default:
-				return marshal(at.Format(op.WallClock)), nil
+				return op.Marshal(at.Format(op.WallClock)), nil
 			}
 		}
 		return nil, errors.New("must be a timestamp such as 2024-01-31T08:30:00Z")
 	}
-	return marshal(text), nil
+	return op.Marshal(text), nil
 }

@@ -93,7 +93,7 @@ func (b *Box) Fill(p Prompt, given json.RawMessage) (string, error) {
 				values[name.Str] = json.RawMessage(value.Raw)
 			}
 		}
-		given = marshal(values)
+		given = op.Marshal(values)
 	}
 	filled, err := readArguments(p.asked(), given)
 	if err != nil {

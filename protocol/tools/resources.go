@@ -66,7 +66,7 @@ type contents struct {
 }
 
 func textContents(uri, mimeType, text string) json.RawMessage {
-	return marshal(contents{URI: uri, MimeType: mimeType, Text: &text})
+	return op.Marshal(contents{URI: uri, MimeType: mimeType, Text: &text})
 }
 
 func (s Settings) isAmong(roles []identity.Role) bool {
@@ -201,7 +201,7 @@ func (r DeclaredResource) read(s Settings, run Runner) ([]json.RawMessage, error
 	case err != nil:
 		return nil, fmt.Errorf("the file of the resource %s cannot be read: %w", r.URI, err)
 	case !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0:
-		return []json.RawMessage{marshal(contents{URI: r.URI, MimeType: r.MimeType, Blob: content})}, nil
+		return []json.RawMessage{op.Marshal(contents{URI: r.URI, MimeType: r.MimeType, Blob: content})}, nil
 	}
 	return []json.RawMessage{textContents(r.URI, r.MimeType, strings.TrimPrefix(string(content), "\uFEFF"))}, nil
 }

@@ -114,7 +114,7 @@ func (s Settings) delivering(t *Tool, to func(arguments) op.Output) *Tool {
 func oneOf[T ~string](name string, choices ...T) Param {
 	enum := make([]json.RawMessage, len(choices))
 	for i, choice := range choices {
-		enum[i] = marshal(choice)
+		enum[i] = op.Marshal(choice)
 	}
 	return Param{Name: name, Type: op.String, optional: true, Enum: enum}
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/duckherd/duckherd/actors/op"
 )
 
 func TestOnlyAPatternThatJavaScriptReadsAlikeIsPublished(t *testing.T) {
@@ -14,7 +16,7 @@ func TestOnlyAPatternThatJavaScriptReadsAlikeIsPublished(t *testing.T) {
 	} {
 		s := (&Param{Type: "string", Pattern: regexp.MustCompile(pattern)}).schema()
 		if (s.Pattern == pattern) != portable || strings.Contains(s.Description, pattern) == portable {
-			t.Errorf("%s is published as %s", pattern, marshal(s))
+			t.Errorf("%s is published as %s", pattern, op.Marshal(s))
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/duckherd/duckherd/actors/op"
 )
 
 const clipMark = "…[clipped]"
@@ -52,7 +53,7 @@ func fit[Entry any](c caps, entries []Entry, clipped bool, rest string, render f
 		} else if clipped {
 			omitted.Warning = "Long texts end in " + clipMark + ". " + rest
 		}
-		return marshal(render(append([]Entry{}, entries[:n]...), omitted))
+		return op.Marshal(render(append([]Entry{}, entries[:n]...), omitted))
 	}
 	n := c.most(len(entries), 10)
 	whole := first(n)
@@ -95,16 +96,7 @@ func glimpse(value json.RawMessage) json.RawMessage {
 	if !clipTo(&text, limit) {
 		return value
 	}
-	return marshal(text)
-}
-
-// marshal encodes a value of our own making, which cannot fail.
-func marshal(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSpace(out.Bytes())
+	return op.Marshal(text)
 }
 
 func orNull(text string) *string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/redact"
 )
 
@@ -121,7 +122,7 @@ func (a answerer) overview() (json.RawMessage, error) {
 		all.Tables, all.cut = shown, a.withGaps(c.with(warnings...))
 		return all
 	}
-	whole := marshal(render(tables, cut{}))
+	whole := op.Marshal(render(tables, cut{}))
 	if detailed && a.allow(whole) && a.most(len(tables), 40) == len(tables) {
 		return whole, nil
 	}
@@ -167,7 +168,7 @@ func (a answerer) fitFiles(files []file, chars int) (_ []file, isCut bool) {
 
 func (c caps) fitFiles(files []file) (_ []file, isCut bool) {
 	shown := append([]file{}, files[:c.most(len(files), 40)]...)
-	for i := len(shown) - 1; i >= 0 && !c.allow(marshal(shown)); i-- {
+	for i := len(shown) - 1; i >= 0 && !c.allow(op.Marshal(shown)); i-- {
 		if shown[i].hasDetail() {
 			shown[i], isCut = file{Name: shown[i].Name, Format: shown[i].Format, Bytes: shown[i].Bytes}, true
 		} else if len(shown) > 2*maxOutlined {
@@ -175,7 +176,7 @@ func (c caps) fitFiles(files []file) (_ []file, isCut bool) {
 			i = len(shown)
 		}
 	}
-	for len(shown) > 0 && !c.allow(marshal(shown)) {
+	for len(shown) > 0 && !c.allow(op.Marshal(shown)) {
 		shown = shown[:len(shown)-1]
 	}
 	return shown, isCut || len(shown) < len(files)
@@ -327,7 +328,7 @@ func (a answerer) fitProfile(d description, p Profile) json.RawMessage {
 		}
 		return d
 	}
-	for ; !a.allow(marshal(render(p.Columns, cut{}))); isCut = true {
+	for ; !a.allow(op.Marshal(render(p.Columns, cut{}))); isCut = true {
 		switch {
 		case len(d.Sample) > 0:
 			d.Sample = d.Sample[:len(d.Sample)-1]
@@ -344,5 +345,5 @@ func (a answerer) fitProfile(d description, p Profile) json.RawMessage {
 			return fit(caps{chars: a.chars}, p.Columns, false, "Use DESCRIBE or SUMMARIZE for the rest.", render)
 		}
 	}
-	return marshal(render(p.Columns, cut{}))
+	return op.Marshal(render(p.Columns, cut{}))
 }

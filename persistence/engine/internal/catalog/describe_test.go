@@ -7,16 +7,17 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/catalog/probe"
 )
 
 // wideProfile has a column of codes, and then some in which no value repeats.
 func wideProfile() Profile {
-	p := Profile{Sample: [][]json.RawMessage{{marshal(strings.Repeat("s", 90))}}}
+	p := Profile{Sample: [][]json.RawMessage{{op.Marshal(strings.Repeat("s", 90))}}}
 	for column := range 6 {
 		c := Statistics{Name: fmt.Sprint("c", column), Type: "VARCHAR"}
 		for n := range maxValues {
-			c.Values = append(c.Values, probe.Count{Value: marshal(fmt.Sprint("value ", n)), Count: 1})
+			c.Values = append(c.Values, probe.Count{Value: op.Marshal(fmt.Sprint("value ", n)), Count: 1})
 		}
 		p.Columns = append(p.Columns, c)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -294,7 +295,7 @@ func (a answerer) describeFolder(name string) json.RawMessage {
 	if isCut {
 		c.Warning = "Not all is said of the files: describe one, or list them with glob()."
 	}
-	return marshal(struct {
+	return op.Marshal(struct {
 		Success bool   `json:"success"`
 		Name    string `json:"name"`
 		Type    string `json:"type"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/redact"
 )
 
@@ -66,12 +67,12 @@ func (a answerer) fitMacros(macros []Macro, chars int) (_ []Macro, isCut bool) {
 		isCut = clipTo(&shown[i].SQL, 300) || isCut
 		clipTo(&shown[i].Comment, 300)
 	}
-	if !room.allow(marshal(shown)) {
+	if !room.allow(op.Marshal(shown)) {
 		for i := range shown {
 			shown[i].SQL, isCut = "", true
 		}
 	}
-	for len(shown) > 0 && !room.allow(marshal(shown)) {
+	for len(shown) > 0 && !room.allow(op.Marshal(shown)) {
 		shown = shown[:len(shown)*9/10]
 	}
 	return shown, isCut || len(shown) < len(macros)

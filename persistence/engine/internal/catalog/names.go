@@ -40,5 +40,5 @@ func (a answerer) listNames() (json.RawMessage, error) {
 		})
 		names = alike
 	}
-	return marshal(op.Names{Names: names[:min(len(names), cmp.Or(a.Limit, len(names)))], Total: len(names)}), nil
+	return op.Marshal(op.Names{Names: names[:min(len(names), cmp.Or(a.Limit, len(names)))], Total: len(names)}), nil
 }

@@ -1,7 +1,6 @@
 package encode
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -98,13 +97,9 @@ func (res *Result) FinishWith(w *op.Write, dryRun bool) []byte {
 }
 
 func (r writeReport) members() []byte {
-	var object bytes.Buffer
-	encoder := json.NewEncoder(&object)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(r) // its only raw JSON is rows of our own making
-	members := bytes.TrimSuffix(object.Bytes(), []byte("}\n"))
+	members := op.Marshal(r)
 	members[0] = ','
-	return members
+	return members[:len(members)-1]
 }
 
 func withSamples(changes []op.Change, replace func(op.Sample) *op.Sample) []op.Change {
