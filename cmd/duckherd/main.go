@@ -38,11 +38,7 @@ func usageError(format string, args ...any) error {
 
 func main() {
 	tune.For(tune.Command)
-	args, err := form.Apply(os.Args[1:], settings.Home())
-	if err != nil {
-		warn(err.Error())
-		os.Exit(exitFailure)
-	}
+	args := form.Translate(os.Args[1:], settings.Home())
 	root := rootCommand(args)
 	root.SetArgs(shieldComments(args))
 	cmd, err := root.ExecuteC()

@@ -18,27 +18,29 @@ var marker = []string{"mcp", "--form"}
 
 var placeholder = regexp.MustCompile(`^\$\{user_config\.\w+\}$`)
 
-// Apply returns a bundle's arguments as ordinary ones, and any others unchanged.
+// Translate returns a bundle's arguments as ordinary ones, and any others unchanged.
 //
-// For a bundle it also changes the working folder, which SQL may reach but the user did not choose, to the
-// first folder that the user did choose, or else the database's. Without either it takes the home folder,
-// which SQL may not reach.
-func Apply(args []string, home string) ([]string, error) {
+// SQL may reach the working folder, which a bundle's user did not choose. So it is replaced by the first of
+// the user's folders, or else the database's. Without either it is the home folder, which SQL may not reach.
+func Translate(args []string, home string) []string {
 	if len(args) < len(marker) || !slices.Equal(args[:len(marker)], marker) {
-		return args, nil
+		return args
 	}
-	flags, folders := translate(args[len(marker):])
-	var err error
-	for _, folder := range append(folders, cmp.Or(home, "/")) {
-		if err = os.Chdir(folder); err == nil { // a missing one is reported with its flag
-			break
-		}
+	flags, folders := readFields(args[len(marker):])
+	workDir := cmp.Or(home, "/")
+	if i := slices.IndexFunc(folders, isFolder); i >= 0 { // a missing one is reported with its own flag
+		workDir = folders[i]
 	}
-	return append([]string{"mcp"}, flags...), err
+	return append([]string{"mcp", "--work-dir=" + workDir}, flags...)
 }
 
-// translate returns a flag for each value that is not blank, and the folders to work in, best first.
-func translate(fields []string) (flags, folders []string) {
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// readFields returns a flag for each value that is not blank, and the folders to work in, best first.
+func readFields(fields []string) (flags, folders []string) {
 	var flag string
 	var ofDatabase []string
 	for _, field := range fields {
