@@ -50,7 +50,7 @@ func (w twin) answer(sql op.SQL) string {
 // hasShapes reports whether the connection of the next call has a prepared statement with a parameter.
 func (w twin) hasShapes(t *testing.T) bool {
 	t.Helper()
-	c, err := w.db.BorrowAsLeft(files.PlaceOf(requestOf(op.SQL{})))
+	c, err := w.db.BorrowAsLeft(files.PlaceOf(requestOf(op.SQL{})), "")
 	if err != nil {
 		t.Fatal(err)
 	}
