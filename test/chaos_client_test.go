@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/test/drive"
 )
 
@@ -313,7 +313,7 @@ func (p *chaosClient) resolve(id string, row int) {
 // stopReading is a client that asks for megabytes and reads none of them.
 func (p *chaosClient) stopReading() {
 	for _, daemon := range statuses(p.world.stateDir()) {
-		if conn, err := net.Dial("unix", daemon.Socket); err == nil {
+		if conn, err := system.Dial(daemon.Socket); err == nil {
 			var requests strings.Builder
 			for id := range 20 {
 				fmt.Fprintf(&requests,

@@ -210,7 +210,7 @@ func (n *nemesis) injectFaults(clients []*chaosClient, at stage) {
 func (n *nemesis) strike(daemonToo bool) {
 	for _, tree := range ask(n.world.stateDir(), control.Client.Tree) {
 		engine := child(tree.Root, "engine")
-		victim, name, signals := engine.PID, "engine", []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}
+		victim, name, signals := engine.PID, "engine", []syscall.Signal{syscall.SIGKILL, sigStop}
 		switch starting := engine.State != "running"; {
 		case daemonToo && n.random.IntN(3) > 0:
 			victim, name, signals = tree.PID, "daemon", append(signals, syscall.SIGTERM)
@@ -223,14 +223,14 @@ func (n *nemesis) strike(daemonToo bool) {
 		if n.random.IntN(3) > 0 && n.awaitCommit() {
 			signal, name = syscall.SIGKILL, name+" in a commit"
 		}
-		if victim == 0 || syscall.Kill(victim, signal) != nil {
+		if victim == 0 || sendSignal(victim, signal) != nil {
 			continue
 		}
 		n.seen = append(n.seen[max(len(n.seen)-20, 0):], victim) // an old pid may have been given out again
 		n.history.count(fmt.Sprintf("%s %s", name, signal))
-		if signal == syscall.SIGSTOP {
+		if signal == sigStop {
 			time.Sleep(time.Duration(n.random.Int64N(int64(chaosGrace() + 350*time.Millisecond))))
-			_ = syscall.Kill(victim, syscall.SIGCONT) // it may have been killed meanwhile
+			_ = sendSignal(victim, sigCont) // it may have been killed meanwhile
 		}
 	}
 }

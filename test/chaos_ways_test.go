@@ -3,11 +3,11 @@ package test
 import (
 	"bytes"
 	"context"
-	"net"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/test/drive"
 )
@@ -38,7 +38,7 @@ func (w *world) viaStdio(flags ...string) dialer {
 func (w *world) viaSocket() dialer {
 	socket := w.daemon().Socket
 	return func() connection {
-		conn, err := net.Dial("unix", socket)
+		conn, err := system.Dial(socket)
 		if err != nil {
 			panic(err)
 		}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -35,8 +34,7 @@ func (w *world) console(flags ...string) (link string, another func() string) {
 	cmd.Stderr = w.t.Output()
 	must(w.t, cmd.Start())
 	w.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGINT)
-		if err := cmd.Wait(); err != nil {
+		if err := interrupt(cmd); err != nil {
 			w.t.Errorf("on Ctrl-C the console ended with %v", err)
 		}
 	})

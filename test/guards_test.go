@@ -111,9 +111,9 @@ func TestTheDaemonsOwnFilesAreSafeFromSQL(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--release-after", "0"}, sharedFile...)...)
 	c.rows("CREATE TABLE t AS SELECT 1 AS n")
-	must(t, os.Symlink("db.duckdb", w.path("soft.csv")))
+	symlink(t, "db.duckdb", w.path("soft.csv"))
 	must(t, os.Link(w.path("db.duckdb"), w.path("hard.csv")))
-	must(t, os.Symlink(filepath.Join(w.stateDir(), "new"), w.path("dangling.csv")))
+	symlink(t, filepath.Join(w.stateDir(), "new"), w.path("dangling.csv"))
 	for _, target := range []string{
 		"'db.duckdb'", "db.duckdb", "'db.duckdb.wal'", "'./soft.csv'", "'hard.csv'", "'dangling.csv'",
 		"('db' || '.duckdb')", "E'db.duckdb'", "$$db.duckdb$$",
@@ -138,7 +138,7 @@ func TestAllowDirIsASandbox(t *testing.T) {
 	w := newWorld(t)
 	w.write("inside/data.csv", "n\n1\n")
 	w.write("outside.csv", "n\n2\n")
-	must(t, os.Symlink("../outside.csv", w.path("inside/link.csv")))
+	symlink(t, "../outside.csv", w.path("inside/link.csv"))
 	c := w.in("inside").mcp("--read-write", "--allow-dir", ".")
 	c.expect("COPY (FROM 'data.csv') TO 'copy.parquet'; FROM 'copy.parquet'", "[[1]]")
 	c.rows("CREATE TABLE herd_scratch.s AS FROM '*.parquet'; COMMIT; ATTACH ':memory:' AS extra")

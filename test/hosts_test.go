@@ -170,7 +170,7 @@ func TestToolsAreReloadedHoweverTheirFileChanges(t *testing.T) {
 	w := newWorld(t)
 	declare := func(dir, name string) { w.write(dir+"/tools.yaml", "tools: [{name: "+name+", sql: SELECT 1}]") }
 	declare("v1", "first")
-	must(t, os.Symlink("v1", w.path("current")))
+	symlink(t, "v1", w.path("current"))
 	c := w.mcp(append([]string{"--tools", "current/tools.yaml"}, sharedFile...)...)
 	expect := func(name string) {
 		t.Helper()
@@ -179,7 +179,7 @@ func TestToolsAreReloadedHoweverTheirFileChanges(t *testing.T) {
 	}
 
 	declare("v2", "repointed")
-	must(t, os.Symlink("v2", w.path("next")))
+	symlink(t, "v2", w.path("next"))
 	must(t, os.Rename(w.path("next"), w.path("current")))
 	expect("repointed")
 

@@ -175,7 +175,7 @@ func TestReadinessTurnsFirstAndTheDrainAnswersEveryCall(t *testing.T) {
 	m.awaitCall(asleep, task.Running)
 	m.awaitCall(asleep+" AS other", task.Running)
 
-	must(t, syscall.Kill(m.server.pid(), syscall.SIGTERM))
+	m.signal(m.server.pid(), syscall.SIGTERM)
 	eventually(t, "the server is not ready", func() bool {
 		return m.http("GET /readyz", "", "").StatusCode == http.StatusServiceUnavailable
 	})
@@ -184,7 +184,7 @@ func TestReadinessTurnsFirstAndTheDrainAnswersEveryCall(t *testing.T) {
 	old.stopped(old.sql("SELECT 1"), "server_shutdown", "rolled_back")
 	equal(t, len(first.Line)+len(second.Line), 0)
 
-	must(t, syscall.Kill(m.server.pid(), syscall.SIGTERM))
+	m.signal(m.server.pid(), syscall.SIGTERM)
 	old.stopped(first, "server_shutdown", "rolled_back")
 	modern.stopped(second, "server_shutdown", "rolled_back")
 	equal(t, m.server.exitCode(), 0)

@@ -188,6 +188,10 @@ func allowedImports(importer string) []string {
 	return slices.Concat(vocabulary, mayImport[importer])
 }
 
+func isOfOneSystem(imported string) bool {
+	return imported == "syscall" || strings.HasPrefix(imported, "golang.org/x/sys/")
+}
+
 // Reading every source file also tells go test's cache that these tests depend on them.
 func TestImportsFollowTheArchitecture(t *testing.T) {
 	t.Parallel()
@@ -205,6 +209,7 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/duckherd/duckherd/")
 				if (ours && top != "cmd" &&
 					!slices.Contains(allowedImports(importer), strings.TrimPrefix(imported, inEngine))) ||
+					(isOfOneSystem(imported) && importer != "persistence/system") ||
 					(strings.HasPrefix(imported, "github.com/duckdb/") && importer != inEngine+"duck") {
 					t.Errorf("%s imports %s", path, imported)
 				}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -78,7 +77,7 @@ func TestAWriteThatWouldLoseSomethingForGoodDoesNotCommit(t *testing.T) {
 func TestAWriteThatOnlyAddsOrKeepsToScratchAlwaysCommits(t *testing.T) {
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--no-sandbox"}, littleUndo...)...)
-	must(t, syscall.Mkfifo(w.path("pipe"), 0o600))
+	w.fifo("pipe")
 	piped := make(chan string)
 	go func() {
 		content, _ := os.ReadFile(w.path("pipe")) // no content fails the test

@@ -39,7 +39,10 @@ func run(m *testing.M) int {
 		debug.BuildSetting{Key: "-race", Value: "true"}) {
 		flags = []string{"-race"}
 	}
-	if binary, err = drive.Build(dir, flags...); err != nil {
+	if binary = os.Getenv("DUCKHERD_TEST_BINARY"); binary == "" {
+		binary, err = drive.Build(dir, flags...)
+	}
+	if err != nil {
 		fmt.Println(err)
 		return 1
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -118,7 +117,7 @@ type gate struct {
 }
 
 func (w *world) gate(name string) *gate {
-	must(w.t, syscall.Mkfifo(w.path(name), 0o600))
+	w.fifo(name)
 	pipe, err := os.OpenFile(w.path(name), os.O_RDWR, 0)
 	must(w.t, err)
 	w.t.Cleanup(func() { _ = pipe.Close() })

@@ -121,7 +121,7 @@ func TestNoAgentCanConfirmANoteOrRemoveAConfirmedOne(t *testing.T) {
 	c.queryErr(c.Tool("note", object{"text": "x", "confirmed": true, "person": "me"}))
 	c.failure(c.Send("duckherd/notes", object{"add": object{"text": "x", "person": "me"}}))
 
-	must(t, os.Symlink("docs/notes", w.path("link")))
+	symlink(t, "docs/notes", w.path("link"))
 	// Another database's daemon knows nothing of the folder.
 	for _, writer := range []*client{c, w.mcp("--read-write", "--no-sandbox", "--allow-irreversible")} {
 		for _, target := range []string{

@@ -114,10 +114,10 @@ func TestEveryRouteToAFileAgainstEveryKindOfPlace(t *testing.T) {
 		"tools: [{name: declared, sql: FROM read_csv($file), params: [{name: file, type: string}]}]")
 	const otherState = "kept/other-0123456789abcdef"
 	w.write(otherState+"/lock", "")
-	must(t, os.Symlink("../private", w.path("link")))
-	must(t, os.Symlink(".secrets", w.path("plain")))
-	must(t, os.Symlink("data", w.path(".alias")))
-	must(t, os.Symlink(w.path("data"), w.path("../shortcut")))
+	symlink(t, "../private", w.path("link"))
+	symlink(t, ".secrets", w.path("plain"))
+	symlink(t, "data", w.path(".alias"))
+	symlink(t, w.path("data"), w.path("../shortcut"))
 	// A place is a folder as the client spells it, and the flag that its refusal names.
 	open := []string{
 		"data", "./data/../data", w.path("data"), "~/work/data", "file://" + w.path("data"), "../db", "~/shortcut",
@@ -198,10 +198,10 @@ func TestAPatternNeverAnswersFromSomeOfItsFiles(t *testing.T) {
 	w.write("../elsewhere/a.csv", "n\n2\n")
 	c := w.mcp()
 	c.expect("SELECT sum(n)::INT FROM 'sales/*/*.csv'", "[[1]]")
-	must(t, os.Symlink(w.root+"/elsewhere/a.csv", w.path("sales/2024/b.csv")))
+	symlink(t, w.root+"/elsewhere/a.csv", w.path("sales/2024/b.csv"))
 	c.refuses("FROM 'sales/2024/*.csv'", "b.csv", "--allow-dir")
 	must(t, os.Remove(w.path("sales/2024/b.csv")))
-	must(t, os.Symlink(w.root+"/elsewhere", w.path("sales/2025")))
+	symlink(t, w.root+"/elsewhere", w.path("sales/2025"))
 	c.refuses("FROM 'sales/*/*.csv'", "--allow-dir")
 	c.refuses("FROM '../*/a.csv'", "--allow-dir")
 	w.mcp("--allow-dir", ".", "--allow-dir", "../elsewhere").expect("SELECT sum(n)::INT FROM 'sales/*/*.csv'", "[[3]]")

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -105,7 +104,7 @@ func TestACallThatADyingEngineNeverReadIsNotBlamed(t *testing.T) {
 	c := w.mcp(append([]string{"--release-after", "0"}, sharedFile...)...)
 	for range 5 {
 		c.rows("SELECT 1")
-		must(t, syscall.Kill(w.engine().PID, syscall.SIGKILL))
+		must(t, kill(w.engine().PID))
 		c.expect("SELECT 2", "[[2]]")
 	}
 }

@@ -35,7 +35,7 @@ func TestNoToolReachesAFileOutsideTheAllowedFolders(t *testing.T) {
 
 	w.write("data/tools.yaml",
 		"tools: [{name: peek, sql: FROM read_xlsx($file), params: [{name: file, type: string}]}]")
-	must(t, os.Symlink(w.dir, w.path("data/up")))
+	symlink(t, w.dir, w.path("data/up"))
 	m := w.listen("--db-path", "shop.duckdb", "--read-write", "--allow-dir", "data", "--tools", "data/tools.yaml",
 		"--export-dir", "data/out")
 	c := m.join(w.token("ann", "admin"), legacy)
@@ -54,7 +54,7 @@ func TestNoToolReachesAFileOutsideTheAllowedFolders(t *testing.T) {
 		must(t, os.Link(w.path(name), w.path("data/"+name)))
 		c.expect("FROM "+fmt.Sprintf(from, name), `[["confidential",1]]`)
 		must(t, os.Remove(w.path("data/"+name)))
-		must(t, os.Symlink(w.path(name), w.path("data/"+name)))
+		symlink(t, w.path(name), w.path("data/"+name))
 		for _, path := range []string{w.path(name), "../" + name, name, "up/" + name, "file://" + w.path(name)} {
 			query := "FROM " + fmt.Sprintf(from, path)
 			for _, tool := range []string{"execute_query", "export", "chart"} {

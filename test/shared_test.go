@@ -18,8 +18,8 @@ import (
 
 func TestClientsStartedAtOnceShareOneDaemon(t *testing.T) {
 	w := newWorld(t)
-	must(t, os.Symlink("db.duckdb", w.path("alias.duckdb")))
-	must(t, os.Symlink(w.dir, w.path("here")))
+	symlink(t, "db.duckdb", w.path("alias.duckdb"))
+	symlink(t, w.dir, w.path("here"))
 	names := []string{"db.duckdb", "./alias.duckdb", w.path("db.duckdb"), "here/db.duckdb", "~/work/db.duckdb"}
 	clients := make([]*client, 20)
 	for n := range clients {
@@ -102,7 +102,7 @@ func TestServeSetsACeiling(t *testing.T) {
 func TestAClientThatGoesAwayCancelsItsCallsButNotItsTasks(t *testing.T) {
 	w := newWorld(t)
 	first := w.mcp(append([]string{"--drain", "1h", "--query-timeout", "1h"}, sharedFile...)...)
-	must(t, syscall.Mkfifo(w.path("gate.csv"), 0o600))
+	w.fifo("gate.csv")
 	id := first.startTask("FROM read_csv('gate.csv', header = false, columns = {n: 'INTEGER'}, auto_detect = false)")
 	first.sql(drive.Runaway)
 	w.awaitCall(drive.Runaway, task.Running)
@@ -197,7 +197,7 @@ func TestCtrlCCancelsAShellQuery(t *testing.T) {
 	w.mcp(sharedFile...).rows("SELECT 1")
 	shell := w.start(w.command("query", "--db-path", "db.duckdb", drive.Runaway))
 	w.awaitCall(drive.Runaway, task.Running)
-	must(t, syscall.Kill(shell.pid(), syscall.SIGINT))
+	w.signal(shell.pid(), syscall.SIGINT)
 	equal(t, shell.exitCode(), 130)
 	contains(t, shell.log(), "cancelled")
 	w.awaitQuiet()
@@ -282,7 +282,7 @@ func TestCtrlCThatCrossesATasksHandleClaimsNoRollback(t *testing.T) {
 		case control.HelloMethod:
 			answer(request.ID, `{"settings":{}}`)
 		case "tools/call":
-			must(t, syscall.Kill(shell.pid(), syscall.SIGINT))
+			w.signal(shell.pid(), syscall.SIGINT)
 		case "notifications/cancelled":
 			answer(json.RawMessage(`"query"`), `{"structuredContent":{"taskId":"77"}}`)
 		case "ping":

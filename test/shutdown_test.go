@@ -18,8 +18,8 @@ import (
 func TestShutdownAnswersEveryCallAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	for trigger, pull := range map[string]func(*world, *client){
-		"SIGTERM":      func(w *world, c *client) { must(w.t, syscall.Kill(c.pid(), syscall.SIGTERM)) },
-		"SIGINT":       func(w *world, c *client) { must(w.t, syscall.Kill(c.pid(), syscall.SIGINT)) },
+		"SIGTERM":      func(w *world, c *client) { w.signal(c.pid(), syscall.SIGTERM) },
+		"SIGINT":       func(w *world, c *client) { w.signal(c.pid(), syscall.SIGINT) },
 		"end of input": func(w *world, c *client) { must(w.t, c.process.Stdin.Close()) },
 		"stop":         func(w *world, _ *client) { w.mustRun("stop") },
 	} {
@@ -55,13 +55,13 @@ func TestARunningQueryMayFinishInTheDrainButANewOneIsRefused(t *testing.T) {
 	w := newWorld(t)
 	server := w.serve("--db-path", "db.duckdb", "--read-write", "--drain", "1h")
 	c := w.direct()
-	must(t, syscall.Mkfifo(w.path("rows.csv"), 0o600))
+	w.fifo("rows.csv")
 	const load = "CREATE TABLE t AS FROM read_csv('rows.csv', header = false, columns = {n: 'INTEGER'}, " +
 		"auto_detect = false)"
 	call := c.sql(load)
 	w.awaitCall(load, task.Running)
 
-	must(t, syscall.Kill(server.pid(), syscall.SIGTERM))
+	w.signal(server.pid(), syscall.SIGTERM)
 	eventually(t, "the root drains", func() bool { return w.tree().State == "draining" })
 	c.stopped(c.sql("SELECT 1"), "server_shutdown", "rolled_back")
 	w.write("rows.csv", "1\n2\n")
@@ -75,9 +75,9 @@ func TestASecondSignalSkipsTheWait(t *testing.T) {
 	c := w.mcp("--drain", "1h", "--interrupt-grace", "1h")
 	call := c.sql(drive.Stuck)
 	w.awaitBusy(drive.Stuck)
-	must(t, syscall.Kill(c.pid(), syscall.SIGTERM))
+	w.signal(c.pid(), syscall.SIGTERM)
 	eventually(t, "the root drains", func() bool { return w.tree().State == "draining" })
-	must(t, syscall.Kill(c.pid(), syscall.SIGINT))
+	w.signal(c.pid(), syscall.SIGINT)
 	c.stopped(call, "server_shutdown", "rolled_back")
 	equal(t, c.exitCode(), 0)
 }
@@ -162,6 +162,6 @@ func TestASignalEndsADaemonThatIsStillOpeningAfterItsInput(t *testing.T) {
 	c := w.mcp("--drain", "1h", "--init-sql", "SELECT sleep_ms(600000)")
 	must(t, c.process.Stdin.Close())
 	w.tree()
-	must(t, syscall.Kill(c.pid(), syscall.SIGTERM))
+	w.signal(c.pid(), syscall.SIGTERM)
 	equal(t, c.exitCode(), 0)
 }

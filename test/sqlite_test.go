@@ -124,7 +124,7 @@ func TestOurOwnReadersKeepToTheSandbox(t *testing.T) {
 		w.write(folder+"/a.csv", "n\n1\n")
 		w.sqlite(folder+"/a.sqlite", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")
 	}
-	must(t, os.Symlink("../shut/a.xlsx", w.path("open/link.xlsx")))
+	symlink(t, "../shut/a.xlsx", w.path("open/link.xlsx"))
 	c := w.mcp("--allow-dir", "open")
 	c.expect("ATTACH 'open/a.sqlite'; FROM a.t UNION ALL FROM 'open/a.xlsx' UNION ALL FROM "+
 		"sqlite_scan('open/a.sqlite', 't')", "[[1],[1],[1]]")

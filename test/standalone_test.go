@@ -32,7 +32,7 @@ func TestAStandaloneQueryCheckpointsHoweverItEnds(t *testing.T) {
 		shell := w.start(w.command(args...))
 		eventually(t, "the script is past its commit", func() bool { return w.exists(file + ".csv") })
 		w.awaitCall(args[len(args)-1], task.Running)
-		must(t, syscall.Kill(shell.pid(), signal))
+		w.signal(shell.pid(), signal)
 		equal(t, shell.exitCode(), 130)
 		contains(t, shell.log(), "had committed")
 	}

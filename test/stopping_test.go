@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/task"
@@ -46,7 +45,7 @@ func bystanders(w *world, flags ...string) (check func()) {
 	const gated = "(SELECT count(*) FROM read_csv('gate%d.csv', header = false, columns = {line: 'VARCHAR'}, " +
 		"auto_detect = false))"
 	for n := range 2 {
-		must(w.t, syscall.Mkfifo(w.path(fmt.Sprintf("gate%d.csv", n)), 0o600))
+		w.fifo(fmt.Sprintf("gate%d.csv", n))
 	}
 	readSQL, writeSQL := "SELECT n * "+fmt.Sprintf(gated, 0)+" FROM kept",
 		"INSERT INTO beside VALUES (1); INSERT INTO beside SELECT 1 + "+fmt.Sprintf(gated, 1)
@@ -83,7 +82,7 @@ func TestAQueryThatIgnoresTheInterruptIsKilledAndBystandersRunAgain(t *testing.T
 				"--release-after", "0",
 			}
 			c := w.mcp(append(flags, "--read-write")...)
-			must(t, syscall.Mkfifo(w.path("silent.fifo"), 0o600))
+			w.fifo("silent.fifo")
 			if query.Setup != "" {
 				c.rows(query.Setup)
 			}

@@ -44,7 +44,7 @@ func TestATaskCutOffByShutdownHasFailedAfterTheRestart(t *testing.T) {
 		flags := append([]string{"--standalone", "--drain", "10ms"}, sharedFile...)
 		c := w.bare(flags...).speak(s)
 		id := c.startTask(drive.Runaway)
-		must(t, syscall.Kill(c.pid(), syscall.SIGTERM))
+		w.signal(c.pid(), syscall.SIGTERM)
 		equal(t, c.exitCode(), 0)
 
 		task := w.bare(flags...).speak(s).task(id)
@@ -144,7 +144,7 @@ func TestASlowCallBecomesATaskWithoutStartingAgain(t *testing.T) {
 	equal(t, len(journals), 0)
 
 	c := w.bare(append([]string{"--task-after", "50ms"}, sharedFile...)...).speak(extension)
-	must(t, syscall.Mkfifo(w.path("gate.csv"), 0o600))
+	w.fifo("gate.csv")
 	answer := c.wait(c.sqlOrHandle("CREATE TABLE t AS SELECT nextval('runs') AS run; " +
 		"SELECT (FROM t), * FROM read_csv('gate.csv', header = false, columns = {n: 'INTEGER'}, auto_detect = false)"))
 	contains(t, string(answer.Result), `"resultType":"task"`)

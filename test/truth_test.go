@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -115,7 +114,7 @@ func TestNoStatementRunsTwiceBeforeAHiddenWrite(t *testing.T) {
 			"[[1]]")
 		// A pipe gives its rows once, so a second read of it would never end.
 		pipe := fmt.Sprint("pipe", i)
-		must(t, syscall.Mkfifo(w.path(pipe), 0o600))
+		w.fifo(pipe)
 		call := c.sql("FROM read_csv('" + pipe + "', columns = {n: 'INT'}, auto_detect = false); " + write)
 		w.write(pipe, "1\n")
 		c.object(call)

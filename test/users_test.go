@@ -151,7 +151,7 @@ func TestUsersCannotReadTheStateFolderInsideAnAllowedOne(t *testing.T) {
 	}
 	w := newWorld(t)
 	w.write("open.csv", "n\n1\n")
-	must(t, os.Symlink(w.stateDir(), w.path("link")))
+	symlink(t, w.stateDir(), w.path("link"))
 	m := w.listen("--db-path", "shop.duckdb", "--read-write", "--allow-dir", w.root, "--export-dir", "out")
 	ann, bob := m.join(w.token("ann", "writer"), legacy), m.join(w.token("bob", "writer"), legacy)
 	ann.rows("CREATE TABLE herd_scratch.t AS SELECT 'confidential' AS entry")

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +17,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/test/drive"
 )
@@ -39,7 +38,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
-	root, err := os.MkdirTemp("/tmp", "dh") // short enough for a socket
+	root, err := os.MkdirTemp(shortTemp, "dh")
 	must(t, err)
 	root, err = filepath.EvalSymlinks(root)
 	must(t, err)
@@ -53,10 +52,10 @@ func newWorld(t *testing.T) *world {
 }
 
 func environment(home string) []string {
-	return []string{
-		"HOME=" + home, "TZ=UTC", "DUCKHERD_STATE_DIR=" + filepath.Join(home, "state"), "DUCKHERD_NO_AUTOINSTALL=1",
-		"GORACE=atexit_sleep_ms=0 log_path=" + raceLog,
-	}
+	return slices.Clip(append(systemEnvironment(home),
+		"HOME="+home, "TZ=UTC", "DUCKHERD_STATE_DIR="+filepath.Join(home, "state"), "DUCKHERD_NO_AUTOINSTALL=1",
+		"GORACE=atexit_sleep_ms=0 log_path="+raceLog,
+	))
 }
 
 func (w *world) stateDir() string { return filepath.Join(w.root, "state") }
@@ -72,6 +71,16 @@ func (w *world) write(name, content string) {
 func (w *world) exists(name string) bool {
 	_, err := os.Lstat(w.path(name))
 	return err == nil
+}
+
+// symlink makes a symbolic link, or skips the test where that takes a privilege.
+func symlink(t *testing.T, target, link string) {
+	t.Helper()
+	err := os.Symlink(target, link)
+	if _, missing := os.Lstat(link); missing != nil {
+		needUnix(t, "symbolic links for this user")
+	}
+	must(t, err)
 }
 
 // in returns the same user in another working directory.
@@ -152,9 +161,9 @@ func (w *world) serve(flags ...string) *client {
 	return server
 }
 
-func (w *world) socket() *net.UnixConn {
+func (w *world) socket() system.Conn {
 	w.t.Helper()
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: w.daemon().Socket})
+	conn, err := system.Dial(w.daemon().Socket)
 	must(w.t, err)
 	w.t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -172,8 +181,8 @@ func ask[Answer any](stateDir string, request func(control.Client, context.Conte
 	var answers []Answer
 	addresses, _ := filepath.Glob(filepath.Join(stateDir, "*", "address"))
 	for _, address := range addresses {
-		socket, _ := os.Readlink(address)
-		conn, err := net.Dial("unix", socket)
+		socket, _ := system.ReadAddress(address)
+		conn, err := system.Dial(socket)
 		if err != nil {
 			continue
 		}
@@ -192,7 +201,7 @@ func statuses(stateDir string) []control.Status { return ask(stateDir, control.C
 
 func killDaemons(stateDir string) {
 	for _, tree := range ask(stateDir, control.Client.Tree) {
-		_ = syscall.Kill(tree.PID, syscall.SIGKILL)
+		_ = kill(tree.PID)
 		for deadline := time.Now().Add(hang); (alive(tree.PID) || alive(child(tree.Root, "engine").PID)) &&
 			time.Now().Before(deadline); {
 			time.Sleep(pollEvery)
@@ -246,22 +255,13 @@ func (w *world) awaitQuiet() {
 	eventually(w.t, "no call is left", func() bool { return len(child(w.tree(), "tasks").Children) == 0 })
 }
 
+func kill(pid int) error { return sendSignal(pid, syscall.SIGKILL) }
+
 // kill kills a process that the test started, or that one of those did.
 func (w *world) kill(pid int) {
 	w.t.Helper()
-	must(w.t, syscall.Kill(pid, syscall.SIGKILL))
+	must(w.t, kill(pid))
 	eventually(w.t, "the killed process is gone", func() bool { return !alive(pid) })
-}
-
-// freeze stops a process that the test started, or that one of those did.
-func (w *world) freeze(pid int) (thaw func()) {
-	w.t.Helper()
-	must(w.t, syscall.Kill(pid, syscall.SIGSTOP))
-	eventually(w.t, "the process has stopped", func() bool {
-		status, _ := (&process.Process{Pid: int32(pid)}).Status()
-		return slices.Contains(status, process.Stop)
-	})
-	return func() { _ = syscall.Kill(pid, syscall.SIGCONT) }
 }
 
 const pollEvery = 5 * time.Millisecond
@@ -313,28 +313,6 @@ func decode[T any](t *testing.T, raw []byte) (value T) {
 		t.Fatalf("%v in: %.600s", err, raw)
 	}
 	return value
-}
-
-// lockedByOthers reports whether DuckDB would be refused the file for writing.
-func lockedByOthers(t *testing.T, path string) bool {
-	t.Helper()
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	must(t, err)
-	defer file.Close()
-	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
-	must(t, syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock))
-	return lock.Type != syscall.F_UNLCK
-}
-
-func alive(pid int) bool {
-	if pid == 0 || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-		return false
-	}
-	// A dead process lingers until it is reaped, and its first thread may die before the others.
-	p := &process.Process{Pid: int32(pid)}
-	status, err := p.Status()
-	threads, _ := p.NumThreads()
-	return err == nil && (!slices.Contains(status, process.Zombie) || threads > 1)
 }
 
 // cpuTime is in seconds.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 var (
@@ -18,7 +19,8 @@ func NamesFile(about string) bool {
 	if filepath.IsAbs(about) || strings.HasPrefix(about, "./") {
 		return true
 	}
-	return !strings.Contains(about, `"`) && (strings.Contains(about, "/") || dataEnding.MatchString(about))
+	return !strings.Contains(about, `"`) &&
+		(strings.ContainsAny(about, system.Separators) || dataEnding.MatchString(about))
 }
 
 // File returns the real path of the file or folder that a note of a folder is about, or "".
@@ -27,6 +29,8 @@ func (n *Note) File(folder Folder) string {
 	switch {
 	case !NamesFile(n.About):
 		return ""
+	case layout.IsFar(n.About, string(folder)):
+		return filepath.Clean(n.About)
 	case filepath.IsAbs(n.About):
 		return layout.RealPath(n.About)
 	}
@@ -35,7 +39,8 @@ func (n *Note) File(folder Folder) string {
 
 // AboutFile returns the subject that stands for a real path in the folder's notes.
 func (f Folder) AboutFile(path string) string {
-	relative, isBelow := strings.CutPrefix(path, filepath.Dir(string(f))+"/")
+	relative, isBelow := layout.Below(filepath.Dir(string(f)), path)
+	relative = filepath.ToSlash(relative) // the notes may be shared with another system
 	switch {
 	case !isBelow:
 		return path

@@ -120,3 +120,6 @@ func MakePrivateFolder(path string) error {
 	}
 	return os.Chmod(path, 0o700)
 }
+
+// InUseMessage is how the system words its refusal to open a file that another program has open. Only Windows refuses.
+func InUseMessage() string { return "" }

@@ -228,3 +228,12 @@ func OpenDatabase(path string, _ bool) (*os.File, error) { return Open(path) }
 
 // KeepDatabaseLocked has nothing to do, as DuckDB's lock lasts as long as its own handle.
 func KeepDatabaseLocked(*os.File, bool) {}
+
+// InUseMessage is in the user's language, as DuckDB gives it.
+func InUseMessage() string {
+	const usersLanguage = 0x400
+	text := make([]uint16, 512)
+	_, _ = windows.FormatMessage(windows.FORMAT_MESSAGE_FROM_SYSTEM|windows.FORMAT_MESSAGE_IGNORE_INSERTS, 0,
+		uint32(windows.ERROR_SHARING_VIOLATION), usersLanguage, text, nil) // without it the text stays empty
+	return windows.UTF16ToString(text)
+}

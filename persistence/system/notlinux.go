@@ -9,6 +9,9 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
+// RunningBinary leads nowhere.
+const RunningBinary = ""
+
 // SyncData makes a file's content durable.
 func SyncData(file *os.File) error { return file.Sync() }
 

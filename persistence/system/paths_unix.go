@@ -14,6 +14,10 @@ const (
 	Separators = "/"
 	// HomeVariable names the user's home folder, for Go and for DuckDB.
 	HomeVariable = "HOME"
+	// FileURLRoot is what DuckDB puts in the place of file:/// to make a path.
+	FileURLRoot = "/"
+	// CleansPaths says that ".." is resolved by the text alone, so that it leads even out of a folder that is missing.
+	CleansPaths = false
 )
 
 // UserTemp is this user's folder in /tmp. It ignores TMPDIR, which differs between a terminal and a host.
@@ -30,6 +34,12 @@ func Absolute(dir, name string) string {
 
 // CheckName fails for a name that the system does not read as a plain path, and says why. Only Windows has such names.
 func CheckName(string) error { return nil }
+
+// Comparable returns a path in a form in which those spellings are equal that always mean the same.
+func Comparable(path string) string { return path }
+
+// OwnFolder is where the system keeps itself, if a host may start a server there.
+func OwnFolder() string { return "" }
 
 // EvalLinks resolves every link in a path that exists.
 func EvalLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }

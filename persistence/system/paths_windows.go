@@ -16,6 +16,8 @@ import (
 const (
 	Separators   = `\/`
 	HomeVariable = "USERPROFILE"
+	FileURLRoot  = ""
+	CleansPaths  = true
 )
 
 // UserTemp is a folder among this user's temporary files.
@@ -66,6 +68,15 @@ func CheckName(name string) error {
 	return nil
 }
 
+// Comparable ignores letter case, and the kind of slash.
+func Comparable(path string) string { return strings.ToUpper(filepath.FromSlash(path)) }
+
+// OwnFolder is usually C:\Windows.
+func OwnFolder() string {
+	folder, _ := windows.GetSystemWindowsDirectory() // without it none is special
+	return folder
+}
+
 // EvalLinks resolves junctions, mapped drives, short names and letter case too.
 func EvalLinks(path string) (string, error) {
 	file, err := openAny(path, 0, 0)
@@ -80,6 +91,9 @@ func EvalLinks(path string) (string, error) {
 		path = `\\` + share
 	} else if err == nil {
 		path = strings.TrimPrefix(final, `\\?\`)
+	}
+	if path == filepath.VolumeName(path) {
+		path += `\`
 	}
 	// Not every file system can give a final path, or spells it as stored. This asks for each name in turn.
 	if stored, storedErr := filepath.EvalSymlinks(path); storedErr == nil || err != nil {

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// RunningBinary leads to this process's binary, whatever has become of its name.
+const RunningBinary = "/proc/self/exe"
+
 // BrowserCommand opens the link that is appended to it.
 var BrowserCommand = []string{"xdg-open"}
 

@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/test/drive"
 )
@@ -114,7 +114,7 @@ func (b *bench) serveClients(_ *server, daemon control.Client, n int) time.Durat
 	socket := check(daemon.Status(context.Background())).Socket
 	clients := make([]*drive.Client, n)
 	for i := range clients {
-		conn := check(net.Dial("unix", socket))
+		conn := check(system.Dial(socket))
 		b.cleanUps = append(b.cleanUps, func() { must(conn.Close()) })
 		clients[i] = drive.NewClient(conn, conn)
 	}

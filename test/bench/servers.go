@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	_ "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/test/drive"
 )
@@ -124,7 +124,7 @@ func checked(call drive.Call, line []byte) []byte {
 // control connects to a duckherd's daemon.
 func (b *bench) control(s *server) control.Client {
 	address := check(filepath.Glob(filepath.Join(s.stateDir, "*", "address")))[0]
-	client := control.NewClient(check(net.Dial("unix", check(os.Readlink(address)))))
+	client := control.NewClient(check(system.Dial(check(system.ReadAddress(address)))))
 	b.cleanUps = append(b.cleanUps, client.Close)
 	return client
 }

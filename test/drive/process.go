@@ -6,11 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 )
 
 // Build builds the duckherd of this checkout into dir, and returns its path.
 func Build(dir string, flags ...string) (string, error) {
 	binary := filepath.Join(dir, "duckherd")
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
 	args := append(append([]string{"build", "-o", binary}, flags...), "github.com/duckherd/duckherd/cmd/duckherd")
 	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot build duckherd: %w\n%s", err, output)

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -45,7 +44,7 @@ func StartFirefox(home string, patience time.Duration, check func(error)) (*Fire
 	}
 	cmd := exec.Command(path, "--headless", "--marionette", "--no-remote", "--profile", home)
 	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	startsGroup(cmd)
 	output, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -82,7 +81,7 @@ func (f *Firefox) connect(output io.Reader) (err error) {
 	return err
 }
 
-func (f *Firefox) kill() { _ = syscall.Kill(-f.cmd.Process.Pid, syscall.SIGKILL) }
+func (f *Firefox) kill() { killGroup(f.cmd) }
 
 // Close ends the browser, and waits for that.
 func (f *Firefox) Close() {

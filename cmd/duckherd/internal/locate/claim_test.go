@@ -15,7 +15,7 @@ import (
 // newSettings has a state folder whose path is short enough for a socket.
 func newSettings(t *testing.T) *settings.Settings {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "dh")
+	dir, err := os.MkdirTemp(filepath.Dir(system.UserTemp()), "dh")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return &settings.Settings{StateDir: dir, Database: "/data/shop.duckdb"}

@@ -44,16 +44,13 @@ func Commit() string {
 
 // loaded is this binary's file, opened before an upgrade can take its name. It is nil if it cannot be read.
 var loaded = func() *os.File {
-	if file, err := system.Open(procLink); err == nil {
+	if file, err := system.Open(system.RunningBinary); err == nil {
 		return file
 	}
 	path, _ := os.Executable()
 	file, _ := system.Open(path)
 	return file
 }()
-
-// procLink leads to this binary on Linux, whatever has become of its name.
-var procLink = "/proc/self/exe"
 
 // copying keeps two engines that start at once from writing the same copy.
 var copying sync.Mutex
@@ -67,8 +64,8 @@ func Command(dir string, args ...string) (*exec.Cmd, error) {
 	if loaded == nil || leadsHere(path) {
 		return cmd, nil
 	}
-	if leadsHere(procLink) {
-		cmd.Path = procLink
+	if leadsHere(system.RunningBinary) {
+		cmd.Path = system.RunningBinary
 		return cmd, nil
 	}
 	cmd.Path = filepath.Join(dir, fmt.Sprintf("%d-%s", os.Getpid(), filepath.Base(path)))

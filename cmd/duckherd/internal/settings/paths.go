@@ -82,13 +82,10 @@ func (s *Settings) resolvePaths() error {
 
 // absolute makes a path absolute. It also expands ~, because hosts start servers without a shell.
 func (s *Settings) absolute(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return Home() + path[1:]
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		path = Home() + path[1:]
 	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return strings.TrimSuffix(s.Dir, "/") + "/" + path
+	return system.Absolute(s.Dir, path)
 }
 
 func (s *Settings) readInitSQL() error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // NamesDirs reports whether AllowDirs replaces the folders that the client may reach by default.
@@ -33,11 +34,11 @@ func (s *Settings) Reach(database string, sealed bool) identity.Reach {
 	return identity.Reach{Dirs: slices.DeleteFunc(slices.Compact(dirs), s.holdsHome), Network: s.AllowNetwork}
 }
 
-// holdsHome reports whether a folder is the user's home folder or one above it. A host may have
-// changed $HOME, so the home in the user database is checked too.
+// holdsHome reports whether a folder is the user's home folder, one above it, or the system's own.
+// A host may have changed $HOME, so the home in the user database is checked too.
 func (s *Settings) holdsHome(dir string) bool {
 	info, err := os.Stat(dir)
-	if err != nil {
+	if own := system.OwnFolder(); err != nil || (own != "" && layout.Holds(own, dir)) {
 		return true
 	}
 	homes := []string{"/", s.UserHome, Home()}

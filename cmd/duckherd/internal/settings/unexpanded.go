@@ -3,10 +3,13 @@ package settings
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // variable matches ${NAME}, {{name}}, and $NAME or %NAME% at the start of a
@@ -22,17 +25,17 @@ func refuseUnexpanded(set *pflag.FlagSet, absolute func(string) string) (err err
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			at := variable.FindStringIndex(value)
+			at := variable.FindStringIndex(filepath.ToSlash(value))
 			// SQL has its own uses for $.
 			if at == nil || (f.Name == "init-sql" && strings.ContainsAny(value, " \t\n")) {
 				continue
 			}
-			rest, _, _ := strings.Cut(value[at[1]:], "/")
+			rest, _, _ := strings.Cut(filepath.ToSlash(value[at[1]:]), "/")
 			// If a file of that very name exists, it is no variable.
 			if _, missing := os.Lstat(absolute(value[:at[1]] + rest)); missing != nil {
 				err = fmt.Errorf("--%s holds %s, a variable that the host did not expand: "+
 					"set that variable where the host runs, or write its value in its place", f.Name,
-					strings.TrimPrefix(value[at[0]:at[1]], "/"))
+					strings.TrimLeft(value[at[0]:at[1]], system.Separators))
 			}
 		}
 	})

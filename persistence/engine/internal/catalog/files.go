@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -88,17 +90,17 @@ func (f *Files) list(folders ...string) (found []file) {
 	for depth := 0; depth < maxDepth && len(folders) > 0; depth++ {
 		var below []string
 		for _, folder := range folders {
-			real, _, err := f.Reader.Guard.Readable(path.Clean(folder))
+			real, _, err := f.Reader.Guard.Readable(filepath.Clean(folder))
 			if err != nil || seen > maxEntries {
 				continue
 			}
 			entries, _ := os.ReadDir(real) // what cannot be listed cannot be queried
 			for _, entry := range entries[:min(len(entries), maxEntries)] {
-				name := path.Join(folder, entry.Name())
+				name := filepath.ToSlash(filepath.Join(folder, entry.Name()))
 				switch seen++; {
 				case strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "~$") ||
 					entry.Name() == "node_modules":
-				case entry.IsDir() && real != "/": // a host may start its servers there
+				case entry.IsDir() && real != filepath.Dir(real): // a host may start its servers there
 					below = append(below, name)
 				case formats.MayBeData(name):
 					if each, ok := f.entry(name); ok {
@@ -265,7 +267,7 @@ func (a answerer) choosePath() (describe func(answerer) (json.RawMessage, error)
 	switch isPattern := strings.ContainsAny(name, "*?[") && each.Format != ""; {
 	case errors.Is(err, fs.ErrNotExist) && isPattern:
 		return describeFile, name, nil
-	case errors.Is(err, fs.ErrNotExist), err != nil && !strings.ContainsAny(name, "./~"):
+	case errors.Is(err, fs.ErrNotExist), err != nil && !strings.ContainsAny(name, ".~"+system.Separators):
 		return nil, "", nil
 	case err != nil:
 		return nil, "", err

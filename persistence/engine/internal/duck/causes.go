@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Cause is a reason for an error that duckherd acts on, or has advice for.
@@ -72,6 +74,9 @@ var templates = sync.OnceValue(func() (all []template) {
 	add(AccessDisabled, Permission,
 		`Cannot access (?:file|directory) .* - file system operations are disabled by configuration$`)
 	add(Locked, IO, `Could not set lock on file `)
+	if inUse := system.InUseMessage(); inUse != "" {
+		add(Locked, IO, `Cannot open file "[^"]*": `+regexp.QuoteMeta(inUse))
+	}
 	add(DataFile, Catalog, `Cannot launch in-memory database in read-only mode`)
 	add(DurableCommit, Fatal, `Transaction COMMIT succeeded and is durable`)
 	add(DurableCommit, IO, `Transaction COMMIT succeeded and is durable`)

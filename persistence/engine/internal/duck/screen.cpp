@@ -6,11 +6,14 @@
 // those that take a path ask Go first. That needs no help from the linker.
 
 #include <algorithm>
-#include <dlfcn.h>
 #include <functional>
 #include <mutex>
 #include <unordered_set>
 #include <vector>
+
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
 
 #include "cxx.hpp"
 
@@ -224,6 +227,9 @@ void herdRemoveScreen(void *system) {
 void herdBarExtensions(bool barred) { extensionsBarred = barred; }
 
 const char *herdMethodName(void *system, int slot, bool *screened) {
+#ifdef _WIN32
+	return nullptr; // an .exe does not know the names of its functions
+#else
 	auto &screen = Screen::of(static_cast<FileSystem *>(system));
 	Dl_info symbol;
 	if (slot >= Slots || !dladdr(screen.original[slot], &symbol)) {
@@ -231,4 +237,5 @@ const char *herdMethodName(void *system, int slot, bool *screened) {
 	}
 	*screened = screen.methods()[slot] != screen.original[slot];
 	return symbol.dli_sname;
+#endif
 }

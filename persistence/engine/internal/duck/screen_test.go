@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,9 @@ func connect(t *testing.T) Conn {
 
 // A new DuckDB that moves a method of its file system, or adds one, fails here.
 func TestTheScreenStandsBeforeEveryMethodThatTakesAPath(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an .exe does not know the names of its functions")
+	}
 	want := []string{
 		"CreateDirectoriesRecursive", "CreateDirectory", "CreateDirectoryExtended", "DirectoryExists", "FileExists",
 		"GetStatsIfExists",

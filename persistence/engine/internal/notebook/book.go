@@ -77,7 +77,7 @@ func (b *Book) sees(e *entry) bool {
 func (b *Book) shown(e *entry) op.Note {
 	shown := e.Shown()
 	if e.file != "" {
-		shown.About = strings.TrimPrefix(e.file, layout.RealPath(b.request.Rights.Dir)+"/")
+		shown.About, _ = layout.Below(layout.RealPath(b.request.Rights.Dir), e.file)
 	}
 	return shown
 }

@@ -42,7 +42,9 @@ func (b *Book) touchedFiles(name string) (touched []*entry) {
 		return nil
 	}
 	path, _ := files.Absolute(name, b.request.Rights.Dir)
-	path = layout.RealPath(path)
+	if !layout.IsFar(path, b.request.Rights.Dir) {
+		path = layout.RealPath(path)
+	}
 	for _, e := range b.onFiles {
 		if layout.Holds(e.file, path) || layout.Holds(path, e.file) || matches(path, e.file) {
 			touched = append(touched, e)
@@ -53,7 +55,7 @@ func (b *Book) touchedFiles(name string) (touched []*entry) {
 
 // matches reports whether a path fits one of DuckDB's patterns, in which ** stands for any folders.
 func matches(pattern, path string) bool {
-	folder, rest, isDeep := strings.Cut(pattern, "/**")
+	folder, rest, isDeep := strings.Cut(pattern, string(filepath.Separator)+"**")
 	if !isDeep {
 		ok, _ := filepath.Match(pattern, path)
 		return ok

@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -61,7 +62,7 @@ func (s Statement) FileSources() []FileSource {
 		parts, next := s.QualifiedName(i)
 		name := strings.Join(parts, ".")
 		if slices.Contains(fileEndings, Ending(name)) && s.StandsAsTable(i) && !s.Is(next, "(") {
-			alias, _, _ := strings.Cut(path.Base(name), ".")
+			alias, _, _ := strings.Cut(filepath.Base(name), ".")
 			sources = append(sources,
 				FileSource{Span: Span{i, next}, Argument: Span{i, next}, Alias: alias, Names: []string{name}})
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/internal/stage"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // watchFile redirects the statement's write to a path or URL into a stage.
@@ -39,7 +40,7 @@ func (w *Watch) watchFile(name string) (err error) {
 		target.Staged = filepath.Join(trial.Dir, filepath.Base(name))
 	}
 	r.AddRedirect(target)
-	w.Statement.Retarget(name, target.Staged+name[len(strings.TrimRight(name, "/")):])
+	w.Statement.Retarget(name, target.Staged+name[len(strings.TrimRight(name, system.Separators)):])
 	return nil
 }
 

@@ -8,32 +8,49 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // Absolute returns a name as a client in dir means it, and whether it is on this machine.
 func Absolute(name, dir string) (path string, local bool) {
+	if name, local = expand(name); !local {
+		return name, false
+	}
+	return system.Absolute(dir, name), true
+}
+
+// expand resolves file:// and ~ as DuckDB does.
+func expand(name string) (_ string, local bool) {
 	for _, prefix := range []string{"file://localhost/", "file:///", "file:/"} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			return "/" + rest, true
+			return system.FileURLRoot + rest, true
 		}
 	}
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~") {
 		return home + name[1:], true
 	}
-	if strings.Contains(name, "://") && layout.Scheme(name) != "" {
-		return name, false
+	// DuckDB opens a URL of an unknown scheme as a file, and Windows would follow a ".." out of it.
+	isURL := strings.Contains(name, "://") && layout.Scheme(name) != ""
+	return name, !isURL || (system.CleansPaths && climbs(name))
+}
+
+// climbs reports whether a text may hold a path that leads to a folder above.
+func climbs(text string) bool {
+	return strings.Contains(text, "../") || strings.Contains(text, ".."+string(filepath.Separator))
+}
+
+// CheckName fails for a local name that the system does not read as a plain path, and says why.
+func CheckName(name string) error {
+	if name, local := expand(name); local {
+		return system.CheckName(name)
 	}
-	if filepath.IsAbs(name) {
-		return name, true
-	}
-	// Not filepath.Join, which would resolve ".." across a symbolic link wrongly.
-	return strings.TrimSuffix(dir, "/") + "/" + name, true
+	return nil
 }
 
 // IsRelative reports whether a name depends on the working directory.
 func IsRelative(name string) bool {
-	path, _ := Absolute(name, "")
-	return path == "/"+name
+	name, local := expand(name)
+	return local && filepath.VolumeName(name) == "" && strings.IndexAny(name, system.Separators) != 0
 }
 
 // Within reports whether path is dir or lies below it. It compares files and

@@ -1,9 +1,7 @@
 package files
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // emptyDepth is how deep the empty working directory is, so that a path with that many ".." still
@@ -55,10 +54,10 @@ type Place struct {
 
 // PlaceOf returns the place that a request needs.
 func PlaceOf(request op.Request) Place {
-	climbs := func(param op.Param) bool { return bytes.Contains(param.Value, []byte("../")) }
+	paramClimbs := func(param op.Param) bool { return climbs(string(param.Value)) }
 	return Place{
 		Dir: request.Rights.Dir, Reach: request.Rights.Reach,
-		climbs: strings.Contains(request.Op.String(), "../") || slices.ContainsFunc(request.Params(), climbs),
+		climbs: climbs(request.Op.String()) || slices.ContainsFunc(request.Params(), paramClimbs),
 	}
 }
 
@@ -90,11 +89,13 @@ func (p Place) Linked(config link.Config) (string, error) {
 	if last < 0 {
 		return p.Dir, nil
 	}
-	name, below, _ := strings.Cut(p.Dir[last:], "/")
+	name, below, _ := strings.Cut(p.Dir[last:], string(filepath.Separator))
 	target := p.Dir[:last] + name
-	alias := filepath.Join(config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))
-	if err := os.Symlink(target, alias); err != nil && !errors.Is(err, os.ErrExist) {
-		return "", err
+	link := filepath.Join(config.WorkDir, fmt.Sprintf("dir-%.8x", sha256.Sum256([]byte(target))))
+	alias, err := system.Alias(target, link)
+	if err != nil {
+		return "", fmt.Errorf("DuckDB misreads the , or = in the folder %s, and no link to it can be made: %w",
+			target, err)
 	}
 	return filepath.Join(alias, below), nil
 }

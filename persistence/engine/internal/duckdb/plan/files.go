@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/layout"
 )
 
 // file is a reader of files. DuckDB cannot serialise one, so it is given a subquery with the same columns.
@@ -18,7 +19,7 @@ type file struct {
 	paths, columns []string
 }
 
-func (f file) name() string { return path.Base(f.paths[0]) }
+func (f file) name() string { return filepath.Base(f.paths[0]) }
 
 // standInMark is the first argument of the range from which a stand-in selects. The second is its file's index.
 const standInMark = "-7305196482213"
@@ -59,7 +60,7 @@ func (b Binder) pathsOf(source sqltext.FileSource) (paths []string) {
 	}
 	for _, name := range source.Names {
 		absolute, isLocal := files.Absolute(name, b.Dir)
-		if !isLocal {
+		if !isLocal || layout.IsFar(absolute, b.Dir) {
 			return nil
 		}
 		if info, err := os.Stat(absolute); err == nil && info.Mode().Type()&^fs.ModeDir != 0 {

@@ -3,10 +3,11 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -119,7 +120,10 @@ func TestWhatCouldGiveOtherRowsIsNotRepeatable(t *testing.T) {
 
 func TestWhatBindingWouldDoTwiceIsNotBound(t *testing.T) {
 	c, binder := connect(t)
-	if err := syscall.Mkfifo(filepath.Join(binder.Dir, "pipe.csv"), 0o600); err != nil {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no pipe with a name in a folder")
+	}
+	if err := exec.Command("mkfifo", filepath.Join(binder.Dir, "pipe.csv")).Run(); err != nil {
 		t.Fatal(err)
 	}
 	for _, sql := range []string{

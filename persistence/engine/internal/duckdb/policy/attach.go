@@ -210,6 +210,9 @@ func (g *Guard) placeAttachment(p *Plan, a attachment) (string, error) {
 	if err := g.checkAttachment(rest); err != nil {
 		return "", err
 	}
+	if err := files.CheckName(rest); err != nil {
+		return "", refuse("%s cannot be attached, because %v.", rest, err)
+	}
 	path, _ := files.Absolute(rest, g.Dir)
 	// DuckDB itself refuses or ignores a second ATTACH of an open database.
 	if owner := g.Instance.Files.Threatened(path); owner != "" && !g.Instance.Files.Has(path) {

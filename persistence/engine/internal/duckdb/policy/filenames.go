@@ -3,7 +3,7 @@ package policy
 import (
 	"bytes"
 	"fmt"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -88,15 +88,16 @@ func (g *Guard) nameAsWritten(column, dir string, s sqltext.Statement, source sq
 			continue
 		}
 		if !strings.ContainsAny(name, "*?[") {
-			fmt.Fprintf(&cases, " WHEN %s = %s THEN %s", column, sqltext.Literal(path.Join(dir, name)),
+			fmt.Fprintf(&cases, " WHEN %s = %s THEN %s", column, sqltext.Literal(filepath.Join(dir, name)),
 				sqltext.Literal(name))
 			continue
 		}
+		const separator = string(filepath.Separator)
 		up := ""
-		for strings.HasPrefix(path.Clean(name), up+"../") {
-			up += "../"
+		for strings.HasPrefix(filepath.Clean(name), up+".."+separator) {
+			up += ".." + separator
 		}
-		base := sqltext.Literal(strings.TrimSuffix(path.Join(dir, up), "/") + "/")
+		base := sqltext.Literal(strings.TrimSuffix(filepath.Join(dir, up), separator) + separator)
 		fmt.Fprintf(&cases, " WHEN starts_with(%[1]s, %[2]s) THEN %[3]s || %[1]s[length(%[2]s) + 1:]", column, base,
 			sqltext.Literal(up))
 	}

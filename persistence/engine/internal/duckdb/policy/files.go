@@ -87,8 +87,11 @@ func (g *Guard) placeWrite(p *Plan, name string) (string, error) {
 	if err := g.checkWrite(name); err != nil {
 		return "", err
 	}
+	if err := files.CheckName(name); err != nil {
+		return "", refuse("%s cannot be written, because %v.", name, err)
+	}
 	path, local := files.Absolute(name, g.Dir)
-	if local && strings.Contains(path, `\`) {
+	if local && strings.Contains(filepath.ToSlash(path), `\`) {
 		return "", refuse("%s cannot be written, because DuckDB takes a backslash in a name for a slash. "+
 			"Choose another name.", name)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/sandbox"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 func (g *Guard) vetExtension(p *Plan) error {
@@ -51,7 +52,7 @@ func (g *Guard) checkExtensionFiles(s sqltext.Statement) error {
 		if !isString {
 			name = sqltext.Unquote(s.Token(i))
 		}
-		if _, local := files.Absolute(name, ""); local && strings.ContainsAny(name, "/~") {
+		if _, local := files.Absolute(name, ""); local && strings.ContainsAny(name, system.Separators+"~") {
 			if _, err := g.resolve(name); err != nil {
 				return err
 			}

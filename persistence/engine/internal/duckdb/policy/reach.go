@@ -131,7 +131,7 @@ func (in *Instance) CheckSeal(path string) error {
 	if !in.Config.Sealed {
 		return nil
 	}
-	folder, name := filepath.Split(strings.TrimRight(path, "/"))
+	folder, name := layout.Split(path)
 	// For a symbolic link, check both the link and its target.
 	for _, end := range []string{layout.RealPath(path), filepath.Join(layout.RealPath(folder), name)} {
 		if !files.WithinAny(in.Config.AllowDirs, end) {

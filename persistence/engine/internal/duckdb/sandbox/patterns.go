@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ var escaped = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 func (s *Sandbox) CheckPattern(pattern string, foundNothing bool) error {
 	if _, local := files.Absolute(pattern, s.dir); !local {
 		return s.Check(pattern)
+	}
+	if err := checkName(pattern); err != nil {
+		return err
 	}
 	// A host may start a client outside the project's folders. A view's relative name is then found beside
 	// its database.
@@ -55,15 +59,15 @@ func (s *Sandbox) verdictOnPattern(pattern string) verdict {
 	known := 0 // a wildcard character in the client's own folder's name is literal
 	for _, dir := range append([]string{s.dir}, s.reach.Dirs...) {
 		if layout.Holds(dir, pattern) {
-			known = max(known, len(dir))
+			known = max(known, min(len(dir), len(pattern)))
 		}
 	}
 	wildcard := strings.IndexAny(pattern[known:], wildcards)
 	if wildcard < 0 {
 		return s.verdictOn(s.resolve(pattern))
 	}
-	fixed := strings.LastIndex(pattern[:known+wildcard], "/") + 1
-	start, rest := s.resolveFolder(pattern[:fixed]), strings.Split(pattern[fixed:], "/")
+	fixed := strings.LastIndex(pattern[:known+wildcard], separator) + 1
+	start, rest := s.resolveFolder(pattern[:fixed]), strings.Split(pattern[fixed:], separator)
 	switch {
 	case start.verdict != open:
 		return start.verdict
@@ -91,7 +95,7 @@ func (s *Sandbox) matchesLinkOut(folder place, patterns []string) bool {
 			s.enter(folder, name).verdict != open {
 			continue
 		}
-		next := s.resolveFolder(folder.real + "/" + name + "/")
+		next := s.resolveFolder(filepath.Join(folder.real, name) + separator)
 		if next.verdict == open && s.matchesLinkOut(next, patterns[1:]) {
 			return true
 		}
@@ -108,12 +112,16 @@ func (s *Sandbox) Shows(asked, found string) (bool, error) {
 	if !local || (s.reach.Network && s.rules.holdsExtension(asked) && s.rules.holdsExtension(absolute)) {
 		return true, nil // what was asked for has been checked
 	}
+	if err := checkName(found); err != nil {
+		return false, err
+	}
 	at := s.resolve(absolute)
 	verdict := s.verdictOn(at)
 	if verdict == open {
 		return strings.Contains(asked, at.key), nil
 	}
-	if folder, name := split(absolute); at.verdict != open && s.enter(s.resolveFolder(folder), name).verdict == open {
+	if folder, name := layout.Split(absolute); at.verdict != open &&
+		s.enter(s.resolveFolder(folder), name).verdict == open {
 		return false, s.refusal(found, verdict) // it is a link in an open folder
 	}
 	return false, nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/redact"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 )
 
 // Refusal says why a name is out of reach, and what to ask the person for.
@@ -53,4 +54,12 @@ func (s *Sandbox) describeReach() string {
 	}
 	return "it is outside the folders that this client may reach: " + strings.Join(s.reach.Dirs, ", ") + ". " +
 		"If it is needed, ask the person to start duckherd with --allow-dir for its folder, and for each of these."
+}
+
+// checkName refuses a name by which the system would open something else than the sandbox has judged.
+func checkName(name string) error {
+	if err := files.CheckName(name); err != nil {
+		return &Refusal{name: name, why: err.Error() + "."}
+	}
+	return nil
 }

@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
+
+const separator = string(filepath.Separator)
 
 // verdict says whether a place is open to the call, or why it is not.
 type verdict int
@@ -35,24 +38,34 @@ type place struct {
 	key string
 }
 
-func split(path string) (folder, name string) {
-	return filepath.Split(strings.TrimRight(path, "/"))
-}
-
 // resolve follows an absolute path as the kernel would.
 func (s *Sandbox) resolve(path string) place {
-	folder, name := split(path)
+	folder, name := layout.Split(path)
 	if name == "" {
-		return s.judgeFolder("/")
+		return s.resolveRoot(filepath.VolumeName(path) + separator)
 	}
 	at := s.enter(s.resolveFolder(folder), name)
 	if at.real == "" {
 		return at
 	}
-	if info, err := os.Lstat(at.real); err == nil && info.Mode()&os.ModeSymlink != 0 {
+	if info, err := os.Lstat(at.real); err == nil && system.IsLink(info.Mode()) {
 		return s.judge(layout.RealPath(at.real))
 	}
 	return at
+}
+
+// resolveRoot resolves / or a drive, which may stand for any folder. It contacts no network share that
+// the call has nothing to do with.
+func (s *Sandbox) resolveRoot(root string) place {
+	if !layout.IsFar(root, "") {
+		return s.judgeFolder(layout.RealPath(root))
+	}
+	for _, known := range slices.Concat(s.reach.Dirs, s.rules.readable, []string{s.rules.stateDir, s.rules.exportDir}) {
+		if !layout.IsFar(root, known) {
+			return s.judgeFolder(filepath.VolumeName(known) + separator)
+		}
+	}
+	return place{verdict: outside}
 }
 
 func (s *Sandbox) resolveFolder(path string) place {
@@ -76,7 +89,11 @@ func (s *Sandbox) enter(folder place, name string) place {
 		// Allowing ".." out of a forbidden folder would reveal that the folder exists.
 		return place{verdict: folder.verdict}
 	}
-	at := s.judgeIn(folder, name)
+	stored := system.StoredName(folder.real, name)
+	at := s.judgeIn(folder, stored)
+	if at.key != folder.key && stored != name {
+		return place{verdict: dotted} // a short name is easy to guess, and so is no key
+	}
 	if at.verdict == dotted && !s.isOnTheWay(at.real) && !slices.Contains(s.rules.readable, at.real) {
 		return place{verdict: dotted} // even if it is a link to an open file
 	}
@@ -116,13 +133,13 @@ func (s *Sandbox) judgeFolder(real string) place {
 // judgeIn returns the place of a name in a folder. It inherits the folder's verdict, unless a rule applies to the name.
 func (s *Sandbox) judgeIn(folder place, name string) place {
 	at := folder
-	at.real = strings.TrimSuffix(folder.real, "/") + "/" + name
+	at.real = strings.TrimSuffix(folder.real, separator) + separator + name
 	switch {
 	case folder.key != "":
 	case s.rules.isOwnFolder(folder, name):
 		at.verdict, at.key = open, name
 	case folder.verdict == inState || folder.verdict == private:
-	case strings.EqualFold(at.real, s.rules.stateDir):
+	case isSameName(at.real, s.rules.stateDir):
 		at.verdict = inState
 	case s.rules.isPrivate(at.real):
 		at.verdict = private

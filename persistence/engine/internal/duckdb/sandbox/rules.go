@@ -5,6 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/layout"
@@ -90,7 +94,7 @@ func (r *Rules) isEmpty(path string) bool { return layout.Holds(r.emptyDir, path
 // holdsExtension reports whether a path lies in a folder of extensions. The path must be clean, since
 // one with ".." could have the same prefix and lead elsewhere.
 func (r *Rules) holdsExtension(path string) bool {
-	path = strings.TrimSuffix(path, "/")
+	path = strings.TrimSuffix(filepath.FromSlash(path), separator)
 	return path == filepath.Clean(path) && slices.ContainsFunc(r.extensionDirs, func(dir string) bool {
 		return layout.Holds(dir, path)
 	})
@@ -111,12 +115,13 @@ func (r *Rules) isOwnFolder(folder place, name string) bool {
 	return folder.verdict == open && len(name) == len(stagePrefix)+keyLength && strings.HasPrefix(name, stagePrefix)
 }
 
-// isPrivate reports whether no call may read a path. It ignores letter case, as a file system may.
+// isPrivate reports whether no call may read a path.
 func (r *Rules) isPrivate(path string) bool {
-	ending := filepath.Ext(path)
-	isSpill := strings.HasPrefix(filepath.Base(path), spillPrefix) && (ending == ".block" || ending == ".tmp")
+	name := fold(filepath.Base(path))
+	ending := filepath.Ext(name)
+	isSpill := strings.HasPrefix(name, spillPrefix) && (ending == ".block" || ending == ".tmp")
 	return isSpill || slices.ContainsFunc(r.private, func(private string) bool {
-		return strings.EqualFold(path, private)
+		return isSameName(path, private)
 	})
 }
 
@@ -130,9 +135,20 @@ func (r *Rules) hidesDatabase(at place) bool {
 // belongsToOtherState reports whether a name in a folder is part of any daemon's state folder. State
 // folders are recognised by their layout.
 func belongsToOtherState(folder, name string) bool {
-	if !strings.EqualFold(name, layout.Exports) && !strings.EqualFold(name, layout.Tokens) {
+	if !isSameName(name, layout.Exports) && !isSameName(name, layout.Tokens) {
 		return layout.IsHome(folder, name)
 	}
 	entries, _ := os.ReadDir(folder)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return layout.IsHome(folder, entry.Name()) })
+}
+
+// isSameName reports whether a file system may take two names for one. That of macOS ignores letter
+// case, ligatures, and how an accent is encoded.
+func isSameName(a, b string) bool { return fold(a) == fold(b) }
+
+func fold(name string) string {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.ToLower(name)
+	}
+	return cases.Fold().String(norm.NFD.String(name))
 }

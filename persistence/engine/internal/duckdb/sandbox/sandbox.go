@@ -16,6 +16,7 @@ import (
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
+	"github.com/duckherd/duckherd/persistence/layout"
 )
 
 // Sandbox is the reach of one call. It remembers the folders that it has looked
@@ -45,6 +46,9 @@ func (s *Sandbox) Resolve(name string) (string, error) {
 	if !local {
 		return "", s.refusal(name, remote)
 	}
+	if err := checkName(name); err != nil {
+		return "", err
+	}
 	at := s.resolve(path)
 	return at.real, s.refusal(name, s.verdictOn(at))
 }
@@ -56,8 +60,11 @@ func (s *Sandbox) CheckWrite(name string) error {
 	if !local {
 		return s.CheckRemote(name)
 	}
+	if err := checkName(name); err != nil {
+		return err
+	}
 	// Replacing a symbolic link removes the link itself, so check both the link and its target.
-	folder, base := split(path)
+	folder, base := layout.Split(path)
 	for _, at := range []place{s.resolve(path), s.enter(s.resolveFolder(folder), base)} {
 		switch {
 		case at.verdict != open:
@@ -79,6 +86,9 @@ func (s *Sandbox) CheckRemote(name string) error {
 
 // Check implements [duck.Screen].
 func (s *Sandbox) Check(name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
 	path, local := files.Absolute(name, s.rules.workingDir)
 	switch {
 	case !local && s.rules.hasLake:

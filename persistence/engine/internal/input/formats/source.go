@@ -16,6 +16,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/textfile"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
+	"github.com/duckherd/duckherd/persistence/layout"
 )
 
 // source is a place where a statement reads files.
@@ -75,7 +76,8 @@ func (r *Reader) anchored(name string, in scope, function string) string {
 	if dir == own && (!place.ShowsKeys() || function == "glob") {
 		return name
 	}
-	for name = filepath.Clean(name); strings.HasPrefix(name, "../"); name = name[len("../"):] {
+	const up = ".." + string(filepath.Separator)
+	for name = filepath.Clean(name); strings.HasPrefix(name, up); name = name[len(up):] {
 		dir = filepath.Dir(dir)
 	}
 	// Without a link the folder itself must do.
@@ -193,7 +195,7 @@ func (r *Reader) expand(name string) ([]version.File, error) {
 	for i, match := range matches {
 		path := match[0]
 		if searched != "" && files.IsRelative(name) {
-			path = strings.TrimPrefix(path, searched+"/")
+			path, _ = layout.Below(searched, path)
 		}
 		var failure error
 		found[i], failure = r.locate(path)

@@ -30,7 +30,7 @@ type Copy struct{ Path string }
 func (c Copier) Write(name string, write func(io.Writer) error) (*Copy, error) {
 	root := filepath.Join(c.Dir, copyPrefix+rand.Text())
 	dir := root
-	for folder := range strings.SplitSeq(filepath.Dir(name), "/") {
+	for folder := range strings.SplitSeq(filepath.Dir(name), string(filepath.Separator)) {
 		if strings.Contains(folder, "=") { // DuckDB makes a column of it
 			dir = filepath.Join(dir, folder)
 		}

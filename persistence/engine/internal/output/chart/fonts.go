@@ -16,12 +16,17 @@ import (
 	"github.com/go-text/typesetting/font/opentype"
 	"github.com/go-text/typesetting/font/opentype/tables"
 	"github.com/go-text/typesetting/shaping"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
-// FontDirs is where Linux and macOS keep fonts. The typesetting module's own
+// FontDirs is where the system keeps fonts. The typesetting module's own
 // scanner is not used, since its init would slow the start of every process.
 var FontDirs = func() []string {
 	home, _ := os.UserHomeDir() // without a home folder, the first three are simply not found
+	if windows := system.OwnFolder(); windows != "" {
+		return []string{home + `\AppData\Local\Microsoft\Windows\Fonts`, windows + `\Fonts`}
+	}
 	return []string{
 		home + "/.local/share/fonts", home + "/.fonts", home + "/Library/Fonts",
 		"/usr/local/share/fonts", "/usr/share/fonts", "/Library/Fonts", "/System/Library/Fonts",

@@ -69,6 +69,9 @@ func New(request op.Export) (*File, error) {
 			"exports are written only in --export-dir.", request.Name, maxName)
 	}
 	f.Format, f.stem = cmp.Or(f.Format, op.CSV), cmp.Or(f.stem, time.Now().Format("export-20060102-150405"))
+	if err := system.CheckName(f.stem + "." + string(f.Format)); err != nil {
+		return nil, refuse("The name %.80q cannot be used, because %v.", request.Name, err)
+	}
 	return f, nil
 }
 
