@@ -148,7 +148,9 @@ func (e *engine) carryOut(action recovery.Action) {
 	case recovery.Measure:
 		go e.measure(e.process, e.generation, a.WAL)
 	case recovery.Ping:
-		e.process.Ping()
+		if !e.launching { // a start that is slow has no process yet
+			e.process.Ping()
+		}
 	case recovery.Close:
 		e.process.Close()
 	case recovery.Kill:

@@ -33,6 +33,7 @@ var mayImport = map[string][]string{
 	"persistence/internal/ledger":   {"persistence/internal/duckfile", "persistence/system"},
 	"persistence/internal/stage":    {"persistence/disk", "persistence/system"},
 	"persistence/journal":           {"persistence/system"},
+	"persistence/layout":            {"persistence/system"},
 	"persistence/link": {
 		"persistence/branches", "persistence/internal/ledger", "persistence/internal/stage",
 		"persistence/layout", "persistence/system",
@@ -74,8 +75,10 @@ var engineMayImport = map[string][]string{
 	".": {"backend", "duckdb", "persistence/system", "trino"},
 	"catalog": {
 		"catalog/fuzzy", "catalog/probe", "duckdb/policy", "input/formats", "input/sqlite", "notebook",
+		"persistence/system",
 	},
 	"catalog/probe": {"catalog/fuzzy"},
+	"duck":          {"persistence/system"},
 	"duckdb": {
 		"backend", "catalog", "duckdb/activity", "duckdb/changes", "duckdb/changes/inspect",
 		"duckdb/changes/sample", "duckdb/changes/stored", "duckdb/changes/undo", "duckdb/checks",
@@ -87,7 +90,8 @@ var engineMayImport = map[string][]string{
 	"duckdb/activity": {"duckdb/changes/stored", "persistence/system"},
 	"duckdb/changes": {
 		"duckdb/changes/breaks", "duckdb/changes/inspect", "duckdb/changes/races", "duckdb/changes/sample",
-		"duckdb/changes/spool", "duckdb/changes/staged", "duckdb/changes/stored", "duckdb/undolog", "rowcode",
+		"duckdb/changes/spool", "duckdb/changes/staged", "duckdb/changes/stored", "duckdb/undolog",
+		"persistence/system", "rowcode",
 	},
 	"duckdb/changes/breaks":      {"duckdb/changes/inspect", "duckdb/changes/stored"},
 	"duckdb/changes/changestest": {"duck/ducktest", "duckdb/changes", "duckdb/undolog"},
@@ -124,9 +128,9 @@ var engineMayImport = map[string][]string{
 	"duckdb/monitor": {"backend"},
 	"duckdb/notedb":  {"duckdb/database", "duckdb/plan", "duckdb/policy", "notebook"},
 	"duckdb/plan":    {"duckdb/files"},
-	"duckdb/policy":  {"duckdb/files", "duckdb/sandbox", "duckdb/setval"},
+	"duckdb/policy":  {"duckdb/files", "duckdb/sandbox", "duckdb/setval", "persistence/system"},
 	"duckdb/reuse":   {"duckdb/plan", "persistence/sqltoken"},
-	"duckdb/sandbox": {"duckdb/files"},
+	"duckdb/sandbox": {"duckdb/files", "persistence/system"},
 	"duckdb/snapshot": {
 		"duckdb/activity", "duckdb/changes", "duckdb/changes/stored", "duckdb/changes/undo", "duckdb/database",
 		"duckdb/monitor", "duckdb/undolog", "input/formats", "persistence/branches", "persistence/system",
@@ -156,6 +160,7 @@ var engineMayImport = map[string][]string{
 	"input/version": {"persistence/system"},
 	"input/xlsx":    {"input/grid"},
 	"notebook":      {"backend", "duckdb/files", "output/encode", "persistence/notes", "sent"},
+	"output/chart":  {"persistence/system"},
 	"output/deliver": {
 		"backend", "output/chart", "output/encode", "output/export", "output/kept",
 	},

@@ -98,8 +98,11 @@ func (g *Guard) nameAsWritten(column, dir string, s sqltext.Statement, source sq
 			up += ".." + separator
 		}
 		base := sqltext.Literal(strings.TrimSuffix(filepath.Join(dir, up), separator) + separator)
-		fmt.Fprintf(&cases, " WHEN starts_with(%[1]s, %[2]s) THEN %[3]s || %[1]s[length(%[2]s) + 1:]", column, base,
-			sqltext.Literal(up))
+		written := fmt.Sprintf("%s || %s[length(%s) + 1:]", sqltext.Literal(up), column, base)
+		if separator != "/" && strings.Contains(name, "/") {
+			written = fmt.Sprintf("replace(%s, '%s', '/')", written, separator)
+		}
+		fmt.Fprintf(&cases, " WHEN starts_with(%s, %s) THEN %s", column, base, written)
 	}
 	if cases.Len() == 0 {
 		return ""

@@ -197,6 +197,9 @@ func (r *Reader) expand(name string) ([]version.File, error) {
 		if searched != "" && files.IsRelative(name) {
 			path, _ = layout.Below(searched, path)
 		}
+		if strings.Contains(name, "/") {
+			path = filepath.ToSlash(path)
+		}
 		var failure error
 		found[i], failure = r.locate(path)
 		err = errors.Join(err, failure)
