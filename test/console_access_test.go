@@ -154,10 +154,11 @@ func TestTheConsoleKeepsEachUserToTheirRole(t *testing.T) {
 	owner := m.join(tokens["owner"], legacy)
 	change := string(decode[op.Write](t, owner.object(owner.sql("CREATE TABLE private AS SELECT 1 AS n"))).ID)
 	call := owner.sql("DELETE FROM private")
-	waiting := `{"prefix":"` + string(w.waiting().ID) + `","approve":true}`
+	prefix := `"prefix":"` + string(w.waiting().ID) + `"`
+	waiting, approval := "{"+prefix+"}", "{"+prefix+`,"approve":true}`
 
 	m.http("POST /console/api/control/live", tokens["admin"], "{}").is(t, 401)
-	m.signIn(tokens["owner"]).ask("control/decide", waiting).is(t, 422, "only an admin")
+	m.signIn(tokens["owner"]).ask("control/decide", approval).is(t, 422, "only an admin")
 	m.signIn(tokens["tools"]).ask("control/live", "{}").is(t, 403, "declared tools")
 	m.signIn(tokens["reader"]).ask("tools/call",
 		`{"name":"execute_query","arguments":{"sql":"CREATE TABLE t (n INT)"}}`).is(t, 200, `"isError":true`)
@@ -175,9 +176,9 @@ func TestTheConsoleKeepsEachUserToTheirRole(t *testing.T) {
 		equal(t, strings.Contains(v.ask("control/live", "{}").body, `"calls":`), role == "admin")
 		if role != "admin" {
 			v.ask("control/cancel", waiting).is(t, 422, "no such task")
-			v.ask("control/decide", waiting).is(t, 422)
+			v.ask("control/decide", approval).is(t, 422)
 		}
 	}
-	m.signIn(tokens["admin"]).ask("control/decide", waiting).is(t, 200, `"completed"`)
+	m.signIn(tokens["admin"]).ask("control/decide", approval).is(t, 200, `"completed"`)
 	owner.object(call)
 }

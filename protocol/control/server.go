@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"sync"
@@ -96,9 +97,13 @@ func dispatch(ctx context.Context, s Service, message wire.Message) (any, error)
 	return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "Method not found: " + message.Method}
 }
 
+// with refuses an unknown key, since leaving out a misspelt one would widen the request: to the latest
+// change, to every table of a branch, or from a dry run to a write.
 func with[Params, Result any](raw json.RawMessage, serve func(Params) (Result, error)) (any, error) {
 	var params Params
-	if err := json.Unmarshal(raw, &params); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&params); err != nil {
 		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "Invalid params: " + err.Error()}
 	}
 	return serve(params)

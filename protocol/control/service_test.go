@@ -174,6 +174,16 @@ func TestTheLiveViewOfABusyDaemonIsBounded(t *testing.T) {
 	}
 }
 
+func TestAnUnknownKeyIsRefusedAndNotLeftOut(t *testing.T) {
+	service := Service{Daemon: newFakeDaemon(), Caller: local} // which can neither undo nor merge
+	for method, key := range map[string]string{"undo": "change_id", "merge": "dryRun"} {
+		_, err := service.Ask(t.Context(), method, []byte(`{"`+key+`":"a"}`))
+		if err == nil || !strings.Contains(err.Error(), `unknown field "`+key) {
+			t.Errorf("%s gave %v", method, err)
+		}
+	}
+}
+
 func TestAClientTellsARefusalFromADaemonThatHasGone(t *testing.T) {
 	near, far := net.Pipe()
 	server := &Server{Daemon: newFakeDaemon(), Status: status, Caller: local}
