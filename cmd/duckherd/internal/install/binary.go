@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 func thisMachine(home string) (machine, error) {
@@ -58,7 +60,7 @@ func hasSameContent(a, b string) bool {
 }
 
 func digest(path string) string {
-	file, err := os.Open(path)
+	file, err := system.Open(path)
 	if err != nil {
 		return ""
 	}
@@ -71,7 +73,7 @@ func digest(path string) string {
 }
 
 func copyBinary(from, to string) error {
-	source, err := os.Open(from)
+	source, err := system.Open(from)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func copyBinary(from, to string) error {
 	return replaceFile(to, source, 0o755, func() error {
 		// Windows cannot replace a program that runs, but it can rename it.
 		if runtime.GOOS == "windows" && os.Remove(to) != nil {
-			_ = os.Rename(to, to+".old")
+			_ = system.Rename(to, to+".old")
 		}
 		return nil
 	})

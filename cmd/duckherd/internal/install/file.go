@@ -10,6 +10,7 @@ import (
 
 	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/layout"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // maxFileSize is far above any configuration, though Claude Code keeps much else in its file.
@@ -62,6 +63,9 @@ func replaceFile(path string, content io.Reader, mode fs.FileMode, ready func() 
 		return err
 	}
 	defer os.Remove(draft.Name())
+	if old, err := os.Stat(path); err == nil {
+		system.CopyOwner(draft, old) // or under sudo the user would lose the file to root
+	}
 	_, err = io.Copy(draft, content)
 	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
 		return err
@@ -69,5 +73,5 @@ func replaceFile(path string, content io.Reader, mode fs.FileMode, ready func() 
 	if err := ready(); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return system.Rename(draft.Name(), path)
 }
