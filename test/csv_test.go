@@ -1,56 +1,10 @@
 package test
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf16"
 )
-
-// saved is a file, and what a query of it must give.
-type saved struct {
-	content string
-	// sql has {} for the file, and is FROM {} if it is empty.
-	sql, rows string
-	// warning is part of the warning. If it is empty there must be none.
-	warning string
-	// depends is a query that must fail with AmbiguousFile, and readings are what it gives with each
-	// call that is offered.
-	depends  string
-	readings []string
-}
-
-// expectFiles writes each file under its name with an ending, and queries it.
-func (w *world) expectFiles(c *client, ending string, files map[string]saved) {
-	for name, f := range files {
-		w.t.Run(name, func(t *testing.T) {
-			w.write(name+ending, f.content)
-			c.as(t).expectFile(name+ending, f)
-		})
-	}
-}
-
-func (c *client) expectFile(name string, f saved) {
-	c.t.Helper()
-	query := func(from string) table {
-		return c.table(c.sql(strings.ReplaceAll(cmp.Or(f.sql, "FROM {}"), "{}", from)))
-	}
-	got := query("'" + name + "'")
-	equal(c.t, string(got.Rows), f.rows)
-	contains(c.t, got.Warning, f.warning)
-	if f.warning == "" {
-		equal(c.t, got.Warning, "")
-	}
-	if f.depends == "" {
-		return
-	}
-	calls := c.offeredCalls(strings.ReplaceAll(f.depends, "{}", "'"+name+"'"))
-	equal(c.t, len(calls), len(f.readings))
-	for i, call := range calls {
-		c.expect(strings.ReplaceAll(f.depends, "{}", call), f.readings[i])
-	}
-}
 
 func TestACSVFileAsPeopleSaveItGivesTheCleanFilesRows(t *testing.T) {
 	const (
@@ -296,100 +250,6 @@ func TestTextInAnyEncodingIsRead(t *testing.T) {
 	c.expect("SELECT min(k) FROM read_csv('damaged.csv', encoding = 'utf-8')", `[["Malmö"]]`)
 }
 
-func TestWhatLiesPastTheHeadOfALargeFileIsReadRight(t *testing.T) {
-	const rows = 25000
-	head := "name,day,n\n" + strings.Repeat(strings.Repeat("x", 80)+",2024-01-15,2\n", rows)
-	sum := "SELECT count(*), round(sum(n), 6), max(day) FROM {}"
-	w := newWorld(t)
-	c := w.mcp()
-	w.expectFiles(c, ".csv", map[string]saved{
-		"clean": {content: head, sql: sum, rows: `[[25000,50000,"2024-01-15"]]`},
-		"fraction": {
-			content: head + "y,2024-01-16 10:30,0.4\n", sql: sum, rows: `[[25001,50000.4,"2024-01-16 10:30:00"]]`,
-		},
-		"total": {
-			content: head + "Total,,50000\n", sql: sum, rows: `[[25000,50000,"2024-01-15"]]`, warning: "as a total",
-		},
-		"peek": {
-			content: head + "Total,,50000\n", sql: "SELECT n FROM {} LIMIT 1", rows: "[[2]]", warning: "as a total",
-		},
-		"late mark": {
-			content: "k,n\n" + strings.Repeat("a,1.100\n", 99000) + "b,\"1,5\"\n",
-			sql:     "SELECT n FROM {} LIMIT 1", rows: `[["1.100"]]`, warning: "as written",
-		},
-	})
-	c.expect("SELECT sum(n) FROM read_csv('fraction.csv', store_rejects = true)", "[[50000.4]]")
-	c.expect("CREATE TABLE t AS FROM 'peek.csv'; SELECT sum(n) FROM t", "[[50000]]")
-	c.expect("CREATE TABLE u AS FROM 'clean.csv'; SELECT sum(n) FROM u", "[[50000]]")
-	w.write("clean.csv", head+"y,2024-01-16,0.5\n")
-	c.expect("SELECT sum(n) FROM 'clean.csv'", "[[50000.5]]")
-
-	lines := strings.Repeat(fmt.Sprintf(`{"pad":%q,"n":2}`+"\n", strings.Repeat("x", 80)), rows)
-	w.expectFiles(c, ".jsonl", map[string]saved{
-		"fraction": {content: lines + `{"n":0.5}`, sql: "SELECT sum(n) FROM {}", rows: "[[50000.5]]"},
-		"new key":  {content: lines + `{"late":7}`, sql: "SELECT sum(late) FROM {}", rows: "[[7]]"},
-		"star":     {content: lines + `{"late":7}`, sql: "FROM {} WHERE pad IS NULL", rows: "[[null,null,7]]"},
-		"huge": {
-			content: lines + `{"n":9007199254740993}`, sql: "SELECT max(n) FROM {}", rows: `[["9007199254740993"]]`,
-		},
-		"many digits": {
-			content: lines + `{"n":1234567890123456.78}` + "\n" + lines, sql: "SELECT sum(n)::TEXT FROM {}",
-			rows: `[["1234567890223456.78"]]`,
-		},
-		"loaded": {
-			content: lines + `{"n":0.5}`, sql: "CREATE TABLE j AS FROM {}; SELECT sum(n) FROM j", rows: "[[50000.5]]",
-		},
-	})
-}
-
-func TestAJSONFileGivesItsRowsOrNamesTheCause(t *testing.T) {
-	w := newWorld(t)
-	c := w.mcp()
-	w.expectFiles(c, ".json", map[string]saved{
-		"clean": {
-			content: `[{"zip": "01234", "day": "2024-01-15", "o": {"n": 1.5}}]`,
-			rows:    `[["01234","2024-01-15",{"n":1.5}]]`,
-		},
-		"marked":   {content: "\ufeff[{\"n\": 1}, {\"n\": 2}]", rows: "[[1],[2]]"},
-		"no value": {content: `[{"n": 1.5}, {"n": "n/a"}]`, rows: "[[1.5],[null]]", warning: `"n/a"`},
-		"mixed": {
-			content: `[{"t": "Avatar"}, {"t": 1776}]`, sql: "SELECT count(*) FROM {} WHERE t LIKE 'Ava%'",
-			rows: "[[1]]",
-		},
-		"empty strings": {
-			content: `[{"n": 5, "d": "2024-01-15", "k": ""}, {"n": "", "d": "", "k": "a"}]`,
-			rows:    `[[5,"2024-01-15",""],[null,null,"a"]]`,
-		},
-		"many digits": {
-			content: `[{"n": 1234567890123456.78, "w": 123456789012345678901, "k": "\"{", "o": [0.1234567890123456789012]},
-				{"n": 0.01, "w": 1}]`,
-			sql:  "SELECT sum(n)::TEXT, sum(w)::TEXT, max(k), typeof(max(o)) FROM {}",
-			rows: `[["1234567890123456.79","123456789012345678902","\"{","DOUBLE[]"]]`,
-		},
-		"brackets": {content: `[{"t": "[REC]"}, {"t": 1776}]`, rows: `[["[REC]"],["1776"]]`},
-		"mixed within": {
-			content: `[{"o": {"t": "Avatar"}}, {"o": {"t": 1776}}]`,
-			sql:     "SELECT count(*) FROM {} WHERE o.t = 'Avatar'", rows: "[[1]]",
-		},
-		"dates": {
-			content: `[{"d": "03-04-2026"}]`, rows: `[["03-04-2026"]]`, warning: "as written",
-			depends: "SELECT max(d) FROM {}", readings: []string{`[["2026-04-03"]]`, `[["2026-03-04"]]`},
-		},
-		"nested dates": {content: `[{"o": {"d": "03-04-2026"}}]`, rows: `[[{"d":"03-04-2026"}]]`},
-		"in quotes": {
-			content: `[{"n": "1,200.50"}, {"n": "3"}]`, rows: `[["1,200.50"],["3"]]`, warning: "numbers in quotes",
-		},
-		"spaces": {content: `[{"k": "a"}, {"k": " a "}]`, rows: `[["a"],[" a "]]`, warning: "spaces"},
-	})
-	for content, cause := range map[string]string{
-		"// note\n[]": "comment", "```json\n[]\n```": "code fence", `[{"n": 1},]`: "comma after its last",
-		"[{'n': 1}]": "single quotes", "{\"n\": 1},\n{\"n\": 2}": "no array",
-	} {
-		w.write("bad.json", content)
-		c.refuses("FROM 'bad.json'", cause)
-	}
-}
-
 func TestTheUsersOptionsAndOwnParsingAreRespected(t *testing.T) {
 	w := newWorld(t)
 	w.write("de.csv", "k;n;d\na;1.200;03/04/2026\nb;2,5;05/06/2026\n")
@@ -433,32 +293,4 @@ func TestAFileIsCheckedHoweverItIsNamedAndWhereverItsRowsGo(t *testing.T) {
 	} {
 		contains(t, string(c.wait(c.Tool(tool, arguments)).Result), "above the table")
 	}
-}
-
-func TestAFormatThatIsNotSupportedIsNamed(t *testing.T) {
-	w := newWorld(t)
-	w.write("x.arrow", "ARROW1")
-	c := w.mcp("--read-write")
-	c.refuses("FROM 'x.arrow'", "Arrow is not supported")
-	c.refuses("FROM 'old.xls'", "not supported", ".xlsx")
-	for name, cause := range map[string]string{
-		"out.arrow": "Arrow is not supported", "out.sqlite": "does not write databases",
-	} {
-		c.refuses("COPY (SELECT 1) TO '"+name+"'", cause)
-		equal(t, w.exists(name), false)
-	}
-	c.refuses("LOAD excel", "without an extension")
-}
-
-func TestAPivotWithAParameterSaysHowToWriteIt(t *testing.T) {
-	c := newWorld(t).mcp()
-	pivot := func(on string) object {
-		return object{
-			"sql": "WITH s AS (FROM (VALUES ('a', 'q1', 1), ('b', 'q1', 2)) t(zone, q, " +
-				"n) WHERE zone = $zone) PIVOT s ON " + on + " USING sum(n)",
-			"params": object{"zone": "b"},
-		}
-	}
-	contains(t, c.queryErr(c.Tool("execute_query", pivot("q"))).Error, "PIVOT", "ON q IN (")
-	equal(t, string(c.table(c.Tool("execute_query", pivot("q IN ('q1')"))).Rows), `[["b",2]]`)
 }

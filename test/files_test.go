@@ -97,3 +97,18 @@ func TestOnlyTheFoldersThatAPathNamesBecomeColumns(t *testing.T) {
 	c.expect("FROM '../notes/a.csv' UNION ALL FROM 'a.csv'", `[["us",1],["us",1]]`)
 	c.expect("FROM '../notes/*/b.csv'", "[[2,7]]")
 }
+
+func TestAFormatThatIsNotSupportedIsNamed(t *testing.T) {
+	w := newWorld(t)
+	w.write("x.arrow", "ARROW1")
+	c := w.mcp("--read-write")
+	c.refuses("FROM 'x.arrow'", "Arrow is not supported")
+	c.refuses("FROM 'old.xls'", "not supported", ".xlsx")
+	for name, cause := range map[string]string{
+		"out.arrow": "Arrow is not supported", "out.sqlite": "does not write databases",
+	} {
+		c.refuses("COPY (SELECT 1) TO '"+name+"'", cause)
+		equal(t, w.exists(name), false)
+	}
+	c.refuses("LOAD excel", "without an extension")
+}

@@ -128,3 +128,16 @@ func TestParametersAreBound(t *testing.T) {
 		contains(t, c.queryErr(c.Tool("execute_query", object{"sql": "SELECT ?", "params": raw(params)})).Error, fault)
 	}
 }
+
+func TestAPivotWithAParameterSaysHowToWriteIt(t *testing.T) {
+	c := newWorld(t).mcp()
+	pivot := func(on string) object {
+		return object{
+			"sql": "WITH s AS (FROM (VALUES ('a', 'q1', 1), ('b', 'q1', 2)) t(zone, q, " +
+				"n) WHERE zone = $zone) PIVOT s ON " + on + " USING sum(n)",
+			"params": object{"zone": "b"},
+		}
+	}
+	contains(t, c.queryErr(c.Tool("execute_query", pivot("q"))).Error, "PIVOT", "ON q IN (")
+	equal(t, string(c.table(c.Tool("execute_query", pivot("q IN ('q1')"))).Rows), `[["b",2]]`)
+}
