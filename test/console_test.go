@@ -15,6 +15,7 @@ import (
 
 	"github.com/duckherd/duckherd/test/drive"
 	"github.com/duckherd/duckherd/test/drive/browser"
+	"github.com/duckherd/duckherd/test/need"
 )
 
 // markup would show as an element, and run, wherever it is not kept as text.
@@ -103,11 +104,11 @@ func fitsAPhone(t *testing.T, tab *browser.Tab) {
 	tab.Resize(1280, 900)
 }
 
-// needBrowser takes the error of starting one. An absent browser skips the test, unless DUCKHERD_TEST_BROWSERS is set.
+// needBrowser takes the error of starting one.
 func needBrowser(t *testing.T, err error) {
 	t.Helper()
-	if errors.Is(err, browser.ErrAbsent) && os.Getenv("DUCKHERD_TEST_BROWSERS") == "" {
-		t.Skip("the console's screens are not tested: ", err)
+	if errors.Is(err, browser.ErrAbsent) {
+		need.Missing(t, "the console's screens are not tested: %v", err)
 	}
 	must(t, err)
 }

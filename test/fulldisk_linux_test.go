@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 // onSmallDisk runs a command with a small file system of its own mounted on dir.
@@ -25,7 +27,7 @@ func onSmallDisk(w *world, dir string, command ...string) *exec.Cmd {
 
 func mcpOnSmallDisk(w *world, dir string, flags ...string) *client {
 	if output, err := onSmallDisk(w, dir, "true").CombinedOutput(); err != nil {
-		w.t.Skipf("this user cannot mount a small disk: %v %s", err, output)
+		need.Missing(w.t, "this user cannot mount a small disk: %v %s", err, output)
 	}
 	command := append([]string{binary, "mcp", "--standalone", "--read-write", "--release-after", "0"}, flags...)
 	return w.start(onSmallDisk(w, dir, command...)).speak(older)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
@@ -30,8 +32,8 @@ func TestTheManualsExamplesRun(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			if _, err := exec.LookPath("curl"); err != nil && strings.Contains(string(text), "\n$ curl ") {
-				t.Skip("the page needs curl")
+			if strings.Contains(string(text), "\n$ curl ") {
+				need.Program(t, "curl")
 			}
 			w := newWorld(t)
 			local := strings.NewReplacer("go run ./cmd/duckherd", "duckherd", "127.0.0.1:8080", freeAddress(t))
@@ -72,7 +74,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 func anchorsOf(page string) []string {
 	var anchors []string
 	for _, match := range heading.FindAllStringSubmatch(page, -1) {
-		anchors = append(anchors, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		anchors = append(anchors, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(match[1]), ""), " ",
+			"-"))
 	}
 	return anchors
 }

@@ -13,6 +13,8 @@ import (
 
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 func TestMetricsCountCallsAndHoldNothingOfThem(t *testing.T) {
@@ -47,11 +49,9 @@ func TestMetricsCountCallsAndHoldNothingOfThem(t *testing.T) {
 		t.Errorf("the metrics show a caller's words, or no memory:\n%s", text)
 	}
 	t.Run("promtool", func(t *testing.T) {
+		need.Program(t, "promtool")
 		check := exec.Command("promtool", "check", "metrics")
 		check.Stdin = strings.NewReader(text)
-		if check.Err != nil {
-			t.Skip("promtool is not installed")
-		}
 		if output, err := check.CombinedOutput(); err != nil {
 			t.Errorf("%v: %s", err, output)
 		}

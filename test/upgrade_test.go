@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/test/need"
 )
 
 // released starts a command of the last release.
@@ -14,7 +15,7 @@ func (w *world) released(args ...string) *client {
 	w.t.Helper()
 	path := os.Getenv("DUCKHERD_TEST_RELEASED")
 	if path == "" {
-		w.t.Skip("it needs the binary of the last release in DUCKHERD_TEST_RELEASED, as .ci/run builds it")
+		need.Missing(w.t, "it needs the binary of the last release in DUCKHERD_TEST_RELEASED, as .ci/run builds it")
 	}
 	cmd := w.command(args...)
 	cmd.Path, cmd.Args[0] = path, path

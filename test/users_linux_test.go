@@ -6,11 +6,13 @@ import (
 	"testing"
 
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 func TestTheKernelConfinesASandboxedEngine(t *testing.T) {
 	if abi, _ := kernel.LandlockGetABIVersion(); abi < 2 {
-		t.Skip("this kernel has no Landlock")
+		need.Missing(t, "this kernel has no Landlock")
 	}
 	w := newWorld(t)
 	w.mcp("--allow-dir", ".").rows("SELECT 1")

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/licenseclassifier/v2/assets"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 // The packages themselves are installed and run by the tests in test/packages.
@@ -42,9 +44,7 @@ func TestAVersionIsFoundWithoutGit(t *testing.T) {
 }
 
 func TestOnlyAnUnchangedCommitHasItsTagsVersion(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
-	}
+	need.Program(t, "git")
 	source := t.TempDir()
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "none"))
 	t.Setenv("GIT_COMMITTER_DATE", "2026-01-02T03:04:05Z")

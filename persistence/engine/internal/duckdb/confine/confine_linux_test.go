@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	kernel "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/duckherd/duckherd/test/need"
 )
 
 const rootVariable = "CONFINE_TEST_ROOT"
@@ -19,7 +21,7 @@ const rootVariable = "CONFINE_TEST_ROOT"
 func TestAConfinedProcessReachesOnlyItsFolders(t *testing.T) {
 	abi, _ := kernel.LandlockGetABIVersion()
 	if abi < 4 {
-		t.Skip("this kernel has no Landlock that covers the network")
+		need.Missing(t, "this kernel has no Landlock that covers the network")
 	}
 	root := os.Getenv(rootVariable)
 	if root == "" {
