@@ -158,12 +158,34 @@ func (m *Machine) stuck(id op.ID) {
 	}
 	j.stuckAt, j.askedAt = m.now, time.Time{}
 	m.do(Announce{task.CallStuck{ID: id}})
-	if m.state != running {
-		return
+	if m.state == running && !j.unheard {
+		m.blameStuck(j)
 	}
+}
+
+// endSilence starts the grace afresh for the queries that seemed stuck because the whole engine was frozen.
+func (m *Machine) endSilence() {
+	for _, j := range m.running {
+		if j.unheard && j.isStuck() {
+			j.blameAt = m.now.Add(m.config.InterruptGrace)
+		}
+		j.unheard = false
+	}
+}
+
+func (m *Machine) blameStillStuck() {
+	for _, j := range m.running {
+		if !j.blameAt.IsZero() && m.reached(j.blameAt) {
+			j.blameAt = time.Time{}
+			m.blameStuck(j)
+		}
+	}
+}
+
+func (m *Machine) blameStuck(j *job) {
 	m.recordOffence(j, 1)
 	if slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession() { // otherwise the kill is now
-		m.do(Demote{id})
+		m.do(Demote{j.ID})
 	}
 }
 

@@ -49,6 +49,11 @@ type job struct {
 	// writes is set once a read-only engine has refused the query because it writes.
 	writes bool
 
+	// unheard says that the engine has been silent since the query was interrupted. If the query became
+	// stuck meanwhile, blameAt is a grace after the end of that silence.
+	unheard bool
+	blameAt time.Time
+
 	recalled, withdrawn bool
 	clientLeftAt        time.Time
 	statement           *statement
@@ -173,6 +178,7 @@ func (m *Machine) advance() {
 	if m.state == running {
 		m.watchSize()
 		m.watchCommits()
+		m.blameStillStuck()
 		m.serve()
 	}
 	switch m.advanceProcess(); {
@@ -257,11 +263,12 @@ func (m *Machine) holdAll(waitsFor task.Wait) {
 
 func (m *Machine) withdraw(id op.ID) {
 	if j := find(m.running, id); j != nil {
-		j.withdrawn = true
+		j.withdrawn, j.unheard = true, true
 		if record := m.suspects.records[id]; record != nil {
 			record.interrupted = true
 		}
 		m.do(Interrupt{id})
+		m.do(Ping{})
 		return
 	}
 	if j := find(m.waiting, id); j != nil {
@@ -273,6 +280,7 @@ func (m *Machine) withdraw(id op.ID) {
 
 func (m *Machine) hear(report task.EngineReport) {
 	m.health.pulse = pulse{}
+	m.endSilence()
 	switch r := report.(type) {
 	case task.EngineReady:
 		m.opened()

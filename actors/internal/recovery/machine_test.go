@@ -98,6 +98,28 @@ func TestAClientWithTwoStuckQueriesRunsOnlyAlone(t *testing.T) {
 	d.after(0, "kill", "run third")
 }
 
+func TestAQueryIsNotBlamedForTheTimeThatTheEngineWasFrozen(t *testing.T) {
+	stickWhileFrozen := func(d *daemon, id op.ID) {
+		d.submit("bob", id)
+		d.frozen = true
+		d.step(Withdrawn{id})
+		d.pass(grace)
+		d.stick(id)
+	}
+	d := newDaemon(t, settings)
+	stickWhileFrozen(d, "first")
+	stickWhileFrozen(d, "second")
+	d.submit("ann", "slow")
+	d.submit("bob", "third")
+	d.after(time.Second, "run first", "kill", "run second", "kill", "run slow", "run third")
+
+	stickWhileFrozen(d, "truly stuck")
+	d.frozen = false
+	d.step(Reported{task.EngineAlive{}})
+	d.after(grace-time.Millisecond, "run truly stuck")
+	d.after(time.Millisecond, "demote truly stuck")
+}
+
 // afterCrash returns a daemon on which agent/1 has crashed the engine under a slow query.
 func afterCrash(t *testing.T) *daemon {
 	d := newDaemon(t, settings)
