@@ -74,6 +74,9 @@ func (g segment) readSummary(buffer *bytes.Buffer) (_ summary, ok bool) {
 		return summary{}, false
 	}
 	shapesEnd := summaryHead + rowSize*int(order.Uint32(content[8:]))
+	if shapesEnd > len(content) {
+		return summary{}, false
+	}
 	return summary{content[summaryHead:shapesEnd], content[shapesEnd:]}, true
 }
 

@@ -85,7 +85,7 @@ func (n *Note) Check() error {
 	for _, field := range []*string{&n.Text, &n.SQL, &n.About} {
 		*field = strings.TrimSpace(windowsLineEnd.ReplaceAllString(*field, "\n"))
 	}
-	switch size, all := len(n.Text)+len(n.SQL), n.Text+n.SQL+n.About; {
+	switch size, all := len(n.Text)+len(n.SQL), n.Text+" "+n.SQL+" "+n.About; {
 	case n.Text == "":
 		return errors.New("the note has no text")
 	case size > MaxBytes:

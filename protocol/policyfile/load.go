@@ -222,7 +222,7 @@ func (l *loader) expressions(node *yaml.Node, key string) (rules []identity.Rule
 	for pair := range slices.Chunk(l.content(node, yaml.MappingNode, mistake), 2) {
 		rule := l.name(pair[0])
 		if rule.SQL = l.text(pair[1]); !isOneExpression(rule.SQL) {
-			l.fail(rule.Line, "this must be one SQL expression, whose parentheses match, with no ; or ?")
+			l.fail(rule.Line, "this must be one SQL expression, whose quotes and parentheses match, with no ; or ?")
 		}
 		rules = append(rules, rule)
 	}
@@ -231,8 +231,10 @@ func (l *loader) expressions(node *yaml.Node, key string) (rules []identity.Rule
 
 // isOneExpression reports whether SQL stays within parentheses that are put around it.
 func isOneExpression(sql string) bool {
-	depth := 0
-	for _, token := range sqltoken.All(sql) {
+	const end = "," // which a string or a comment without an end would take in
+	depth, last := 0, ""
+	for _, token := range sqltoken.All(sql + "\n" + end) {
+		last = token
 		switch token {
 		case "(":
 			depth++
@@ -245,5 +247,5 @@ func isOneExpression(sql string) bool {
 			return false
 		}
 	}
-	return depth == 0
+	return depth == 0 && last == end
 }

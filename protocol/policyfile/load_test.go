@@ -23,6 +23,7 @@ func TestAMistakeGivesItsLineAndNoRules(t *testing.T) {
 		"rules:\n- {roles: [], hide: [a]}":       ":2: the rule's roles and users are empty",
 		"rules:\n- roles: [reader]":              ":2: the rule restricts nothing",
 		"rules:\n- hide: [a..b]":                 `:2: "a..b" is no name`,
+		"rules:\n- mask: {t.a: \"'***\"}":        ":2: this must be one SQL expression",
 		"rules:\n- mask: {phone: '1'}":           ":2: a mask is for a column",
 		"rules:\n- rows: {t: 'false) OR (true'}": ":2: this must be one SQL expression",
 	} {

@@ -71,7 +71,8 @@ func layoutOf(t trino.Type) *duck.Type {
 		return &duck.Type{ID: id}
 	case t.Name == "json":
 		return &duck.Type{ID: duck.Varchar, Alias: "JSON"}
-	case t.Name == "decimal" && len(t.Numbers) == 2 && t.Numbers[1] < widest:
+	case t.Name == "decimal" && len(t.Numbers) == 2 && t.Numbers[0] <= widest && t.Numbers[1] >= 0 &&
+		t.Numbers[1] < widest:
 		width := max(t.Numbers[0], t.Numbers[1]+1) // with a digit for the 0 of 0.5
 		return &duck.Type{
 			ID: duck.Decimal, Width: uint8(width), Scale: uint8(t.Numbers[1]), Storage: encode.DecimalStorage(width),

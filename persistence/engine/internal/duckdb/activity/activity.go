@@ -75,6 +75,8 @@ func (a *Activity) add(f fact) {
 		a.written[f.Wrote.Key()] = true
 	case f.Rebuilt != nil:
 		a.rebuilt[f.Rebuilt.Key()] = true
+	case f.Renamed != nil && len(f.Renamed.Table) == 0: // only damage leaves it out
+		a.Unknown = true
 	case f.Renamed != nil:
 		a.renames = append(a.renames, *f.Renamed)
 		if r := f.Renamed; r.Column == "" {

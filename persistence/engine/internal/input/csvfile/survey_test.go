@@ -4,17 +4,18 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duck/ducktest"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/grid"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/readcall"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/textfile"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
-	"github.com/duckherd/duckherd/persistence/link"
 )
 
 var untidyCells = []string{
@@ -46,36 +47,34 @@ func untidyFile(random *rand.Rand) string {
 	return text.String()
 }
 
-func TestDuckDBReadsTheRowsThatTheSurveyOfAnyFileHasCounted(t *testing.T) {
-	db, err := duck.Open(link.InMemory, map[string]string{"threads": "1"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	c := db.Connect()
-	defer c.Close()
-	random, path := rand.New(rand.NewPCG(26, 2)), filepath.Join(t.TempDir(), "a.csv")
-	copier := textfile.Copier{Dir: t.TempDir(), Cache: new(version.Cache)}
+func FuzzDuckDBReadsTheRowsThatTheSurveyOfAnyFileHasCounted(f *testing.F) {
+	c := ducktest.Connect(f, ducktest.Open(f, ":memory:"), "SET threads = 1")
+	random, path := rand.New(rand.NewPCG(26, 2)), filepath.Join(f.TempDir(), "a.csv")
+	copier := textfile.Copier{Dir: f.TempDir(), Cache: new(version.Cache)}
 	for range 200 {
-		text := untidyFile(random)
+		f.Add(untidyFile(random))
+	}
+	f.Add("a,b\x00c\n1,x\n")
+	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		f, err := Survey(t.Context(), copier, version.File{Name: path, Path: path}, nil)
-		if err != nil {
+		file, err := Survey(t.Context(), copier, version.File{Name: path, Path: path}, nil)
+		if err != nil && utf8.ValidString(text) && !strings.ContainsRune(text, 0) {
 			t.Fatalf("%q: %v", text, err)
 		}
-		if f.Table.Columns == nil {
-			continue
+		if err != nil || file.Table.Columns == nil {
+			return
 		}
-		call := f.Call(f.Table.Decide(grid.Habits{}), nil)
-		reader := call.Options.Call("read_csv", sqltext.Literal(f.Text.Location()))
+		call := file.Call(file.Table.Decide(grid.Habits{}), nil)
+		reader := call.Options.Call("read_csv", sqltext.Literal(file.Text.Location()))
 		got, err := c.Text("SELECT count(hash(t))::TEXT FROM " +
 			readcall.Selection(reader, call.Excluded, call.Replaced) + " t")
-		if err != nil || (f.Doubt(nil) == nil && got != strconv.Itoa(f.Table.Rows)) {
-			t.Errorf("%q: DuckDB reads %s rows of %d: %.150v", text, got, f.Table.Rows, err)
+		if err != nil || (file.Doubt(nil) == nil && got != strconv.Itoa(file.Table.Rows)) {
+			t.Errorf("%q: DuckDB reads %s rows of %d: %.150v", text, got, file.Table.Rows, err)
 		}
-	}
+		runtime.KeepAlive(file)
+	})
 }
 
 func TestAHeaderWithEmptyNamesAtItsEndOverShiftedRowsIsInDoubt(t *testing.T) {

@@ -273,7 +273,7 @@ func uniqueNames(given []string, width int) []string {
 	for i := range all {
 		name := fmt.Sprintf("column%0*d", len(fmt.Sprint(width-1)), i)
 		if i < len(given) && given[i] != "" {
-			name = given[i]
+			name = strings.ReplaceAll(given[i], "\x00", " ") // no name in SQL can have it
 		}
 		for {
 			repeats, isTaken := taken[strings.ToLower(name)]

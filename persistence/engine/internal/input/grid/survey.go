@@ -337,7 +337,7 @@ func (s *Survey) Finish() *Table {
 // A spreadsheet shows itself by what it has besides the table, or by the blank rows that it leaves at the end.
 func (s *Survey) settleBlankRows() {
 	t := &s.table
-	if !s.Typed && len(t.Columns) == 1 { // there a NULL is an empty line
+	if !s.Typed && len(t.Columns) == 1 && s.widest <= 1 { // there a NULL is an empty line
 		t.KeepsBlank, s.nullRows = t.Blank > s.blanks || (s.Strict && t.Blank > 0), t.Blank
 	} else {
 		isOnlyTable := t.Above <= 1 && t.Notes == nil && t.Others == nil
