@@ -98,3 +98,28 @@ func TestAQuickReadInASessionSeesItsOwnStateAndEveryCommit(t *testing.T) {
 	earlier := string(s.do("FROM clock").Rows)
 	equal(t, string(s.do("FROM clock").Rows) == earlier, false)
 }
+
+func TestARepeatedLookupAnswersEachCallerAsItsOwnRulesSay(t *testing.T) {
+	w := newWorld(t)
+	owner := w.mcp(sharedFile...)
+	owner.rows(`CREATE TABLE t (id INTEGER PRIMARY KEY, name VARCHAR); INSERT INTO t SELECT n, 'n' || n FROM range(50) r(n);
+		CREATE SCHEMA other; CREATE TABLE other.t AS SELECT 2 AS id, 'other' AS name FROM range(2)`)
+	w.write("policy.yaml", "rules:\n  - mask: {main.t.name: \"'***'\"}\n    rows: {main.t: id % 2 = 0}\n")
+	bound := w.mcp(append([]string{"--policy", "policy.yaml"}, sharedFile...)...)
+	owner.warmUp()
+	const lookup = "SELECT name FROM t WHERE id = "
+	for range 2 {
+		for id := range 20 {
+			owner.expect(fmt.Sprint(lookup, id), fmt.Sprintf(`[["n%d"]]`, id))
+		}
+		for id := range 20 {
+			bound.expect(fmt.Sprint(lookup, id), []string{`[["***"]]`, `[]`}[id%2])
+		}
+	}
+	owner.expect("USE other; "+lookup+"2", `[["other"],["other"]]`)
+	owner.expect("CREATE TEMP TABLE t AS SELECT 2 AS id, 'temp' AS name; "+lookup+"2", `[["temp"]]`)
+	for range 3 {
+		owner.expect(lookup+"'2'", `[["n2"]]`)
+	}
+	owner.refuses(lookup+"'two'", "LINE 1: "+lookup+"'two'")
+}

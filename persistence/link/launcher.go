@@ -32,6 +32,9 @@ type Launcher struct {
 	main    *Launcher
 	changes atomic.Pointer[[]Change]
 
+	// early brings the process that Prepare has started, until an engine has taken it.
+	early chan child
+
 	initializing bool
 	// initFailure is final: to try again would repeat what --init-sql had done.
 	initFailure *op.QueryError
@@ -75,17 +78,50 @@ func (l *Launcher) remember(change Change) {
 // HasEncrypted reports whether an encrypted database has been attached. It is safe for concurrent use.
 func (l *Launcher) HasEncrypted() bool { return l.encrypted.Load() }
 
+// child is a process that does nothing until it is sent [Open], and ends with its link.
+type child struct {
+	cmd    *exec.Cmd
+	conn   system.Link
+	err    error
+	reaped chan struct{}
+}
+
+// Prepare starts the process of the next engine, so that it loads while the daemon does other work.
+func (l *Launcher) Prepare() {
+	early := make(chan child, 1)
+	l.early = early
+	go func() {
+		// Linux sends the parent-death signal when the thread that forked ends,
+		// so that thread is held for as long as the engine lives.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		c := child{reaped: make(chan struct{})}
+		if c.cmd, c.err = l.command(); c.err == nil {
+			c.conn, c.err = system.StartChild(c.cmd)
+		}
+		early <- c
+		if c.err == nil {
+			<-c.reaped
+		}
+	}()
+}
+
 // Start starts an engine, which reports to report from a goroutine of its own.
 func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Process, error) {
 	if l.initFailure != nil {
 		return nil, l.initFailure
 	}
 	l.tidyUp()
-	cmd, err := l.command()
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the engine: %w", err)
+	if l.early == nil {
+		l.Prepare()
 	}
-	p := &Process{cmd: cmd, database: l.config.Database, workDir: l.config.WorkDir, wake: make(chan struct{}, 1)}
+	c := <-l.early
+	l.early = nil
+	if c.err != nil {
+		return nil, fmt.Errorf("cannot start the engine: %w", c.err)
+	}
+	p := &Process{cmd: c.cmd, conn: c.conn, database: l.config.Database, workDir: l.config.WorkDir,
+		wake: make(chan struct{}, 1)}
 	config := l.config
 	config.ReadWrite, config.MustExist = readWrite, l.mustExist.Load()
 	if l.main != nil {
@@ -95,27 +131,11 @@ func (l *Launcher) Start(readWrite bool, report func(task.EngineReport)) (*Proce
 		}
 	}
 	p.send(Frame{Kind: Open, Config: &config})
-
-	started := make(chan error)
-	go func() {
-		// Linux sends the parent-death signal when the thread that forked ends,
-		// so that thread is held for as long as the engine lives.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		var err error
-		p.conn, err = system.StartChild(cmd)
-		started <- err
-		if err != nil {
-			return
-		}
-		// Listening happens elsewhere, since waking a locked thread is slow.
-		exited := make(chan task.EngineExited)
-		go func() { exited <- l.listen(p, report) }()
-		report(<-exited)
-	}()
-	if err := <-started; err != nil {
-		return nil, fmt.Errorf("cannot start the engine: %w", err)
-	}
 	go p.write()
+	go func() {
+		exit := l.listen(p, report)
+		close(c.reaped)
+		report(exit)
+	}()
 	return p, nil
 }

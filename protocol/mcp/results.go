@@ -56,28 +56,21 @@ func objectResult(object ...[]byte) json.RawMessage {
 	result := make([]byte, len(head)+size+escapes, len(head)+2*size+escapes+len(middle)+room)
 	at := copy(result, head)
 	for _, part := range object {
-		at += escape(result[at:], part)
+		// Compact JSON holds no control character, so only these two need escaping.
+		for _, b := range part {
+			if b == '"' || b == '\\' {
+				result[at] = '\\'
+				at++
+			}
+			result[at] = b
+			at++
+		}
 	}
 	result = append(result, middle...)
 	for _, part := range object {
 		result = append(result, part...)
 	}
 	return append(result, '}')
-}
-
-// needsBackslash is 1 for the only bytes of compact JSON that a string must escape.
-var needsBackslash = [256]uint8{'"': 1, '\\': 1}
-
-// escape writes compact JSON as the inside of a string, and returns its length. It does not branch on the bytes,
-// since quotes come too often and too irregularly for the processor to predict.
-func escape(dst, compact []byte) (n int) {
-	for _, b := range compact {
-		dst[n] = '\\'
-		n += int(needsBackslash[b])
-		dst[n] = b
-		n++
-	}
-	return n
 }
 
 func textResult(text string) json.RawMessage {

@@ -25,11 +25,11 @@ func parsed(s *server) func(sql string) []byte {
 func (b *bench) latency() []row {
 	ours, peer, inside := b.duckherd(b.database(wideTable)), b.peer(wideTable), b.embedded(b.database(wideTable))
 	capped := b.withDefaultCaps(b.database(wideTable))
-	contenders := []func(string) []byte{ours.query, inside.query}
+	contenders := []func(string) []byte{nil, inside.query}
 	if peer != nil {
-		contenders = append(contenders, peer.query)
+		contenders = append(contenders, parsed(peer))
 	}
-	for _, query := range append(contenders, capped.query) {
+	for _, query := range slices.Concat(contenders[1:], []func(string) []byte{ours.query, capped.query}) {
 		query(thousandRows)
 		query("CREATE TABLE keyed (id INTEGER PRIMARY KEY, name VARCHAR, price DECIMAL(12, 2))")
 		query("INSERT INTO keyed SELECT id, name, price FROM wide")
@@ -48,7 +48,7 @@ func (b *bench) latency() []row {
 		{"1,000 rows × 8 columns, median", always("SELECT * FROM thousand"), 20, ours},
 	} {
 		var taken [3]samples
-		contenders[0] = work.ours.query
+		contenders[0] = parsed(work.ours)
 		for round := range 21 {
 			if round == 1 {
 				taken = [3]samples{} // the first round only warms up
@@ -85,7 +85,7 @@ func (b *bench) pipelined() []row {
 	for range 7 {
 		for i, s := range servers {
 			if s != nil {
-				taken[i].time(func() { inFlight(16, calls, func(n int) { s.query(fmt.Sprint("SELECT ", n)) }) })
+				taken[i].time(func() { inFlight(16, calls, func(n int) { parsed(s)(fmt.Sprint("SELECT ", n)) }) })
 			}
 		}
 	}

@@ -131,6 +131,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 		return nil, err
 	}
 
+	d.launcher.Prepare()
 	d.openHistory()
 	d.openScratch()
 	resolver := d.newResolver()

@@ -51,6 +51,11 @@ public:
 	static std::shared_ptr<CompiledGrammar> DefaultGrammar();
 };
 
+class DuckDBKeywordHelper {
+public:
+	static DuckDBKeywordHelper &Instance();
+};
+
 class DatabaseInstance {
 public:
 	static DatabaseInstance &GetDatabase(ClientContext &);

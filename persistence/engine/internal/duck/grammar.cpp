@@ -4,5 +4,6 @@
 
 extern "C" void herdCompileGrammar() try {
 	duckdb::CompiledGrammar::DefaultGrammar();
+	duckdb::DuckDBKeywordHelper::Instance();
 } catch (const std::exception &) { // the first statement tries again
 }

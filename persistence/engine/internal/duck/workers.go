@@ -51,3 +51,22 @@ func (db *Database) RenewWorkers() {
 	}()
 	<-done
 }
+
+// DismissWorkers leaves each query to the thread that calls it, until recall has succeeded. Queries are still planned
+// for all threads, so workers that are recalled join those that are running. It waits for the workers, and returns
+// nil if there are none to dismiss.
+func (db *Database) DismissWorkers() (recall func() error) {
+	c := db.Connect()
+	defer c.Close()
+	counts, err := c.Texts("SELECT system.main.current_setting('threads')::VARCHAR, " +
+		"system.main.current_setting('external_threads')::VARCHAR")
+	const setCallers = "SET GLOBAL external_threads = "
+	if err != nil || counts[0][0] == counts[0][1] || c.Exec(setCallers+counts[0][0]) != nil {
+		return nil
+	}
+	return func() error {
+		c := db.Connect()
+		defer c.Close()
+		return c.Exec(setCallers + counts[0][1])
+	}
+}

@@ -78,7 +78,7 @@ func Open(config link.Config, daemon backend.Daemon) (_ backend.Backend, warning
 		failure.QueryError.Message = redact.Text(failure.QueryError.Message)
 		daemon.Exit(failure)
 	}
-	b.kept = kept.Open(config)
+	b.kept, b.threads.Workers = kept.Open(config), db
 	if config.Branch != nil {
 		b.branch = &branchEngine{activity: activity.NewLog(config.Branch.Folder.Activity())}
 	}
@@ -100,7 +100,7 @@ func (b *Backend) Close() {
 // Serve runs a job on one thread, from which the CPU can be taken if the job sticks.
 func (b *Backend) Serve(job *backend.Job) {
 	usage := b.threads.NewUsage(job.Request.Yields)
-	job.OnDemote(func() { usage.Demote(b.db) })
+	job.OnDemote(usage.Demote)
 	if demoted := usage.Run(func() { b.serve(job) }); demoted {
 		runtime.Goexit() // which takes the thread with it
 	}

@@ -45,11 +45,7 @@ func (s *script) startPlain(plan policy.Plan) (*duck.Rows, error) {
 		return nil, nil
 	}
 	if s.sql.Params == nil && !plan.Has("?", "$") {
-		maxRows := s.answer.caps.Rows
-		if maxRows > 0 {
-			maxRows++ // which shows that there are more
-		}
-		return s.conn.Plans.Start(s.conn.Conn, plan.Statement, maxRows)
+		return s.conn.Plans.Start(s.conn.Conn, plan.Statement, s.answer.caps.Rows)
 	}
 	kept, err := s.conn.Plans.Prepared(s.conn.Conn, plan.SQL())
 	if kept == nil {

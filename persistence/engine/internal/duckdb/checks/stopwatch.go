@@ -37,6 +37,9 @@ func startExactStopwatch() stopwatch {
 
 func (s stopwatch) elapsed() time.Duration {
 	wall := time.Since(s.started)
+	if wall < time.Millisecond { // too little to be worth a call to the system
+		return wall
+	}
 	busy := min(wall, (system.CPUTime()-s.cpu)/time.Duration(max(s.sharers, running.Load(), 1)))
 	if s.queued != nil {
 		busy = min(busy, wall-s.queued())

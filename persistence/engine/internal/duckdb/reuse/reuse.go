@@ -54,7 +54,7 @@ type entry struct {
 // key is the SQL of a statement or of a shape. For a shape, kinds has a letter for the kind of each literal.
 type key struct{ sql, kinds string }
 
-// Start starts a plain read that has no parameters. Its caller reads maxRows at most, unless that is 0. If the read
+// Start starts a plain read that has no parameters. Its caller shows maxRows at most, unless that is 0. If the read
 // is new and its result may be large, Start returns no rows and no error.
 func (c *Cache) Start(conn duck.Conn, s sqltext.Statement, maxRows int) (*duck.Rows, error) {
 	sql, isSmall := limited(s, maxRows)
@@ -79,10 +79,10 @@ func (c *Cache) Start(conn duck.Conn, s sqltext.Statement, maxRows int) (*duck.R
 
 // limited returns the SQL of a read, with a LIMIT if that makes its result small, and whether it is small.
 func limited(s sqltext.Statement, maxRows int) (sql string, isSmall bool) {
-	if isSmall = s.HasFewerRows(maxWholeRows); isSmall || maxRows == 0 || maxRows > maxWholeRows {
+	if isSmall = s.HasFewerRows(maxWholeRows); isSmall || maxRows == 0 || maxRows >= maxWholeRows {
 		return s.SQL(), isSmall
 	}
-	return s.Limited(maxRows)
+	return s.Limited(maxRows + 1) // which shows whether there are more
 }
 
 func runOnce(conn duck.Conn, written sqltext.Statement, sql string) (*duck.Rows, error) {

@@ -1,6 +1,6 @@
 // Package threads lowers the CPU priority of queries. A stuck query gets only idle time, so that it
 // can be left running until the others have finished. A client's slow queries beyond its share get
-// a tenth of their weight.
+// a tenth of their weight. During a run of quick calls, DuckDB has no workers to wake.
 //
 // A query runs on the thread of its call and on any of DuckDB's workers. DuckDB does not say what a
 // worker is doing, so that is inferred from when it last slept. A worker in doubt is left alone.
@@ -23,10 +23,14 @@ type Workers interface {
 	AddWorker() (stop func())
 	// RenewWorkers replaces them all. No query may be running.
 	RenewWorkers()
+	// DismissWorkers ends them all until they are recalled, or returns nil. No query may be running.
+	DismissWorkers() (recall func() error)
 }
 
-// Tracker knows which calls are running. The zero value is ready for use.
+// Tracker knows which calls are running.
 type Tracker struct {
+	Workers Workers
+
 	mu       sync.Mutex
 	calls    map[*Usage]struct{}
 	sampling bool
@@ -36,7 +40,10 @@ type Tracker struct {
 
 	// standIns stop the workers that were added to replace demoted ones.
 	standIns []func()
-	workers  Workers
+
+	quick quickRun
+	// keepsWorkers is set once they cannot be dismissed.
+	keepsWorkers bool
 }
 
 // Usage is one call's use of threads.
@@ -81,6 +88,7 @@ func (u *Usage) begin() {
 		t.calls = map[*Usage]struct{}{}
 	}
 	t.calls[u] = struct{}{}
+	t.noteStart()
 	if !t.sampling {
 		t.sampling = true
 		go t.watch()
@@ -96,6 +104,7 @@ func (u *Usage) end() (demoted bool) {
 	if len(t.calls) == 0 {
 		t.restoreWorkers()
 	}
+	t.noteEnd(time.Since(u.started))
 	return u.lowered || u.demoted
 }
 
@@ -104,6 +113,7 @@ func (t *Tracker) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.restoreWorkers()
+	t.keepsWorkers, t.quick.recall = true, nil
 }
 
 // restoreWorkers gets rid of demoted workers once their query has stopped after all.
@@ -115,7 +125,7 @@ func (t *Tracker) restoreWorkers() {
 		stop()
 	}
 	t.standIns = nil
-	t.workers.RenewWorkers()
+	t.Workers.RenewWorkers()
 }
 
 // watch samples the threads for as long as there are calls. Quick ones cost it nothing.
@@ -173,7 +183,7 @@ func (t *Tracker) note(now time.Time, states map[int]system.ThreadState) {
 
 // Demote leaves a call's threads only the CPU that no other wants, and gives
 // DuckDB a new worker for each that the call holds.
-func (u *Usage) Demote(workers Workers) {
+func (u *Usage) Demote() {
 	t := u.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -184,7 +194,7 @@ func (u *Usage) Demote(workers Workers) {
 	for id, th := range t.threads {
 		if u.holds(id, th) && system.DemoteThread(id) {
 			th.demoted = true
-			t.threads[id], t.workers, t.standIns = th, workers, append(t.standIns, workers.AddWorker())
+			t.threads[id], t.standIns = th, append(t.standIns, t.Workers.AddWorker())
 		}
 	}
 }
