@@ -6,6 +6,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/oldformat"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 )
 
@@ -32,7 +33,7 @@ func (t *transactor) seal() (_ *op.Write, err error) {
 		if err := t.settleResult(); err != nil {
 			return nil, err
 		}
-		if err := t.warnOfOldFormat(); err != nil {
+		if err := oldformat.Warn(t.conn.Conn, t.tx.Statements, t.answer.warn); err != nil {
 			return nil, err
 		}
 	}
