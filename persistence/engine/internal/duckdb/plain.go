@@ -4,14 +4,10 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
-	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // This file is the short way, for a call that is one plain read. DuckDB still
 // runs it in a read-only transaction, but one that is open already.
-
-// maxPlainSQL is the length past which the short way saves too little to look for it.
-const maxPlainSQL = 8 << 10
 
 // chooseWay readies the connection for the short way or the long one.
 func (s *script) chooseWay() error {
@@ -24,18 +20,16 @@ func (s *script) chooseWay() error {
 }
 
 func (s *script) isPlainRead() bool {
-	if len(s.sql.Text) > maxPlainSQL || s.sql.Output != (op.Output{}) || s.Request.DryRun || s.Request.Key != "" {
+	if s.sql.Output != (op.Output{}) || s.Request.DryRun || s.Request.Key != "" {
 		return false
 	}
 	if n := s.session; n != nil && (n.open != nil || n.aborted || n.hasDefinitions) {
 		return false
 	}
-	statements, _ := sqltext.Split(s.sql.Text) // the long way reports an error
-	if len(statements) != 1 || !s.db.IsPlainRead(statements[0]) || !s.guard.SeesAll() {
-		return false
-	}
+	statement, isPlain := s.db.AsPlainRead(s.sql.Text)
 	// DuckDB lists no view of a user's own.
-	return s.guard.Caller.IsLocal() || (!s.stateful && !statements[0].Mentions(policy.Scratch))
+	return isPlain && s.guard.SeesAll() &&
+		(s.guard.Caller.IsLocal() || (!s.stateful && !statement.Mentions(policy.Scratch)))
 }
 
 // startPlain starts a plain read from a statement that is kept, or with none at all

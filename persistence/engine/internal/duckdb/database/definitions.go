@@ -12,6 +12,9 @@ import (
 // about as much as the fast path saves in that many reads.
 const scanAfter = 50
 
+// maxPlainSQL is the length past which the fast path saves too little to look for it.
+const maxPlainSQL = 8 << 10
+
 // definitions tracks what the views and macros may do behind a query's back.
 type definitions struct {
 	// vocabulary is nil while it is not known, or if no read can be called plain.
@@ -78,6 +81,18 @@ func (db *Database) DefinitionsVersion() int {
 func (db *Database) IsPlainRead(s sqltext.Statement) bool {
 	vocabulary := db.definitions.vocabulary.Load()
 	return vocabulary != nil && s.IsPlainRead(vocabulary)
+}
+
+// AsPlainRead returns the statement of a short script that is one plain read.
+func (db *Database) AsPlainRead(script string) (_ sqltext.Statement, ok bool) {
+	if len(script) > maxPlainSQL {
+		return sqltext.Statement{}, false
+	}
+	statements, _ := sqltext.Split(script) // the slow path reports an error
+	if len(statements) != 1 {
+		return sqltext.Statement{}, false
+	}
+	return statements[0], db.IsPlainRead(statements[0])
 }
 
 // MayHideTables reports whether a statement may read a table that it does not name, as through a view.
