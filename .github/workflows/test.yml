@@ -24,6 +24,7 @@ jobs:
           - {runner: ubuntu-22.04, platforms: linux-x64}
           - {runner: ubuntu-22.04-arm, platforms: linux-arm64}
           - {runner: macos-15, platforms: "darwin-arm64,darwin-x64"}
+          - {runner: windows-2025, platforms: win32-x64}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
@@ -54,5 +55,12 @@ jobs:
           compression-level: 0
 
       - name: Test
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && runner.os != 'Windows' }}
         run: go test -timeout 45m ./...
+      # The other tests assume a Unix shell and its paths.
+      - name: Test on Windows
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
+        run: |
+          go vet ./...
+          go test ./persistence/system ./cmd/release
+          go test -timeout 45m ./test -run Windows

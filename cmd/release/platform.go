@@ -27,6 +27,10 @@ type platform struct {
 var platforms = []platform{
 	{"linux", "x64", "linux", "amd64", "x86_64-linux-gnu-gcc", "x86_64-linux-gnu-g++", "g++-x86-64-linux-gnu"},
 	{"linux", "arm64", "linux", "arm64", "aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu"},
+	{
+		"win32", "x64", "windows", "amd64",
+		"x86_64-w64-mingw32-gcc-posix", "x86_64-w64-mingw32-g++-posix", "g++-mingw-w64-x86-64-posix",
+	},
 	{OS: "darwin", CPU: "arm64", goos: "darwin", goarch: "arm64"},
 	{OS: "darwin", CPU: "x64", goos: "darwin", goarch: "amd64"},
 }

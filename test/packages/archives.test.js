@@ -24,6 +24,17 @@ test("the archive's binary runs the guide's first step", (t) => {
 });
 
 for (const platform of platforms) {
+  test(`the archive for ${platform} has the binary, the manual and the licences`, (t) => {
+    const folder = `duckherd-${version}-${platform}`;
+    const [list, extension, binary] = platform.startsWith("win32")
+      ? [["unzip", "-Z1"], "zip", "duckherd.exe"]
+      : [["tar", "-tzf"], "tar.gz", "duckherd"];
+    const names = newUser(t).output([...list, released(`${folder}.${extension}`)]).split("\n");
+    for (const name of [binary, "README.md", "docs/install.md", "THIRD-PARTY-LICENSES.txt"]) {
+      assert.ok(names.includes(`${folder}/${name}`), `${name} is missing`);
+    }
+  });
+
   test(`${platform} has the licence of all that its binary holds`, () => {
     const licences = readFromTar(platformPackage(platform), "package/THIRD-PARTY-LICENSES.txt");
     const [binary] = fs.readdirSync(released(`bin/${platform}`));
