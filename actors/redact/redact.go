@@ -17,11 +17,12 @@ const (
 var (
 	// In connection strings: motherduck_token=…, password=…, X-Amz-Signature=….
 	keyedCredential = regexp.MustCompile(
-		`(?i)((?:token|password|pwd|secret|(?:access|account|api)_?key|key_id|signature|[?&]sig|credential)=)[^&;\s'"]+`)
+		`(?i)((?:token|passw(?:or)?d|pwd|secret|(?:access|account|api)_?key|key_id|signature|[?&]sig|credential)=)[^&;\s'"]+`)
 	// In URLs: user:password@host.
 	urlCredential = regexp.MustCompile(`(://[^/:@\s']*:)[^/@\s']+@`)
 	// In options and settings: (ENCRYPTION_KEY '…'), SET s3_secret_access_key = '…'.
-	optionCredential = regexp.MustCompile(`(?i)((?:token|password|secret|encryption_key|access_key|key_id)\s*(?:=|to)?\s*)` +
+	optionCredential = regexp.MustCompile(`(?i)((?:token|passw(?:or)?d|secret|(?:encryption|access|api)_?key|key_id|` +
+		`add_parquet_key\s*\([^,]*,)\s*(?::?=|to)?\s*)` +
 		`(?s:'(?:[^']|'')*'|\be'(?:[^'\\]|''|\\.)*'|\$\w*\$.*?\$\w*\$)`)
 	// The key of a database may also be written as a name or a number.
 	bareKey      = regexp.MustCompile(`(?i)([(,]\s*encryption_key\s+)(?:"(?:[^"]|"")*"|\w+)(\s*[,)])`)
@@ -33,7 +34,7 @@ var (
 // Text masks the credentials in a database name, a statement or an error.
 func Text(text string) string {
 	lower := strings.ToLower(text)
-	if !slices.ContainsFunc([]string{"token", "password", "pwd", "secret", "key", "sig", "credential", "://"},
+	if !slices.ContainsFunc([]string{"token", "passw", "pwd", "secret", "key", "sig", "credential", "://"},
 		func(hint string) bool {
 			return strings.Contains(lower, hint)
 		}) {

@@ -195,7 +195,8 @@ func (t *Tab) SeeNo(selector string, parts ...string) {
 
 // Type puts text in the place of what a field has.
 func (t *Tab) Type(selector, text string) {
-	t.Click(selector)
+	t.See(selector)
+	t.Eval(find(selector, nil) + ".focus()") // a click would miss a field that moves meanwhile
 	if t.Eval(`document.activeElement.matches(".editor")`) == "true" {
 		t.Press("a", chromedp.ModifierCtrl)
 	} else {

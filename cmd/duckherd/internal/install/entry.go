@@ -104,7 +104,8 @@ func (e entry) chooseName(d *document) (string, error) {
 		if e.startsDuckherd(existing) {
 			return name, nil
 		}
-		if existing["command"] == nil && existing["url"] == nil && existing["httpUrl"] == nil {
+		isSet := func(key string) bool { return existing[key] != nil }
+		if !slices.ContainsFunc([]string{"command", "url", "httpUrl", "serverUrl"}, isSet) {
 			free = append(free, name)
 		}
 	}
@@ -114,18 +115,22 @@ func (e entry) chooseName(d *document) (string, error) {
 	return free[0], nil
 }
 
-// startsDuckherd reports whether an entry runs duckherd, directly or through npx or go run.
+// startsDuckherd reports whether an entry runs duckherd on this machine. One that runs it by ssh or in a
+// container is another server.
 func (e entry) startsDuckherd(existing table) bool {
 	arguments, _ := existing["args"].([]any)
 	at := slices.IndexFunc(arguments, func(v any) bool { return v == "mcp" })
-	return existing["command"] == e.command || isDuckherd(existing["command"]) ||
-		(at > 0 && isDuckherd(arguments[at-1]))
+	command := programName(existing["command"])
+	isLauncher := slices.Contains([]string{"npx", "bunx", "pnpm", "go", "cmd", "env"}, command)
+	return existing["command"] == e.command || command == "duckherd" ||
+		(isLauncher && at > 0 && programName(arguments[at-1]) == "duckherd")
 }
 
-func isDuckherd(program any) bool {
+// programName is a program or a package without its folder, its version and its ending.
+func programName(program any) string {
 	text, _ := program.(string)
 	name, _, _ := strings.Cut(path.Base(strings.ReplaceAll(strings.ToLower(text), `\`, "/")), "@")
-	return slices.Contains([]string{"duckherd", "duckherd.exe", "duckherd.cmd"}, name)
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
 func listOf(texts []string) []any {

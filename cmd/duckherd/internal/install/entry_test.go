@@ -55,6 +55,9 @@ func TestJSONIsEditedInItsOwnStyle(t *testing.T) {
 			"{'mcpServers': {'duckdb': {'env': {'A': 'b'}, 'args': ARGS, 'command': CMD}}}",
 		"{'mcpServers': {'duckherd': {'command': 'C:\\\\bin\\\\Duckherd.EXE' /* old */}}}": "" +
 			"{'mcpServers': {'duckherd': {'command': CMD, /* old */ 'args': ARGS}}}",
+		"{'mcpServers': {'duckdb': {'command': 'ssh', 'args': ['a', 'duckherd', 'mcp']}}}": "" +
+			"{'mcpServers': {'duckdb': {'command': 'ssh', 'args': ['a', 'duckherd', 'mcp']}, " +
+			"'duckherd': {'command': CMD, 'args': ARGS}}}",
 		"{'mcpServers': {'duckdb': {'command': 'uvx'}}}": "" +
 			"{'mcpServers': {'duckdb': {'command': 'uvx'}, 'duckherd': {'command': CMD, 'args': ARGS}}}",
 	} {

@@ -92,6 +92,9 @@ func (r Request) Prepare() (*Plan, error) {
 	if e.reach != "" {
 		p.note("%s", e.reach)
 	}
+	if e.missing != "" {
+		p.note("%s does not exist, so calls will fail until it does. With --read-write it is created.", e.missing)
+	}
 	for _, variable := range e.variables {
 		switch {
 		case edited.document.get(host.servers, p.Name, "env", variable) != nil && host.reference == "":

@@ -30,6 +30,8 @@ type server struct {
 	gaveMaxTimeout bool
 	// reach says in a sentence what its SQL may reach.
 	reach string
+	// missing is its database, if that does not exist and it may not create it.
+	missing string
 }
 
 // recorded is a flag's value with the text that it was set from. Printing the value would round a size,
@@ -71,6 +73,9 @@ func serverFor(host mcpHost, s settings.Settings, flags *pflag.FlagSet, target T
 		result.arguments = append(result.arguments, "--work-dir", s.Dir)
 	}
 	result.reach = describeReach(host, s)
+	if s.IsFile() && !s.ReadWrite && !exists(s.Database) {
+		result.missing = s.Database
+	}
 	return result, nil
 }
 
@@ -156,14 +161,19 @@ func workDir(host mcpHost, s settings.Settings, forProject bool) string {
 	return s.UserHome // which opens nothing
 }
 
-// namesRelativeFile reports whether SQL has a text that is the relative path of an existing file.
+// namesRelativeFile reports whether SQL has a text that is the relative path of a file, which exists or is attached.
 func namesRelativeFile(sql string) bool {
+	isAttaching := false
 	for _, token := range sqltoken.All(sql) {
+		isAttaching = strings.EqualFold(token, "attach") || (isAttaching && token != ";")
 		if len(token) <= len("''") || token[0] != '\'' {
 			continue
 		}
 		text := strings.ReplaceAll(token[1:len(token)-1], "''", "'")
-		if matches, _ := filepath.Glob(text); !filepath.IsAbs(text) && (matches != nil || exists(text)) {
+		matches, _ := filepath.Glob(text)
+		isNewDatabase := isAttaching && !strings.ContainsAny(text, ":=~") // as in :memory:, md: and host=
+		isAttaching = false
+		if !filepath.IsAbs(text) && (matches != nil || exists(text) || isNewDatabase) {
 			return true
 		}
 	}
