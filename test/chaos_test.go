@@ -154,7 +154,24 @@ func runChaos(w *world, first stage, dialers ...dialer) {
 	}
 	if faults := h.check(rows); faults != nil {
 		t.Errorf("%d faults, among them:\n%q", len(faults), faults[:min(len(faults), 10)])
+		t.Log(w.loggedTrouble())
 	}
+}
+
+// loggedTrouble returns the last warnings and errors of the world's daemons.
+func (w *world) loggedTrouble() string {
+	ofShared, _ := filepath.Glob(filepath.Join(w.stateDir(), "*", "*.log"))
+	ofServed, _ := filepath.Glob(filepath.Join(w.root, "stderr*"))
+	var lines []string
+	for _, path := range append(ofShared, ofServed...) {
+		log, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(log)) {
+			if !strings.Contains(line, "level=INFO") {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return strings.Join(lines[max(len(lines)-200, 0):], "")
 }
 
 // nemesis kills, freezes and stops the processes.

@@ -31,6 +31,9 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 	}
 
 	for _, j := range m.running {
+		if !death.forStuck { // a query that was stuck has cost no engine, and may only have waited for the culprit
+			m.offences.excuse(j, false)
+		}
 		lost := task.Lost{Reason: death.reason, Detail: death.cause, Final: death.reason == task.ServerShutdown}
 		lost.InCommit = j.isCommitting() && exit.Settlement.Doubts(j.ID)
 		switch {

@@ -162,7 +162,9 @@ func (m *Machine) forgetOffences() {
 // dispatchApart is dispatch for when some queries are isolated.
 func (m *Machine) dispatchApart() {
 	var isolated []*job
-	pausing := !m.health.killPlanned && slices.ContainsFunc(m.waiting, m.isOnlyPresumed) && m.pausesToRunEmpty()
+	presumed := first(m.waiting, m.isOnlyPresumed)
+	pausing := !m.health.killPlanned && presumed != nil &&
+		m.pausesToRunEmpty(min(max(m.now.Sub(presumed.since)/10, pauseFor), longestPause))
 	for _, j := range slices.Clone(m.waiting) {
 		switch until := m.offences.isolatedUntil(j); {
 		case m.now.Before(until) || m.wouldEndanger(j, until):

@@ -30,6 +30,8 @@ const (
 	// A steady stream of quick queries would never leave the engine empty. So while a kill or a presumed
 	// offender is waiting and only quick queries run, new ones are held for pauseFor in every pauseEvery.
 	pauseFor, pauseEvery = 100 * time.Millisecond, time.Second
+	// Where no query is that quick, a presumed offender gets a pause of a tenth of its wait, up to longestPause.
+	longestPause = 2 * time.Second
 
 	// A commit counts as hung if it is still running lateCommit after its call was stopped, or if it has
 	// blocked another client's commit for blockedCommit. Other commits under way then get lastCommits to
@@ -52,6 +54,8 @@ type kill struct {
 	due, commitsDue time.Time
 	// culprit is the query to blame, if that is known.
 	culprit *job
+	// forStuck says that stuck queries are its cause.
+	forStuck bool
 }
 
 // health is what has been observed of the current engine process.
@@ -95,7 +99,7 @@ func (m *Machine) planKill() (_ kill, planned bool) {
 		}, true
 	}
 
-	plan, stuck := kill{reason: task.EngineRecycled, cause: "a query ignored its interrupt"}, 0
+	plan, stuck := kill{reason: task.EngineRecycled, cause: "a query ignored its interrupt", forStuck: true}, 0
 	for _, j := range m.running {
 		if !j.isStuck() {
 			continue
@@ -142,11 +146,11 @@ func (m *Machine) delaysKill(j *job) bool {
 }
 
 // pausesToRunEmpty reports whether new queries are being held to let the engine run empty.
-func (m *Machine) pausesToRunEmpty() bool {
+func (m *Machine) pausesToRunEmpty(length time.Duration) bool {
 	h := &m.health
-	isSlow := func(j *job) bool { return m.delaysKill(j) && m.now.Sub(j.since) >= pauseFor }
+	isSlow := func(j *job) bool { return m.delaysKill(j) && m.now.Sub(j.since) >= length }
 	if !m.now.Before(h.pauseAt) && !slices.ContainsFunc(m.running, isSlow) {
-		h.pauseAt, h.pauseEnd = m.now.Add(pauseEvery), m.now.Add(pauseFor)
+		h.pauseAt, h.pauseEnd = m.now.Add(max(pauseEvery, 2*length)), m.now.Add(length)
 	}
 	return !m.reached(h.pauseEnd)
 }
@@ -293,9 +297,6 @@ func (m *Machine) watchPulse() {
 		m.do(Kill{})
 	default:
 		m.scheduleKill(plan)
-		for _, j := range m.running { // a frozen engine ignores every interrupt, so no query is to blame
-			m.offences.excuse(j, false)
-		}
 	}
 	p.pingAt = m.now.Add(pingEvery)
 	m.reached(p.pingAt)

@@ -208,7 +208,8 @@ func (m *Machine) serve() {
 	switch {
 	case m.makesWayForLoan():
 		m.holdAll(task.ForLoan)
-	case due || m.mustRestartToWrite() || m.makesWayForReopening() || (planned && !spared && m.pausesToRunEmpty()):
+	case due || m.mustRestartToWrite() || m.makesWayForReopening() ||
+		(planned && !spared && m.pausesToRunEmpty(pauseFor)):
 		m.holdAll(task.ForEngine)
 	default:
 		m.dispatchReaders()

@@ -120,6 +120,21 @@ func TestAQueryIsNotBlamedForTheTimeThatTheEngineWasFrozen(t *testing.T) {
 	d.after(time.Millisecond, "demote truly stuck")
 }
 
+func TestAStuckQueryIsNotBlamedForAnEngineThatDiedOfSomethingElse(t *testing.T) {
+	d := newDaemon(t, settings)
+	for _, id := range []op.ID{"first", "second"} {
+		d.submit("ann", "slow"+id)
+		d.submit("bob", id)
+		d.stick(id)
+		d.rerun["slow"+id] = false
+		d.step(d.die(task.EngineExited{Killed: true}))
+		d.after(time.Minute, "run slow"+string(id), "run "+string(id), "demote "+string(id))
+	}
+	d.submit("ann", "slow")
+	d.submit("bob", "first")
+	d.after(0, "run slow", "run first")
+}
+
 // afterCrash returns a daemon on which agent/1 has crashed the engine under a slow query.
 func afterCrash(t *testing.T) *daemon {
 	d := newDaemon(t, settings)
@@ -384,4 +399,26 @@ func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
 	d.say("second", rows)
 	d.after(isolatedTurn-time.Millisecond, "run next")
 	d.after(time.Millisecond, "run third")
+}
+
+func TestAGuessDoesNotStarveAClientAmongQueriesThatAreNeverQuick(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("cy", "first")
+	d.submit("ann", "bystander")
+	d.rerun["bystander"] = false
+	d.crash()
+	d.say("first", rows)
+	d.submit("cy", "0")
+	d.submit("ann", "next")
+	for n := 1; !slices.Contains(d.orders, "run next"); n++ {
+		if n > 100 {
+			t.Fatal("it is still waiting")
+		}
+		d.pass(2 * pauseFor)
+		d.submit("cy", op.ID(fmt.Sprint(n)))
+		d.pass(pauseFor)
+		if last := op.ID(fmt.Sprint(n - 1)); d.onIt[last] {
+			d.say(last, rows)
+		}
+	}
 }
