@@ -99,9 +99,9 @@ func (f *File) explain(start string, tidied delimited.Tidied) {
 	add(startsWith("<!doctype", "<html", "<?xml", "<table"),
 		"It starts as a web page or XML does, and so is no CSV. Its download may have failed.")
 	add(startsWith(`[{"`, `{"`, "[\n", "{\n"), "It starts as JSON does. If it is that, use read_json.")
-	add(f.Table.KeepsBlank && f.Width == 1, "%s read as NULL, as the file has one column.",
+	add(f.Table.KeepsBlank && f.Table.IsBare, "%s read as NULL, as the file has one column.",
 		english.Plural(f.Table.Blank, "empty line was", "empty lines were"))
-	add(f.Table.KeepsBlank && f.Width > 1, "Rows of bare separators were read as rows of NULLs.")
+	add(f.Table.KeepsBlank && !f.Table.IsBare, "Rows of bare separators were read as rows of NULLs.")
 	add(f.EndsRowsInSeparator(), "Its rows end in a separator that the header lacks. If a name is missing, give names.")
 	add(tidied.Blank > 0, "%s left out.", english.Plural(tidied.Blank, "empty row was", "empty rows were"))
 	add(f.Dropped > 0, "%s left out, for too many or too few cells.", english.Plural(f.Dropped, "row was", "rows were"))

@@ -16,6 +16,7 @@ func FuzzATidyCopyIsARectangleWithTheRowsThatWereCounted(f *testing.F) {
 	f.Add("Stock\n\nitem;n;day\nnut;1.200;03/04/26\n\"a\"\"b\";2,5;\nTotal;1.202,5;\n\nSource: us\n")
 	f.Add("a\tb\r\n1\t\\N\r\n2\tx\\ty\r\n")
 	f.Add("k;\n1;\n\n2;\n")
+	f.Add("k;\n;\n0;\n\n")
 	f.Add("'k'|'v'\n'x'|1|more\n# no\n'y\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := Survey(t.Context(), opener(text), Options{})
@@ -72,6 +73,11 @@ func FuzzTheSieveHidesNoLineThatChangesTheReading(f *testing.F) {
 		newCutter(taught.Dialect).cut([]byte(usual+"\n"), true, &r)
 		taught.learn(102, &r)
 		if taught.sieve == nil || taught.sieve.passLine([]byte(line+"\n")) == 0 {
+			return
+		}
+		// Here the line also has a say in the dialect, which one past the first block has not.
+		if with := new(surveyor); with.read(t.Context(), opener(text+line+"\n"+usual)) != nil ||
+			with.Dialect != taught.Dialect {
 			return
 		}
 		if got, want := outcome(t, text+line+"\n"+usual, false), outcome(t, text+usual+"\n"+usual, false); got != want {

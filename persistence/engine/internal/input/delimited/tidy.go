@@ -45,7 +45,7 @@ func (f *File) Tidy(ctx context.Context, open Opener, to io.Writer) (tidied Tidi
 		case isComment || f.drops(line, &r):
 		case line == f.Table.Above && f.Table.Named > 0 && r.isOdd && len(r.cells) != f.usual:
 			tidied.Shifted = line
-		case f.Table.Has(line, r.isBlank()) && (!r.isBlank() || len(r.cells) >= f.Width):
+		case f.Table.Has(line, r.isBlank()) && (!r.isBlank() || f.Table.IsBare || len(r.cells) >= max(f.Width, 2)):
 			if len(r.cells) < f.Width && !f.Table.Columns[f.Width-1].Unused {
 				tidied.Short++
 			}

@@ -30,6 +30,8 @@ type Table struct {
 	// that spell out their cells are data, as that is how a program writes a row of NULLs.
 	Rows, Blank int
 	KeepsBlank  bool
+	// IsBare says that its lines have one cell and no separator, so that an empty line is a blank row.
+	IsBare bool
 	// Others are the first few tables below this one.
 	Others []OtherTable
 	// Notes say what was left out.
@@ -337,7 +339,8 @@ func (s *Survey) Finish() *Table {
 // A spreadsheet shows itself by what it has besides the table, or by the blank rows that it leaves at the end.
 func (s *Survey) settleBlankRows() {
 	t := &s.table
-	if !s.Typed && len(t.Columns) == 1 && s.widest <= 1 { // there a NULL is an empty line
+	t.IsBare = !s.Typed && len(t.Columns) == 1 && s.widest <= 1
+	if t.IsBare {
 		t.KeepsBlank, s.nullRows = t.Blank > s.blanks || (s.Strict && t.Blank > 0), t.Blank
 	} else {
 		isOnlyTable := t.Above <= 1 && t.Notes == nil && t.Others == nil
