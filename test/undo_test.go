@@ -23,7 +23,7 @@ type written struct {
 func (w written) String() string {
 	var parts []string
 	for _, c := range w.Changes {
-		parts = append(parts, fmt.Sprintf("%s %s%s %d", c.Action, c.Table, c.File[strings.LastIndex(c.File, "/")+1:],
+		parts = append(parts, fmt.Sprintf("%s %s%s %d", c.Action, c.Table, c.File[strings.LastIndexAny(c.File, `/\`)+1:],
 			c.Rows))
 	}
 	return strings.Join(parts, ", ")

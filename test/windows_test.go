@@ -24,7 +24,7 @@ func (w *world) shortName(name string) string {
 	return filepath.Base(windows.UTF16ToString(short))
 }
 
-func TestEverySpellingOfAWindowsPathIsOneFile(t *testing.T) {
+func TestEverySpellingOfAPathIsOneFileOnWindows(t *testing.T) {
 	w := newWorld(t).in("Umsätze, 2024")
 	w.write(`Monthly Data\Jan.csv`, "n\n1\n")
 	w.write(`Monthly Data\Feb.csv`, "n\n2\n")
@@ -58,7 +58,7 @@ func TestEverySpellingOfAWindowsPathIsOneFile(t *testing.T) {
 	c.refuses(`COPY t TO '`+w.shortName("Shop Front.duckdb")+`' (FORMAT csv)`, "open database")
 }
 
-func TestNoWindowsSpellingGetsRoundTheSandbox(t *testing.T) {
+func TestNoSpellingGetsRoundTheSandboxOnWindows(t *testing.T) {
 	w := newWorld(t)
 	const content = "s\n" + madeUpSecret + "\n"
 	forbidden := []string{`..\private\a.csv`, `.secrets\a.csv`, `kept\other-0123456789abcdef\a.csv`}
@@ -109,10 +109,12 @@ func TestAStuckQueryIsKilledOnWindows(t *testing.T) {
 
 func TestADaemonOutlivesItsClientAndNoEngineOutlivesItOnWindows(t *testing.T) {
 	w := newWorld(t)
-	c := w.mcp("--db-path", "db.duckdb", "--read-write")
-	c.rows("CREATE TABLE t AS SELECT 7 AS n")
+	first, second := w.bare(sharedFile...), w.bare(sharedFile...) // both try to start it
+	first.speak(legacy).rows("CREATE TABLE t AS SELECT 7 AS n")
+	second.speak(legacy).expect("FROM t", "[[7]]")
 	daemon, engine := w.daemon().PID, w.engine().PID
-	w.leave(c)
+	first.process.Kill()
+	w.leave(second)
 	equal(t, w.daemon().PID, daemon)
 
 	defer w.freeze(engine)() // so that it cannot notice its link's end
@@ -146,4 +148,26 @@ func TestTheConsoleQueriesAndDownloadsOnWindows(t *testing.T) {
 
 func TestTheDeepestExpressionFitsTheStackOnWindows(t *testing.T) {
 	newWorld(t).mcp().expect("SELECT n"+strings.Repeat(" + 1", 900)+" FROM range(1) t(n)", "[[900]]")
+}
+
+func TestAnEngineOverItsMemoryLimitIsKilledOnWindows(t *testing.T) {
+	c := newWorld(t).mcp("--memory-limit", "100MB")
+	c.stopped(c.sql(drive.Hog), "memory_limit", "rolled_back")
+	c.expect("SELECT 1", "[[1]]")
+}
+
+func TestADaemonKeepsToItsOwnBinaryAfterAnUpgradeOnWindows(t *testing.T) {
+	w := newWorld(t)
+	content, err := os.ReadFile(binary)
+	must(t, err)
+	w.write("duckherd.exe", string(content))
+	cmd := w.command("mcp")
+	cmd.Path = w.path("duckherd.exe")
+	c := w.start(cmd).speak(legacy)
+	c.rows("CREATE TABLE t AS SELECT 7 AS n")
+
+	must(t, os.Rename(cmd.Path, cmd.Path+".old"))
+	w.write("duckherd.exe", "another version")
+	w.kill(w.engine().PID)
+	c.expect("FROM t", "[[7]]")
 }

@@ -2,6 +2,7 @@ package op
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -138,7 +139,7 @@ func (c Change) Names(name string) bool {
 	name = PlainName(name)
 	target, separator := PlainName(c.Table), "."
 	if c.File != "" {
-		target, separator = PlainName(c.File), "/"
+		name, target, separator = filepath.ToSlash(name), filepath.ToSlash(PlainName(c.File)), "/"
 	}
 	return target == name || strings.HasSuffix(target, separator+name) || strings.HasSuffix(name, separator+target)
 }

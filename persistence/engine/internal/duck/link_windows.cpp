@@ -8,6 +8,17 @@
 // The linker's default is 2 MiB, and cgo does not pass on the flag that changes it.
 asm(".section .drectve\n.ascii \" -stack 0x800000\"\n.text");
 
+// Some queries overflow any stack. To look for a handler of that takes more stack than is left, so the
+// process ends at once, with the status that it would have got.
+static LONG WINAPI endOnOverflow(EXCEPTION_POINTERS *raised) {
+	if (raised->ExceptionRecord->ExceptionCode == EXCEPTION_STACK_OVERFLOW) {
+		TerminateProcess(GetCurrentProcess(), EXCEPTION_STACK_OVERFLOW);
+	}
+	return EXCEPTION_CONTINUE_SEARCH;
+}
+
+[[maybe_unused]] static const auto overflowHandler = AddVectoredExceptionHandler(1, endOnOverflow);
+
 // DuckDB locks a database by opening it with no sharing, so that not even this process could read its
 // header or copy it. With reading shared, any other DuckDB is still refused: a writer because writing
 // is not shared, and a reader because it does not share writing.
