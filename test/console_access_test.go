@@ -51,6 +51,7 @@ func (w *world) followLink(link string) visitor {
 }
 
 func TestOnlyItsLinkSignsInToALocalConsoleAndOnlyOnce(t *testing.T) {
+	needUnix(t, "/bin/sh")
 	w := newWorld(t)
 	output, code := w.run("console", "--no-open")
 	equal(t, code, 1)

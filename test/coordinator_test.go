@@ -226,6 +226,7 @@ func TestTrinosWarningsReachTheAnswerOnce(t *testing.T) {
 }
 
 func TestTrinoCredentialsAreCheckedAndNeverShownOrStored(t *testing.T) {
+	needUnix(t, "SSL_CERT_FILE")
 	const password, token = "s3cret-pass", "s3cret-token"
 	w, fake := newWorld(t), new(coordinator)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {

@@ -19,6 +19,7 @@ func (w written) shows() string {
 }
 
 func TestADryRunShowsTheRealRowsAndLeavesNothing(t *testing.T) {
+	needUnix(t, "/dev/null")
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--no-sandbox"}, sharedFile...)...)
 	c.change("CREATE TABLE t AS SELECT n, 'a' AS v FROM range(8) t(n); CREATE VIEW few AS SELECT 1; " +

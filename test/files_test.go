@@ -80,6 +80,7 @@ func TestAFileNameNeedsNoQuotes(t *testing.T) {
 }
 
 func TestTheStandardStreamsAreRefusedAndNotTakenForEmpty(t *testing.T) {
+	needUnix(t, "/dev/stdin")
 	c := newWorld(t).mcp("--read-write")
 	c.refuses("SELECT count(*) FROM read_csv('/dev/stdin')", "standard streams")
 	c.refuses("COPY (SELECT 1) TO '/dev/stdout'", "standard streams")

@@ -6,6 +6,7 @@ import (
 )
 
 func TestLendGivesAnotherProgramTheFileUntilItEnds(t *testing.T) {
+	needUnix(t, "/bin/sh")
 	w := newWorld(t)
 	c := w.mcp(append([]string{"--release-after", "0"}, sharedFile...)...)
 	c.rows("CREATE TABLE t AS SELECT 1 AS n")
@@ -50,6 +51,7 @@ func TestALoanWaitsForWorkUnderWayAndCallsWaitForTheLoan(t *testing.T) {
 }
 
 func TestABareUndoStopsAtALoanOfWhichNoCopyIsKept(t *testing.T) {
+	needUnix(t, "/bin/sh")
 	for _, daemon := range []string{"running", "stopped"} {
 		t.Run(daemon, func(t *testing.T) {
 			w := newWorld(t)

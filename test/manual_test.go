@@ -21,6 +21,7 @@ var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 // copy of the checkout's docs. In the output that a block shows, … stands for
 // any text, and the lines may come in any order.
 func TestTheManualsExamplesRun(t *testing.T) {
+	needUnix(t, "/bin/sh")
 	t.Parallel()
 	pages, err := filepath.Glob("../docs/*.md")
 	must(t, err)

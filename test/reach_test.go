@@ -108,6 +108,7 @@ func (r route) arguments(folder string) object {
 }
 
 func TestEveryRouteToAFileAgainstEveryKindOfPlace(t *testing.T) {
+	needUnix(t, "/proc")
 	w := newWorld(t)
 	originals := w.makeDataFiles()
 	w.write("../tools.yaml",

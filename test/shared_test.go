@@ -141,6 +141,7 @@ func TestADaemonExitsWhenItHasNoClientAndNoTask(t *testing.T) {
 }
 
 func TestALongStatePathAndAStrippedEnvironmentStillFindTheDaemon(t *testing.T) {
+	needUnix(t, "modes of files")
 	w := newWorld(t)
 	long := filepath.Join(w.root, strings.Repeat("long", 40))
 	flags := append([]string{"--state-dir", long, "--no-autoinstall"}, sharedFile...)
@@ -158,6 +159,7 @@ func TestALongStatePathAndAStrippedEnvironmentStillFindTheDaemon(t *testing.T) {
 }
 
 func TestADaemonOfAnotherVersionIsNamedWithTheRemedy(t *testing.T) {
+	needUnix(t, "daemon on a unix socket")
 	w := newWorld(t)
 	socket := w.path("old.sock")
 	listener, err := net.Listen("unix", socket)
@@ -261,6 +263,7 @@ func TestAControlRequestIsAnsweredAfterTheEndOfInput(t *testing.T) {
 
 // The daemon here hands out a task only once it has been sent the cancel.
 func TestCtrlCThatCrossesATasksHandleClaimsNoRollback(t *testing.T) {
+	needUnix(t, "daemon on a unix socket")
 	w := newWorld(t)
 	listener, err := net.Listen("unix", w.path("late.sock"))
 	must(t, err)

@@ -25,6 +25,7 @@ type terminal struct {
 }
 
 func (w *world) shell(flags ...string) *terminal {
+	needUnix(w.t, "pseudo-terminal of this kind")
 	term := &terminal{t: w.t, cmd: w.command(append([]string{"shell"}, flags...)...)}
 	term.cmd.Env = append(term.cmd.Env, "TERM=xterm", "NO_COLOR=1")
 	var err error

@@ -91,6 +91,7 @@ func TestAPrivateDaemonKeepsItsClientWhenItsFolderIsRemoved(t *testing.T) {
 
 // macOS refuses a connection to a live socket whose backlog is full, as this one does.
 func TestASocketThatRefusesIsNotTakenFromADaemonThatLives(t *testing.T) {
+	needUnix(t, "daemon on a unix socket")
 	w := newWorld(t)
 	server := w.serve("--socket", "given.sock")
 	defer w.freeze(server.pid())()

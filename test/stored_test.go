@@ -30,6 +30,7 @@ const storedItems = `[[1,"tea","3.50","small",["hot",null],{"shelf":1,"room":"a"
 	`[3,"蜂蜜",null,null,null,null,"infinity",1e-300,null]]`
 
 func TestWhatAReleaseStoredStillOpens(t *testing.T) {
+	needUnix(t, "earlier release")
 	t.Parallel()
 	// Other runs of this test on the machine need the same folder, and take turns.
 	turn, err := system.LockPath(t.Context(), filepath.Dir(storedRoot))

@@ -163,6 +163,7 @@ func TestAnAttachmentChangesTheMeaningOfNobodysNames(t *testing.T) {
 }
 
 func TestALinkInAFolderLeadsNoWriteToTheJournal(t *testing.T) {
+	needUnix(t, "symbolic links for every user")
 	w := newWorld(t)
 	c := w.mcp(sharedFile...)
 	id := c.startTask("CREATE TABLE t AS SELECT 1 AS n, 2 AS m")

@@ -48,6 +48,7 @@ func TestWithoutUndoChangesAreStillReported(t *testing.T) {
 }
 
 func TestWhatCannotBeUndoneSaysWhy(t *testing.T) {
+	needUnix(t, "/dev/null")
 	c := newWorld(t).mcp(append([]string{"--no-sandbox"}, sharedFile...)...)
 	c.rows("ATTACH 'o.duckdb'")
 	c.commitsForGood("CREATE TABLE o.t (n INTEGER); COMMIT; CREATE TABLE t (n INTEGER)", "create o.t 0, create t 0",

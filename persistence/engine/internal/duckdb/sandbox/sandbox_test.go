@@ -1,3 +1,7 @@
+//go:build unix
+
+// These tests need symbolic links and Unix paths. Those of Windows are in test/windows_test.go.
+
 package sandbox
 
 import (

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -62,6 +63,7 @@ func Open(ctx context.Context, path string) (*File, error) {
 	if f.HasLog = err == nil; !f.HasLog && start[18] == walMode {
 		options.Set("immutable", "1")
 	}
+	path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/") // a drive letter must not be taken for a host
 	f.db = sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String()))
 	return f, nil
 }
