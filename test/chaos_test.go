@@ -30,7 +30,7 @@ var (
 func chaosGrace() time.Duration { return min(*chaosFor/120, 500*time.Millisecond) }
 
 // chaosPace is the longest pause between two faults. A longer run injects them less often, so that more calls fit in.
-func chaosPace() time.Duration { return min(*chaosFor/6, 4*time.Second) }
+func chaosPace() time.Duration { return min(*chaosFor/6, 4*time.Second+*chaosFor/100, 12*time.Second) }
 
 func chaosFlags() []string {
 	return append([]string{
