@@ -74,8 +74,8 @@ const inEngine = "persistence/engine/internal/"
 var engineMayImport = map[string][]string{
 	".": {"backend", "duckdb", "persistence/system", "trino"},
 	"catalog": {
-		"catalog/fuzzy", "catalog/probe", "duckdb/policy", "input/formats", "input/sqlite", "notebook",
-		"persistence/system",
+		"catalog/fuzzy", "catalog/probe", "duckdb/changes/inspect", "duckdb/policy", "input/formats",
+		"input/sqlite", "notebook", "persistence/system",
 	},
 	"catalog/probe": {"catalog/fuzzy"},
 	"duck":          {"persistence/system"},

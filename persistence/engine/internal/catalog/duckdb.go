@@ -12,6 +12,7 @@ import (
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/catalog/probe"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/sqlite"
@@ -75,7 +76,8 @@ func (d *DuckDB) readSchemas() error {
 	rows, err := d.Conn.Texts(`SELECT s.oid::VARCHAR, parent_schema_oid::VARCHAR, schema_name, d.database_name, d.type, d.path, d.internal::VARCHAR,
 			(d.database_name = current_database())::VARCHAR, (schema_name = current_schema())::VARCHAR
 		FROM system.main.duckdb_databases() d LEFT JOIN system.main.duckdb_schemas() s USING (database_oid)
-		WHERE d.database_name <> 'system' ORDER BY 8 DESC, 4, 3`)
+		WHERE d.database_name <> 'system' AND NOT (d.readonly AND starts_with(d.database_name, $1))
+		ORDER BY 8 DESC, 4, 3`, duck.Text(inspect.StatePrefix))
 	names := map[[2]string]bool{}
 	for _, row := range rows {
 		inCurrent := row[7] == "true"

@@ -1,7 +1,7 @@
 // Package compare finds the net difference between two states of a database.
 //
 // A state is a snapshot, or the database as it is. Snapshots are attached within a transaction that never commits,
-// so no other connection ever sees them. states.go pairs the objects of two states, rows.go finds the rows
+// so none outlasts its call. states.go pairs the objects of two states, rows.go finds the rows
 // in which two tables differ, and diff.go turns both into what a client is shown.
 package compare
 
@@ -77,7 +77,7 @@ func (c *Conn) Open(of op.Comparison) (*States, error) {
 	}
 	names := make([]string, len(snapshots))
 	for i, snapshot := range snapshots {
-		names[i] = fmt.Sprintf("herd_state_%s_%d", strings.ToLower(filepath.Base(c.Dir)), i)
+		names[i] = fmt.Sprintf("%s%s_%d", inspect.StatePrefix, strings.ToLower(filepath.Base(c.Dir)), i)
 		if err := c.attach(branches.Snapshot(snapshot), names[i]); err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func (c *Conn) Open(of op.Comparison) (*States, error) {
 	if states.Activity.Unknown || states.Activity.Defined {
 		scope = inspect.Everything
 	}
-	listed, err := c.List(scope)
+	listed, err := c.List(scope, names...)
 	if err != nil {
 		return nil, err
 	}

@@ -71,8 +71,12 @@ var listings = []struct {
 // Catalog is the objects of every database but temp, in an order in which they can usually be created.
 type Catalog []*stored.Object
 
-// List reads the catalog.
-func (c Conn) List(upTo Scope) (Catalog, error) {
+// StatePrefix starts the name under which a diff or a merge attaches a snapshot for reading. DuckDB lists
+// such a database to every connection, although its transaction never commits.
+const StatePrefix = "herd_state_"
+
+// List reads the catalog, with no snapshot but those that are named.
+func (c Conn) List(upTo Scope, snapshots ...string) (Catalog, error) {
 	var selects []string
 	for _, listing := range listings {
 		if listing.from <= upTo {
@@ -80,8 +84,9 @@ func (c Conn) List(upTo Scope) (Catalog, error) {
 		}
 	}
 	rows, err := c.Table(`SELECT a, b, c::VARCHAR, d, e::VARCHAR, f, system.main."||"('.', g), h
-		FROM (%s) t(a, b, c, d, e, f, g, h) ORDER BY t.e`,
-		strings.Join(selects, " UNION ALL "))
+		FROM (%s) t(a, b, c, d, e, f, g, h) WHERE NOT system.main.starts_with(t.b, '%s') OR t.b IN ('%s')
+			OR t.b IN (SELECT database_name FROM system.main.duckdb_databases() WHERE NOT readonly) ORDER BY t.e`,
+		strings.Join(selects, " UNION ALL "), StatePrefix, strings.Join(snapshots, "', '"))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +99,10 @@ func (c Conn) List(upTo Scope) (Catalog, error) {
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, macros...)
+		objects = append(objects, slices.DeleteFunc(slices.Clone(macros), func(macro *stored.Object) bool {
+			isBeside := func(o *stored.Object) bool { return o.Path[0] == macro.Path[0] }
+			return strings.HasPrefix(macro.Path[0], StatePrefix) && !slices.ContainsFunc(objects, isBeside)
+		})...)
 	}
 	slices.SortStableFunc(objects, ByCreation)
 	return objects, nil
