@@ -435,6 +435,9 @@ func TestNothingThatAMacroHidesGetsRoundTheSandbox(t *testing.T) {
 func TestOddNamesInTheProjectAreOrdinaryFiles(t *testing.T) {
 	for _, name := range []string{"what?", "a*b", "[1]", "a, b", "k=v", "größe"} {
 		t.Run(name, func(t *testing.T) {
+			if strings.ContainsAny(name, "?*") {
+				needUnix(t, "such names")
+			}
 			w := newWorld(t).in(name)
 			w.write("duckdb_temp_notes.csv", "n\n1\n")
 			c := w.mcp(sharedFile...)

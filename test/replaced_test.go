@@ -22,6 +22,7 @@ var replacements = map[string]func(w *world){
 }
 
 func TestEveryAnswerIsAboutTheFileNowAtThePath(t *testing.T) {
+	needUnix(t, "way to overwrite an open database")
 	for name, replace := range replacements {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -85,6 +86,7 @@ func TestAMovedFileTakesItsCommitsAndDoesNotComeBackEmpty(t *testing.T) {
 }
 
 func TestAnAttachedFileThatIsReplacedIsOpenedAgain(t *testing.T) {
+	needUnix(t, "way to overwrite an open database")
 	w := newWorld(t)
 	w.create("db.duckdb", "old")
 	w.create("new.duckdb", "new")

@@ -51,6 +51,7 @@ func TestTheNextDaemonKeepsTheSandboxAndTheCeiling(t *testing.T) {
 }
 
 func TestAFrozenDaemonIsGivenUpOnAndCommitsNothingAfterwards(t *testing.T) {
+	needUnix(t, "way to shut a socket and keep its input")
 	w := newWorld(t)
 	c := w.mcp(sharedFile...)
 	c.rows("CREATE TABLE t (n INTEGER)")

@@ -38,6 +38,7 @@ func TestADaemonPutsBackItsSocketAndItsLock(t *testing.T) {
 }
 
 func TestADaemonThatLosesItsFolderMakesWayForTheNext(t *testing.T) {
+	needUnix(t, "way to remove a folder that is in use")
 	t.Parallel()
 	for name, damage := range map[string]func(home string) error{
 		"state folder removed": func(home string) error { return os.RemoveAll(filepath.Dir(home)) },
@@ -70,6 +71,7 @@ func TestADaemonThatLosesItsFolderMakesWayForTheNext(t *testing.T) {
 }
 
 func TestServeFailsWhenItsFolderIsRemoved(t *testing.T) {
+	needUnix(t, "way to remove a folder that is in use")
 	w := newWorld(t)
 	server := w.serve(sharedFile...)
 	w.direct().rows("CREATE TABLE t AS SELECT 5")
@@ -81,6 +83,7 @@ func TestServeFailsWhenItsFolderIsRemoved(t *testing.T) {
 }
 
 func TestAPrivateDaemonKeepsItsClientWhenItsFolderIsRemoved(t *testing.T) {
+	needUnix(t, "way to remove a folder that is in use")
 	w := newWorld(t)
 	c := w.mcp()
 	c.rows("CREATE TABLE t AS SELECT 5")

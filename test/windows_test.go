@@ -49,6 +49,7 @@ func TestEverySpellingOfAPathIsOneFileOnWindows(t *testing.T) {
 	c.expect(`SELECT filename, n FROM read_csv('Monthly Data\*.csv') ORDER BY n`,
 		`[["Monthly Data\\Jan.csv",1],["Monthly Data\\Feb.csv",2]]`)
 	contains(t, string(c.object(c.Tool("describe", object{}))), "Monthly Data/Jan.csv")
+	contains(t, string(c.object(c.Tool("describe", object{"name": `Monthly Data\*.csv`}))), "BIGINT")
 
 	c.rows(`COPY t TO 'monthly data\JAN.csv'`)
 	c.expect(`FROM 'Monthly Data\Jan.csv'`, "[[7]]")

@@ -25,6 +25,8 @@ var (
 	DiskFull     = Failure{unix.ENOSPC, unix.EDQUOT}
 	ReadOnlyDisk = Failure{unix.EROFS}
 	NotAFolder   = Failure{unix.ENOTDIR}
+	// ImpossibleName is a name that no file can have, as one with a wildcard on Windows.
+	ImpossibleName = Failure{}
 )
 
 // OpenFile is [os.OpenFile], but on every system the file can be renamed, replaced or removed while it is open.

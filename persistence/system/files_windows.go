@@ -23,6 +23,8 @@ var (
 	ReadOnlyDisk = Failure{windows.ERROR_WRITE_PROTECT}
 	NotAFolder   = Failure{windows.ERROR_PATH_NOT_FOUND, windows.ERROR_DIRECTORY}
 
+	ImpossibleName = Failure{windows.ERROR_INVALID_NAME}
+
 	// inUse is how Windows refuses a file that another program has open, or that is about to be removed.
 	inUse = Failure{windows.ERROR_SHARING_VIOLATION, windows.ERROR_ACCESS_DENIED}
 )

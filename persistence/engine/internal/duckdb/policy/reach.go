@@ -14,6 +14,7 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/sandbox"
 	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // DuckDB's readers and writers ask the sandbox themselves. This file asks it
@@ -63,6 +64,9 @@ func (g *Guard) Readable(name string) (path string, info fs.FileInfo, err error)
 		return "", nil, err
 	}
 	info, err = os.Stat(path)
+	if system.ImpossibleName.Caused(err) {
+		err = &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
+	}
 	if g.duckDBForbids(path, err == nil && info.Mode().IsRegular()) {
 		if g.Instance.Config.Sealed {
 			return "", nil, refuse("%s cannot be read. %s", name, SealedReach(g.Instance.Config))
