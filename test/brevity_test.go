@@ -91,6 +91,9 @@ func TestAConversationIsWarnedOnceOfEachContentOfAFile(t *testing.T) {
 		expect(conversation, warned)
 		expect(conversation, reminded)
 	}
+	for range 2 { // describe would not repeat this one
+		contains(t, c.table(c.sql("FROM read_csv('sales/0.csv', normalize_names = true)")).Warning, warned)
+	}
 	stateless := m.join(token, extension)
 	expect(stateless, warned)
 	expect(stateless, warned)

@@ -119,7 +119,8 @@ var engineMayImport = map[string][]string{
 	"duckdb/files": {"persistence/system"},
 	"duckdb/hint":  {"duckdb/policy"},
 	"duckdb/lens": {
-		"catalog", "catalog/probe", "duckdb/database", "duckdb/plan", "duckdb/policy", "input/formats",
+		"catalog", "catalog/probe", "duckdb/changes/inspect", "duckdb/database", "duckdb/plan", "duckdb/policy",
+		"input/formats",
 	},
 	"duckdb/merge": {
 		"duckdb/activity", "duckdb/changes", "duckdb/changes/inspect", "duckdb/changes/sample",

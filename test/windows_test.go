@@ -55,6 +55,9 @@ func TestEverySpellingOfAPathIsOneFileOnWindows(t *testing.T) {
 	c.expect(`FROM 'Monthly Data\Jan.csv'`, "[[7]]")
 	w.mustRun("undo", "--yes", "--db-path", "shop front.duckdb")
 	c.expect(`FROM 'Monthly Data\J*.csv'`, "[[1]]")
+	c.rows("COPY (SELECT 1 AS n, 'Paris' AS k) TO 'cities' (PARTITION_BY k)")
+	c.refuses("COPY (SELECT 2 AS n, 'PARIS' AS k) TO 'cities' (PARTITION_BY k, APPEND)", "ignores letter case")
+	c.expect("FROM 'cities/*/*.csv'", `[[1,"Paris"]]`)
 	c.refuses(`COPY t TO 'SHOP FRONT.DUCKDB' (FORMAT csv)`, "open database")
 	c.refuses(`COPY t TO '`+w.shortName("Shop Front.duckdb")+`' (FORMAT csv)`, "open database")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
@@ -53,6 +54,9 @@ reading and writing meanwhile. The file appears only once it is whole.`,
 }
 
 func backUp(ctx context.Context, s *settings.Settings, name string) (made backupJSON, err error) {
+	if err := system.CheckName(filepath.Base(name)); err != nil {
+		return made, fmt.Errorf("%s cannot be written: %w", name, err)
+	}
 	if made.Path, err = filepath.Abs(name); err != nil {
 		return made, err
 	}

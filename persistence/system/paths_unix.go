@@ -48,6 +48,7 @@ func EvalLinks(path string) (string, error) { return filepath.EvalSymlinks(path)
 func IsLink(mode os.FileMode) bool { return mode&os.ModeSymlink != 0 }
 
 // StoredName returns the name under which a folder lists what name finds in it, where the system can tell.
+// It returns "" for what may be a short name, in a folder that cannot be listed.
 func StoredName(_, name string) string { return name }
 
 // Alias returns another path for a folder, which has none of the names in its own. It may make a link at link.

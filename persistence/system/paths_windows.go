@@ -125,7 +125,9 @@ func StoredName(folder, name string) string {
 	}
 	var found windows.Win32finddata
 	search, err := windows.FindFirstFile(path, &found)
-	if err != nil {
+	if errors.Is(err, windows.ERROR_ACCESS_DENIED) && strings.Contains(name, "~") {
+		return ""
+	} else if err != nil {
 		return name
 	}
 	_ = windows.FindClose(search)

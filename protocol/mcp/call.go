@@ -66,7 +66,8 @@ func (s *Session) submit(c *toolCall) {
 		Arrived: c.arrived, Timeout: c.timeout(), Margin: c.margin(),
 	}
 	call.Request.Caps.Brief = call.Request.Caps.Brief && s.options.Brief
-	call.Request.WarnOnce = call.Request.WarnOnce && s.options.WarnOnce
+	isAwaited := c.handling == inline || c.handling == promotable // a task's result may never be fetched
+	call.Request.WarnOnce = call.Request.WarnOnce && s.options.WarnOnce && isAwaited
 	call.Request.Longest, call.Request.Caps.Chars = call.Timeout, c.fitHost(call.Request.Caps.Chars)
 	if c.handling != inline {
 		call.Request.Longest = max(call.Timeout, c.taskTimeout())

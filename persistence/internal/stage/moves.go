@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/duckherd/duckherd/persistence/system"
 )
@@ -103,6 +104,9 @@ func (s *Stage) make(i int) error {
 	case move.Kind == RemoveFile:
 		return system.Rename(move.Path, s.spare(i))
 	default:
+		if err := checkPartitions(move.Path); err != nil {
+			return err
+		}
 		// A hard link keeps the old file in place until the rename, so a reader never finds it missing. Not
 		// every file system has links.
 		if move.Old != (Version{}) && os.Link(move.Path, s.spare(i)) != nil {
@@ -112,6 +116,19 @@ func (s *Stage) make(i int) error {
 		}
 		return system.Rename(move.From, move.Path)
 	}
+}
+
+// checkPartitions refuses a file whose folder key=value the disk takes for one in another letter case. Its rows would
+// be read with that folder's value.
+func checkPartitions(file string) error {
+	for folder := filepath.Dir(file); strings.Contains(filepath.Base(folder), "="); folder = filepath.Dir(folder) {
+		name := filepath.Base(folder)
+		if stored := system.StoredName(filepath.Dir(folder), name); stored != name && strings.EqualFold(stored, name) {
+			return fmt.Errorf("the partition %s is the same folder as %s on this disk, which ignores letter case. "+
+				"Partition by lower() of the column", name, stored)
+		}
+	}
+	return nil
 }
 
 func removeFolder(path string) error {

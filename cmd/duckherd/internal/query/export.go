@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -28,6 +29,9 @@ type ExportArguments struct {
 func Export(
 	ctx context.Context, client *forward.Client, arguments ExportArguments, path string,
 ) (json.RawMessage, error) {
+	if err := system.CheckName(filepath.Base(path)); err != nil {
+		return nil, fmt.Errorf("%s cannot be written: %w", path, err)
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}

@@ -2,8 +2,10 @@ package lens
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -117,6 +119,10 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 		r.path = slices.Insert(r.path, 0, database)
 		// For a user over the network, such a name means another database.
 		if guard.Scratch() != policy.Scratch && guard.IsUsersOwn(r.path) {
+			continue
+		}
+		// A snapshot that somebody is comparing must not be read, nor stand in for a table that was renamed.
+		if strings.HasPrefix(database, inspect.StatePrefix) {
 			continue
 		}
 		w.relations, byOID[row[0]] = append(w.relations, r), r

@@ -91,7 +91,7 @@ func (s *Sandbox) enter(folder place, name string) place {
 	}
 	stored := system.StoredName(folder.real, name)
 	at := s.judgeIn(folder, stored)
-	if at.key != folder.key && stored != name {
+	if stored == "" || (at.key != folder.key && stored != name) {
 		return place{verdict: dotted} // a short name is easy to guess, and so is no key
 	}
 	if at.verdict == dotted && !s.isOnTheWay(at.real) && !slices.Contains(s.rules.readable, at.real) {

@@ -58,7 +58,7 @@ func (r *Reader) readCSV(src *source) (spelling, error) {
 		notes = append(slices.Clip(notes), "Its files differ in their columns, which were matched by name. "+
 			"Those that a file lacks are NULL.")
 	}
-	src.stamp = version.OfAll(all)
+	src.stamp = stampOfDefault(version.OfAll(all), len(src.Options))
 	r.tell(src.name, src.stamp, notes, columns)
 	for _, f := range surveys {
 		r.doubtRows(src, "read_csv", given, f.Doubt(given))

@@ -42,7 +42,7 @@ func (r *Reader) readJSON(src *source) (spelling, error) {
 	call := given.Without("encoding").Over(f.Needs)
 	readings := r.readingsOfJSON(src, f, given)
 	notes := slices.DeleteFunc([]string{f.Texts[0].Note}, func(note string) bool { return note == "" })
-	src.stamp = version.OfAll(all)
+	src.stamp = stampOfDefault(version.OfAll(all), len(src.Options))
 	r.tell(src.name, src.stamp, notes, readings)
 	if !slices.ContainsFunc(f.Columns, func(c readcall.Column) bool { return strings.EqualFold(c.Name, "filename") }) {
 		src.showFilename(call, nil)

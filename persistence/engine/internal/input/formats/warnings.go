@@ -25,6 +25,15 @@ type Warning struct {
 	Stamp version.Stamp
 }
 
+// stampOfDefault is the stamp for a reading with some number of options. describe repeats only the notes of the
+// reading that has none, so those of another are said each time.
+func stampOfDefault(stamp version.Stamp, options int) version.Stamp {
+	if options > 0 {
+		return version.Stamp{}
+	}
+	return stamp
+}
+
 func (w Warning) String() string {
 	if w.Source == "" {
 		return strings.Join(w.Notes, " ")

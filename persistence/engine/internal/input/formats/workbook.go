@@ -90,7 +90,7 @@ func (r *Reader) bindSheet(b duck.Binding) (table duck.Table, err error) {
 	if err != nil {
 		return table, err
 	}
-	r.tell(f.Name, f.Stamp, s.Notes, s.Readings)
+	r.tell(f.Name, stampOfDefault(f.Stamp, len(b.Options)), s.Notes, s.Readings)
 	for _, reading := range s.Readings {
 		table.Names, table.Types = append(table.Names, reading.Name), append(table.Types, rowscan.TypeIDs[reading.Type])
 	}

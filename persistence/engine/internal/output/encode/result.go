@@ -214,7 +214,9 @@ func (res *Result) omissions() []string {
 	case res.page != nil:
 		said = append(said, "Long values end in "+clipMark+"; export has them whole.")
 	case res.caps.Brief:
-		said = append(said, "Long values end in "+clipMark+"; read on with substr(), up to "+res.charCap()+" a call.")
+		// The cap also counts the rest of the result, and the escapes in the value.
+		said = append(said, fmt.Sprintf("Long values end in %s; read on with substr(), %d characters a call.", clipMark,
+			res.caps.Chars/2))
 	default:
 		said = append(said, "Long values end in "+clipMark+"; read on with substr().")
 	}
