@@ -14,6 +14,15 @@ func Identifier(parts ...string) string {
 	return strings.Join(quoted, ".")
 }
 
+// List spells each of some items, and joins the results with commas.
+func List[T any](items []T, spell func(T) string) string {
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		spelled[i] = spell(item)
+	}
+	return strings.Join(spelled, ", ")
+}
+
 // Unquote undoes [Literal] or [Identifier], and leaves any other text as it is.
 func Unquote(text string) string {
 	if len(text) < 2 || (text[0] != '"' && text[0] != '\'') {

@@ -129,6 +129,16 @@ func (s Statement) Has(words ...string) bool {
 	return false
 }
 
+// Any reports whether the index of any token passes a test.
+func (s Statement) Any(passes func(i int) bool) bool {
+	for i := range s.tokens {
+		if passes(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // Skip returns the first token from i on that is none of words.
 func (s Statement) Skip(i int, words ...string) int {
 	for s.Is(i, words...) {
