@@ -36,7 +36,7 @@ func (f Folder) statesDir() string { return filepath.Join(string(f), "states") }
 
 // States returns the branch's snapshots, the oldest first.
 func (f Folder) States() (states []Snapshot) {
-	for _, dir := range within(f.statesDir()) {
+	for _, dir := range system.PathsIn(f.statesDir()) {
 		states = append(states, Snapshot(dir))
 	}
 	return states

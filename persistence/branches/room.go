@@ -34,18 +34,14 @@ func (l Loan) IsKept() bool {
 	return noBefore == nil && noAfter == nil
 }
 
-func (s Store) limit() int64 {
-	if s.Limit != SuitTheDisk {
-		return s.Limit
-	}
-	return system.DiskSize(s.Dir) / 4
-}
-
 // MakeRoom returns an error unless so many more bytes fit within the limit. It
 // drops the snapshots of loans to that end, the oldest first, and never a branch.
 func (s Store) MakeRoom(more int64) error {
-	limit, taken := s.limit(), int64(0)
-	for _, dir := range within(s.Dir) {
+	limit, taken := s.Limit, int64(0)
+	if limit == SuitTheDisk {
+		limit = system.DiskSize(s.Dir) / 4
+	}
+	for _, dir := range system.PathsIn(s.Dir) {
 		if id := op.ID(filepath.Base(dir)); len(id) == op.IDLength {
 			taken += s.Folder(id).Size()
 		}
@@ -57,7 +53,7 @@ func (s Store) MakeRoom(more int64) error {
 			humanize.IBytes(uint64(taken+more)), humanize.IBytes(uint64(limit)))
 	}
 	const mostLoans = 10
-	loans := within(filepath.Join(s.Dir, loansDir))
+	loans := system.PathsIn(filepath.Join(s.Dir, loansDir))
 	slices.SortFunc(loans, func(a, b string) int { return modified(b).Compare(modified(a)) })
 	for newer, loan := range loans {
 		taken += sizeOf(loan)

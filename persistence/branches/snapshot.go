@@ -28,7 +28,7 @@ func (s Snapshot) Undone() string { return filepath.Join(string(s), "undone") }
 
 // Database returns the path of the database's file.
 func (s Snapshot) Database() (string, error) {
-	paths := within(s.Files())
+	paths := system.PathsIn(s.Files())
 	if len(paths) == 0 {
 		return "", fmt.Errorf("the snapshot %s has been removed", s)
 	}
@@ -66,7 +66,7 @@ func (s Snapshot) Sync() error {
 }
 
 func syncAll(dir string) (err error) {
-	for _, path := range append(within(dir), dir) {
+	for _, path := range append(system.PathsIn(dir), dir) {
 		err = errors.Join(err, system.Sync(path))
 	}
 	return err

@@ -122,7 +122,7 @@ func read(path string) (b Branch, err error) {
 
 // List returns every branch that can be read, the oldest first.
 func (s Store) List() (all []Branch) {
-	for _, path := range within(filepath.Join(s.Dir, namesDir)) {
+	for _, path := range system.PathsIn(filepath.Join(s.Dir, namesDir)) {
 		if b, err := read(path); err == nil {
 			all = append(all, b)
 		}
@@ -222,19 +222,19 @@ func (s Store) Draft(ctx context.Context) (dir string, release func(), err error
 
 // Sweep removes what belongs to no branch and to no call: dropped branches, and what a crash has left.
 func (s Store) Sweep() {
-	orphans := within(filepath.Join(s.Dir, draftsDir))
-	for _, dir := range within(s.Dir) {
+	orphans := system.PathsIn(filepath.Join(s.Dir, draftsDir))
+	for _, dir := range system.PathsIn(s.Dir) {
 		if id := op.ID(filepath.Base(dir)); len(id) == op.IDLength && !s.IsPublished(id) {
 			orphans = append(orphans, dir)
 		}
 	}
 	for _, dir := range orphans {
 		// It may have been published just before its lock was freed.
-		if unlock, free := TryLock(dir); free {
+		if lock, err := system.TryLockPath(filepath.Join(dir, lockFile)); err == nil {
 			if !s.IsPublished(op.ID(filepath.Base(dir))) {
 				_ = os.RemoveAll(dir) // the next sweep tries again
 			}
-			unlock()
+			_ = lock.Close()
 			_ = os.Remove(dir) // if it is empty: Windows may have kept it for its open lock
 		}
 	}
@@ -257,19 +257,4 @@ func Lock(ctx context.Context, dir string) (unlock func(), err error) {
 		}
 		_ = lock.Close() // a sweep has removed the folder meanwhile
 	}
-}
-
-// TryLock takes the lock of a folder that exists, if that is free.
-func TryLock(dir string) (unlock func(), free bool) {
-	lock, err := system.TryLockPath(filepath.Join(dir, lockFile)) // one that cannot be had is not free
-	return func() { _ = lock.Close() }, err == nil
-}
-
-// within returns the paths in a folder, by name. One that cannot be read has none.
-func within(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(dir, entry.Name()))
-	}
-	return paths
 }

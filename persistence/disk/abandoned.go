@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"os"
-	"path/filepath"
 
 	"github.com/duckherd/duckherd/persistence/system"
 )
@@ -22,9 +21,8 @@ func CreateOwn(path string) (*os.File, error) {
 // Abandoned yields the files of a folder that [CreateOwn] made in an engine that is gone. The caller closes them.
 func Abandoned(dir string) iter.Seq[*os.File] {
 	return func(yield func(*os.File) bool) {
-		entries, _ := os.ReadDir(dir) // without the folder there are none
-		for _, entry := range entries {
-			file, err := system.OpenFile(filepath.Join(dir, entry.Name()), os.O_RDWR, 0)
+		for _, path := range system.PathsIn(dir) {
+			file, err := system.OpenFile(path, os.O_RDWR, 0)
 			switch {
 			case err != nil:
 			case errors.Is(system.TryLock(file), system.ErrLocked):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"time"
 
@@ -19,9 +20,7 @@ const blockRows = 4096
 type cursor struct {
 	now         time.Time
 	withExpired bool
-	// wants says whether a segment with that summary is worth opening.
-	wants   func(summary) bool
-	summary bytes.Buffer
+	summary     bytes.Buffer
 	// The last of segments that has been come to is at. They are all of them, or the newest.
 	segments, all []segment
 	at            int
@@ -31,7 +30,6 @@ type cursor struct {
 	// rows is what is left of block.
 	unread      int64
 	block, rows []byte
-	row         *row
 
 	// err ends the walk. If it is damage, that is in failed.
 	err    error
@@ -64,19 +62,27 @@ func (s *Store) search(walk func(*cursor)) error {
 	}
 }
 
-// next returns the next row, which lasts until the one after, or nil at the end.
-func (c *cursor) next() *row {
-	if len(c.rows) == 0 && !c.fill() {
-		return nil
+// scan yields the entries from the cursor's place on, of the rows that mayMatch. It passes over each
+// segment whose summary is not worthOpening, and each entry that has expired or cannot be read.
+func (c *cursor) scan(worthOpening func(summary) bool, mayMatch func(*row) bool) iter.Seq[task.Entry] {
+	return func(yield func(task.Entry) bool) {
+		for len(c.rows) > 0 || c.fill(worthOpening) {
+			last := len(c.rows) - rowSize
+			r := (*row)(c.rows[last:])
+			c.rows = c.rows[:last]
+			if !mayMatch(r) {
+				continue
+			}
+			if entry, ok := c.read(r); ok && !yield(entry) {
+				return
+			}
+		}
 	}
-	last := len(c.rows) - rowSize
-	c.row, c.rows = (*row)(c.rows[last:]), c.rows[:last]
-	return c.row
 }
 
-func (c *cursor) fill() bool {
+func (c *cursor) fill(worthOpening func(summary) bool) bool {
 	for c.unread == 0 && c.err == nil && c.at > 0 {
-		c.openNext()
+		c.openNext(worthOpening)
 	}
 	if c.unread == 0 || c.err != nil {
 		return false
@@ -99,10 +105,10 @@ func (c *cursor) fill() bool {
 	return true
 }
 
-func (c *cursor) openNext() {
+func (c *cursor) openNext(worthOpening func(summary) bool) {
 	c.at--
 	g := &openSegment{segment: c.segments[c.at]}
-	if summary, ok := g.readSummary(&c.summary); ok && !c.wants(summary) {
+	if summary, ok := g.readSummary(&c.summary); ok && !worthOpening(summary) {
 		return
 	}
 	var err error
@@ -124,24 +130,18 @@ func (c *cursor) openNext() {
 
 func (c *cursor) fail(g segment, err error) { c.err, c.failed, c.rows = err, g, nil }
 
-// rewind starts again at the newest row, and leaves out the segments not yet come to.
-func (c *cursor) rewind() {
-	c.segments = c.segments[c.at:]
-	c.at, c.unread, c.rows = len(c.segments), 0, nil
+// restart starts again at the newest row of some segments.
+func (c *cursor) restart(segments []segment) {
+	c.segments, c.at, c.unread, c.rows = segments, len(segments), 0, nil
 }
 
-// restart starts again at the newest row, with every segment.
-func (c *cursor) restart() {
-	c.segments, c.at, c.unread, c.rows = c.all, len(c.all), 0, nil
-}
-
-// read returns the present row's entry, unless it has expired or cannot be read.
-func (c *cursor) read() (entry task.Entry, ok bool) {
+// read returns a row's entry, unless it has expired or cannot be read.
+func (c *cursor) read(r *row) (entry task.Entry, ok bool) {
 	g := c.open[len(c.open)-1]
-	if !c.withExpired && c.row.seconds() < c.now.Add(-g.ttl).Unix() {
+	if !c.withExpired && r.seconds() < c.now.Add(-g.ttl).Unix() {
 		return entry, false
 	}
-	entry, _, err := readLine(g.calls, c.row)
+	entry, _, err := readLine(g.calls, r)
 	if err != nil {
 		c.fail(g.segment, err)
 	}

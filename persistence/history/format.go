@@ -18,7 +18,6 @@ package history
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,22 +34,13 @@ var errDamaged = errors.New("the history is damaged")
 const checksumWidth = 2*crc32.Size + 1
 
 func appendLine(lines []byte, entry *task.Entry) []byte {
-	start := len(lines)
-	out := bytes.NewBuffer(append(lines, make([]byte, checksumWidth)...))
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(entry); err != nil {
-		panic(err) // parameters are the only raw JSON here, and they were parsed
-	}
-	lines = out.Bytes()
-	appendChecksum(lines[:start], lines[start+checksumWidth:len(lines)-1]) // into the room left for it
-	return lines
+	encoded := op.Marshal(entry) // parameters are the only raw JSON here, and they were parsed
+	lines = append(appendChecksum(lines, encoded), encoded...)
+	return append(lines, '\n')
 }
 
 func appendChecksum(line, encoded []byte) []byte {
-	var sum [crc32.Size]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE(encoded))
-	return append(hex.AppendEncode(line, sum[:]), ' ')
+	return fmt.Appendf(line, "%08x ", crc32.ChecksumIEEE(encoded))
 }
 
 func parseLine(line []byte) (entry task.Entry, err error) {

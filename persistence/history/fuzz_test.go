@@ -22,7 +22,7 @@ func FuzzASummaryIsPassedOverOrCanBeSearched(f *testing.F) {
 		s, ok := g.readSummary(new(bytes.Buffer))
 		s.hasID(7, 0xff)
 		if ok != (int(shapes)*rowSize <= len(rest)) ||
-			s.hasShape(func(*row) bool { return true }) != (ok && shapes > 0) {
+			withShape(func(*row) bool { return true })(s) != (ok && shapes > 0) {
 			t.Errorf("%d shapes in %d bytes gave %t and %+v", shapes, len(rest), ok, s)
 		}
 	})

@@ -160,16 +160,14 @@ func (in *intents) letGo(file *intentsFile) {
 
 // settleOrphans gives an entry to each write that a dead daemon left without one.
 func (s *Store) settleOrphans() error {
-	files, _ := os.ReadDir(s.dir) // no folder, no orphans
 	var (
 		paths  []string
 		latest = map[op.ID]task.Entry{}
 	)
-	for _, file := range files {
-		if filepath.Ext(file.Name()) != intentsExtension {
+	for _, path := range system.PathsIn(s.dir) {
+		if filepath.Ext(path) != intentsExtension {
 			continue
 		}
-		path := filepath.Join(s.dir, file.Name())
 		orphan, err := system.Open(path)
 		if err != nil {
 			continue
@@ -204,17 +202,16 @@ func (s *Store) settle(orphans map[op.ID]task.Entry) error {
 	if len(orphans) == 0 {
 		return nil
 	}
-	starts := map[uint32]bool{}
+	starts := idStarts{}
 	for id := range orphans {
 		starts[startOf(id)] = true
 	}
 	err := s.search(func(c *cursor) {
-		c.withExpired, c.wants = true, func(in summary) bool { return in.hasAnyID(starts) }
-		for r := c.next(); r != nil && len(orphans) > 0; r = c.next() {
-			if !r.isUndo() && starts[r.id()] {
-				if entry, ok := c.read(); ok {
-					delete(orphans, entry.ID)
-				}
+		c.withExpired = true
+		for entry := range c.scan(starts.areIn, func(r *row) bool { return !r.isUndo() && starts[r.id()] }) {
+			delete(orphans, entry.ID)
+			if len(orphans) == 0 {
+				break
 			}
 		}
 	})

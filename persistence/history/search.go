@@ -27,12 +27,16 @@ func (s *Store) List(filter task.HistoryFilter) (entries []task.Entry, err error
 		wanted, sifted := newSieve(filter), newSifter(filter)
 		wanted.followRenames(c)
 		entries, begun = []task.Entry{}, filter.Before == "" || find(c, filter.Before, filter.Caller) != nil
-		c.wants = func(in summary) bool { return in.hasShape(wanted.mayMatch) }
-		for len(entries) < filter.Limit && c.next() != nil {
-			if wanted.mayMatch(c.row) && sifted.mayMatch(c) {
-				if entry, ok := c.read(); ok && wanted.matches(&entry) && sifted.matches(&entry) {
-					entries = append(entries, entry)
-				}
+		if filter.Limit <= 0 {
+			return
+		}
+		mayMatch := func(r *row) bool { return wanted.mayMatch(r) && sifted.mayMatch(c, r) }
+		for entry := range c.scan(withShape(wanted.mayMatch), mayMatch) {
+			if wanted.matches(&entry) && sifted.matches(&entry) {
+				entries = append(entries, entry)
+			}
+			if len(entries) == filter.Limit {
+				break
 			}
 		}
 		s.update(c, entries, filter.Caller)
@@ -69,12 +73,9 @@ func (s *Store) Find(prefix string, caller identity.Principal) (task.Entry, erro
 func find(c *cursor, prefix string, caller identity.Principal) (found []task.Entry) {
 	bits, known := idBits(prefix)
 	own := newSieve(task.HistoryFilter{Caller: caller})
-	c.wants = func(in summary) bool { return in.hasID(bits, known) }
-	for r := c.next(); r != nil; r = c.next() {
-		if r.id()&known != bits || !own.mayMatch(r) {
-			continue
-		}
-		if entry, ok := c.read(); ok && strings.HasPrefix(string(entry.ID), prefix) && own.matches(&entry) {
+	mayMatch := func(r *row) bool { return r.id()&known == bits && own.mayMatch(r) }
+	for entry := range c.scan(func(in summary) bool { return in.hasID(bits, known) }, mayMatch) {
+		if strings.HasPrefix(string(entry.ID), prefix) && own.matches(&entry) {
 			if found = append(found, entry); len(found) > 1 || string(entry.ID) == prefix {
 				break
 			}
@@ -118,12 +119,7 @@ func (s *sieve) followRenames(c *cursor) {
 		return
 	}
 	mayRename := func(r *row) bool { return r.kind() == writeRow && r.targets()&renameBits == renameBits }
-	c.wants = func(in summary) bool { return in.hasShape(mayRename) }
-	for r := c.next(); r != nil; r = c.next() {
-		if !mayRename(r) || !s.mayTouch(r) {
-			continue
-		}
-		entry, _ := c.read()
+	for entry := range c.scan(withShape(mayRename), func(r *row) bool { return mayRename(r) && s.mayTouch(r) }) {
 		for _, change := range slices.Backward(entry.Changes) {
 			if change.RenamedFrom != "" &&
 				slices.ContainsFunc(s.tables, func(t tableName) bool { return change.Names(t.name) }) {
@@ -131,7 +127,7 @@ func (s *sieve) followRenames(c *cursor) {
 			}
 		}
 	}
-	c.restart()
+	c.restart(c.all)
 }
 
 func (s *sieve) mayTouch(r *row) bool {

@@ -60,30 +60,15 @@ func (s *Store) segments() (found []segment, err error) {
 func (s *Store) newest() (g segment, isNew bool, err error) {
 	all, err := s.segments()
 	now, ttl := time.Now(), max(s.options.TTL.Truncate(time.Millisecond), time.Millisecond)
+	created := now.UnixNano()
 	if len(all) > 0 {
 		g = all[len(all)-1]
-		if g.ttl == ttl && now.Sub(g.created) < ttl/segmentsInTTL && sizeOf(g.calls()) < segmentBytes {
+		if g.ttl == ttl && now.Sub(g.created) < ttl/segmentsInTTL && system.SizeOf(g.calls()) < segmentBytes {
 			return g, false, err
 		}
+		created = max(created, g.created.UnixNano()+1) // in order, even if the clock was set back
 	}
-	created := max(now.UnixNano(), g.createdAfter())
 	return segment{filepath.Join(s.dir, fmt.Sprintf(segmentName, created, ttl.Milliseconds())), now, ttl}, true, err
-}
-
-// createdAfter keeps the segments in order when the clock is set back.
-func (g segment) createdAfter() int64 {
-	if g.created.IsZero() {
-		return 0
-	}
-	return g.created.UnixNano() + 1
-}
-
-func sizeOf(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }
 
 // append adds all the entries or none. The rows come last, so that a search
@@ -92,7 +77,7 @@ func (g segment) append(entries []task.Entry) error {
 	const usualLine = 512
 	var (
 		lines, rows        = make([]byte, 0, len(entries)*usualLine), make([]byte, 0, len(entries)*rowSize)
-		linesSize, rowsEnd = sizeOf(g.calls()), sizeOf(g.index())
+		linesSize, rowsEnd = system.SizeOf(g.calls()), system.SizeOf(g.index())
 	)
 	for i := range entries {
 		rows = appendRows(rows, &entries[i], linesSize+int64(len(lines)))
@@ -151,20 +136,20 @@ func readLine(calls *os.File, r *row) (entry task.Entry, length int64, err error
 // endsWell reports whether the last row is that of the last line. A crash in
 // the middle of an append leaves it otherwise.
 func (g segment) endsWell() bool {
-	rowsEnd := sizeOf(g.index())
+	rowsEnd := system.SizeOf(g.index())
 	index, indexErr := system.Open(g.index())
 	calls, callsErr := system.Open(g.calls())
 	defer index.Close()
 	defer calls.Close()
 	if indexErr != nil || callsErr != nil || rowsEnd == 0 {
-		return indexErr == nil && sizeOf(g.calls()) == 0
+		return indexErr == nil && system.SizeOf(g.calls()) == 0
 	}
 	var last row
 	if _, err := index.ReadAt(last[:], rowsEnd-rowSize); err != nil || rowsEnd%rowSize != 0 || !last.isIntact() {
 		return false
 	}
 	_, length, err := readLine(calls, &last)
-	return err == nil && last.offset()+length == sizeOf(g.calls())
+	return err == nil && last.offset()+length == system.SizeOf(g.calls())
 }
 
 func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/system"
 )
 
 // sifter is the part of a filter that the index knows nothing of. It looks at
@@ -56,21 +57,21 @@ func fold(into, text []byte) []byte {
 	return into
 }
 
-// mayMatch rules out the cursor's present row, if it can without parsing its line.
-func (s *sifter) mayMatch(c *cursor) bool {
-	if !s.Until.IsZero() && c.row.seconds() > s.Until.Unix() {
+// mayMatch rules out a row of the cursor's present segment, if it can without parsing its line.
+func (s *sifter) mayMatch(c *cursor, r *row) bool {
+	if !s.Until.IsZero() && r.seconds() > s.Until.Unix() {
 		return false
 	}
 	if len(s.marks) == 0 {
 		return true
 	}
 	if g := c.open[len(c.open)-1]; g != s.loaded {
-		size := int(sizeOf(g.segment.calls()))
+		size := int(system.SizeOf(g.segment.calls()))
 		s.lines = slices.Grow(s.lines[:0], size)[:size]
 		n, _ := g.calls.ReadAt(s.lines, 0) // a line that is not here is left to the cursor
 		s.loaded, s.lines = g, s.lines[:n]
 	}
-	line, _, whole := bytes.Cut(s.lines[min(c.row.offset(), int64(len(s.lines))):], []byte("\n"))
+	line, _, whole := bytes.Cut(s.lines[min(r.offset(), int64(len(s.lines))):], []byte("\n"))
 	s.folded = fold(s.folded, line)
 	return !whole || !slices.ContainsFunc(s.marks, func(mark []byte) bool { return !bytes.Contains(s.folded, mark) })
 }

@@ -35,14 +35,3 @@ func Standing(changes []Link) []op.ID {
 	}
 	return standing
 }
-
-// Fate follows a change through its undo, the undo of that, and so on. It returns
-// the last of them, which may be the change itself, and whether the change is in force.
-// undoneBy returns "" for a change that has no undo.
-func Fate(change op.ID, undoneBy func(op.ID) op.ID) (last op.ID, inForce bool) {
-	chain := []Link{{ID: change}}
-	for last = change; undoneBy(last) != ""; last = undoneBy(last) {
-		chain = append(chain, Link{undoneBy(last), []op.ID{last}})
-	}
-	return last, Standing(chain) != nil
-}

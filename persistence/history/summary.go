@@ -70,7 +70,7 @@ func (g segment) readSummary(buffer *bytes.Buffer) (_ summary, ok bool) {
 	_, _ = buffer.ReadFrom(file) // a part of it fails the checksum
 	content := buffer.Bytes()
 	if len(content) < summaryHead || order.Uint32(content) != crc32.ChecksumIEEE(content[crc32.Size:]) ||
-		int64(order.Uint32(content[4:])) != sizeOf(g.index()) {
+		int64(order.Uint32(content[4:])) != system.SizeOf(g.index()) {
 		return summary{}, false
 	}
 	shapesEnd := summaryHead + rowSize*int(order.Uint32(content[8:]))
@@ -80,14 +80,16 @@ func (g segment) readSummary(buffer *bytes.Buffer) (_ summary, ok bool) {
 	return summary{content[summaryHead:shapesEnd], content[shapesEnd:]}, true
 }
 
-// hasShape reports whether any row of the segment may match.
-func (s summary) hasShape(matches func(*row) bool) bool {
-	for rest := s.shapes; len(rest) > 0; rest = rest[rowSize:] {
-		if matches((*row)(rest)) {
-			return true
+// withShape picks the segments in which any row may match.
+func withShape(matches func(*row) bool) func(summary) bool {
+	return func(s summary) bool {
+		for rest := s.shapes; len(rest) > 0; rest = rest[rowSize:] {
+			if matches((*row)(rest)) {
+				return true
+			}
 		}
+		return false
 	}
-	return false
 }
 
 // hasID reports whether any row's id has these bits, which are its first.
@@ -98,7 +100,11 @@ func (s summary) hasID(bits, known uint32) bool {
 	return at < count && id(at)&known == bits
 }
 
-func (s summary) hasAnyID(starts map[uint32]bool) bool {
+// idStarts is a set of ids, as far as a row has them.
+type idStarts map[uint32]bool
+
+// areIn reports whether a segment has a row of any of them.
+func (starts idStarts) areIn(s summary) bool {
 	for start := range starts {
 		if s.hasID(start, math.MaxUint32) {
 			return true

@@ -15,7 +15,10 @@ func (s *Store) update(c *cursor, entries []task.Entry, caller identity.Principa
 	undoneBy := findUndos(c, entries)
 	for i := range entries {
 		e := &entries[i]
-		last, inForce := Fate(e.ID, func(id op.ID) op.ID { return undoneBy[id] })
+		last, inForce := e.ID, true
+		for undoneBy[last] != "" { // an undo takes it out of force, and the undo of that brings it back
+			last, inForce = undoneBy[last], !inForce
+		}
 		if !inForce {
 			e.UndoneBy, e.Undoable = last, new(false)
 		} else if last != e.ID {
@@ -31,21 +34,17 @@ func (s *Store) update(c *cursor, entries []task.Entry, caller identity.Principa
 
 // findUndos returns the undo of each of some entries that has one, the undo of that, and so on.
 func findUndos(c *cursor, entries []task.Entry) map[op.ID]op.ID {
-	wanted, undoneBy := map[uint32]bool{}, map[op.ID]op.ID{}
+	wanted, undoneBy := idStarts{}, map[op.ID]op.ID{}
 	for _, entry := range entries {
 		if isWrite(&entry) {
 			wanted[startOf(entry.ID)] = true
 		}
 	}
 	for len(wanted) > 0 {
-		next := map[uint32]bool{}
-		c.rewind()
-		c.wants = func(in summary) bool { return in.hasShape((*row).isUndo) && in.hasAnyID(wanted) }
-		for r := c.next(); r != nil; r = c.next() {
-			if !r.isUndo() || !wanted[r.id()] {
-				continue
-			}
-			undo, _ := c.read() // one that cannot be read has undone nothing
+		next := idStarts{}
+		c.restart(c.segments[c.at:]) // an undo is newer than its change
+		hasUndo := func(in summary) bool { return withShape((*row).isUndo)(in) && wanted.areIn(in) }
+		for undo := range c.scan(hasUndo, func(r *row) bool { return r.isUndo() && wanted[r.id()] }) {
 			for _, undone := range undo.Undone() {
 				if undoneBy[undone] == "" {
 					undoneBy[undone], next[startOf(undo.ID)] = undo.ID, true
@@ -59,7 +58,7 @@ func findUndos(c *cursor, entries []task.Entry) map[op.ID]op.ID {
 
 // describeUndos gives each undo the SQL of the change that it took back.
 func describeUndos(c *cursor, entries []task.Entry, caller identity.Principal) {
-	wanted, undos := map[uint32]bool{}, map[op.ID]*task.Entry{}
+	wanted, undos := idStarts{}, map[op.ID]*task.Entry{}
 	for i, entry := range entries {
 		if entry.Undoes != "" {
 			wanted[startOf(entry.Undoes)], undos[entry.Undoes] = true, &entries[i]
@@ -68,17 +67,14 @@ func describeUndos(c *cursor, entries []task.Entry, caller identity.Principal) {
 	if len(undos) == 0 {
 		return
 	}
-	c.restart()
-	c.wants = func(in summary) bool { return in.hasAnyID(wanted) }
-	for len(undos) > 0 && c.next() != nil {
-		if c.row.kind() != writeRow || !wanted[c.row.id()] {
-			continue
+	c.restart(c.all)
+	for undone := range c.scan(wanted.areIn, func(r *row) bool { return r.kind() == writeRow && wanted[r.id()] }) {
+		if undo := undos[undone.ID]; undo != nil && caller.MayTouch(undone.Client) {
+			undo.UndoesSQL = fmt.Sprintf("%.200s", undone.SQL)
 		}
-		if undone, ok := c.read(); ok && undos[undone.ID] != nil {
-			if caller.MayTouch(undone.Client) {
-				undos[undone.ID].UndoesSQL = fmt.Sprintf("%.200s", undone.SQL)
-			}
-			delete(undos, undone.ID)
+		delete(undos, undone.ID)
+		if len(undos) == 0 {
+			break
 		}
 	}
 }

@@ -21,11 +21,11 @@ func (s *Store) locked(change func() error) error {
 	defer s.changing.Unlock()
 	waiting, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
-	var lock *os.File
-	err := s.inFolder(func() (err error) {
-		lock, err = system.LockPath(waiting, filepath.Join(s.dir, "lock"))
-		return err
-	})
+	lock, err := system.LockPath(waiting, s.lockPath())
+	if err != nil {
+		s.makeFolder()
+		lock, err = system.LockPath(waiting, s.lockPath())
+	}
 	if errors.Is(err, system.ErrLocked) {
 		return errors.New(s.dir + " is held by another duckherd on this database (see duckherd status)")
 	} else if err != nil {
@@ -35,9 +35,11 @@ func (s *Store) locked(change func() error) error {
 	return change()
 }
 
+func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
+
 // Began returns when a daemon first kept a history of the database. The lock's file is as old, and never written.
 func (s *Store) Began() time.Time {
-	if info, err := os.Stat(filepath.Join(s.dir, "lock")); err == nil {
+	if info, err := os.Stat(s.lockPath()); err == nil {
 		return info.ModTime()
 	}
 	return time.Now()
@@ -46,18 +48,14 @@ func (s *Store) Began() time.Time {
 // lockWait keeps a frozen daemon from holding up another.
 const lockWait = 2 * time.Second
 
-// inFolder calls create, which makes a file in the folder, and makes that first if need be.
-func (s *Store) inFolder(create func() error) error {
-	if create() == nil {
-		return nil
-	}
+// makeFolder makes the history's folder, unless that is there. The next use of it reports a disk that fails.
+func (s *Store) makeFolder() {
 	if info, err := os.Stat(s.dir); err == nil && !info.IsDir() {
 		s.setAside(s.dir, system.Rename)
 	}
 	if os.Mkdir(s.dir, 0o700) == nil {
-		_ = syncFiles(filepath.Dir(s.dir)) // create reports a disk that fails
+		_ = syncFiles(filepath.Dir(s.dir))
 	}
-	return create()
 }
 
 func (s *Store) setAside(path string, move func(from, to string) error) {
@@ -122,7 +120,7 @@ func (s *Store) tidy() {
 		}
 		err = errors.Join(err, s.shrink(all))
 		for _, g := range all[:max(len(all)-1, 0)] {
-			if sizeOf(g.summaryPath()) == 0 && sizeOf(g.index()) > 0 {
+			if system.SizeOf(g.summaryPath()) == 0 && system.SizeOf(g.index()) > 0 {
 				err = errors.Join(err, g.summarize())
 			}
 		}
@@ -155,11 +153,9 @@ func (s *Store) expire(all []segment) (kept []segment) {
 
 // remove takes with it the copies that were set aside, which hold the same SQL.
 func (g segment) remove() {
-	dir, name := filepath.Split(g.path)
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
-		if strings.HasPrefix(file.Name(), name+".") {
-			_ = os.Remove(filepath.Join(dir, file.Name())) // the next tidy tries again
+	for _, path := range system.PathsIn(filepath.Dir(g.path)) {
+		if strings.HasPrefix(path, g.path+".") {
+			_ = os.Remove(path) // the next tidy tries again
 		}
 	}
 }
@@ -169,19 +165,19 @@ func (g segment) remove() {
 func (s *Store) shrink(all []segment) error {
 	var total int64
 	for _, g := range all {
-		total += sizeOf(g.calls())
+		total += system.SizeOf(g.calls())
 	}
 	older := all[:max(len(all)-1, 0)]
 	for _, g := range older {
-		if before := sizeOf(g.calls()); total > s.options.MaxBytes && g.hasReads() {
+		if before := system.SizeOf(g.calls()); total > s.options.MaxBytes && g.hasReads() {
 			if err := s.rebuild(g, isWrite); err != nil {
 				return err
 			}
-			total -= before - sizeOf(g.calls())
+			total -= before - system.SizeOf(g.calls())
 		}
 	}
 	for _, g := range older {
-		if size := sizeOf(g.calls()); total > s.options.MaxBytes || size == 0 {
+		if size := system.SizeOf(g.calls()); total > s.options.MaxBytes || size == 0 {
 			total -= size
 			g.remove()
 		}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"os/exec"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,4 +106,24 @@ func (p *Process) reap() string {
 	_ = p.cmd.Wait()
 	_ = p.conn.Close()
 	return p.cmd.ProcessState.String()
+}
+
+// Ping has the engine report [task.EngineAlive], whatever its queries do.
+func (p *Process) Ping() { p.send(Frame{Kind: Ping}) }
+
+// Demote leaves a stuck query only the CPU that no other wants.
+func (p *Process) Demote(id op.ID) {
+	p.demoted.Store(true)
+	p.send(Frame{Kind: Demote, ID: id})
+}
+
+// WALSize is the size in bytes of the logs of the database and of those in the work folder.
+func (p *Process) WALSize() int64 {
+	size := system.SizeOf(p.database + ".wal")
+	for _, path := range system.PathsIn(p.workDir) {
+		if strings.HasSuffix(path, ".wal") {
+			size += system.SizeOf(path)
+		}
+	}
+	return size
 }

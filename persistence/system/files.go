@@ -28,6 +28,24 @@ func ReadFile(path string) ([]byte, error) {
 	return content.Bytes(), err
 }
 
+// PathsIn returns the paths in a folder, in the order of their names. One that cannot be read has none.
+func PathsIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return paths
+}
+
+// SizeOf returns a file's size in bytes, or 0 if it is missing.
+func SizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // Info describes a file at one moment. Its FileInfo stays valid for [os.SameFile] after the path has
 // been given to another file, which that of [os.Stat] does not on Windows.
 type Info struct {

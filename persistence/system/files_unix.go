@@ -80,7 +80,7 @@ func flock(file *os.File, how int) error {
 	return err
 }
 
-func tryLockFolder(path string) (*os.File, error) { return tryLockOpened(os.Open(path)) }
+func tryLockFolder(path string) (*os.File, error) { return OpenLocked(path, os.O_RDONLY) }
 
 // OpenDatabase opens a file that DuckDB has open in this process, for reading and for [KeepDatabaseLocked].
 func OpenDatabase(path string, readOnly bool) (*os.File, error) {
@@ -125,3 +125,10 @@ func MakePrivateFolder(path string) error {
 
 // InUseMessage is how the system words its refusal to open a file that another program has open. Only Windows refuses.
 func InUseMessage() string { return "" }
+
+// CopyOwner gives a file the group and the owner of another, as far as this user may.
+func CopyOwner(to *os.File, from os.FileInfo) {
+	stat := from.Sys().(*syscall.Stat_t)
+	_ = to.Chown(-1, int(stat.Gid))
+	_ = to.Chown(int(stat.Uid), -1)
+}

@@ -239,3 +239,6 @@ func InUseMessage() string {
 		uint32(windows.ERROR_SHARING_VIOLATION), usersLanguage, text, nil) // without it the text stays empty
 	return windows.UTF16ToString(text)
 }
+
+// CopyOwner does nothing: a new file gets the access rules of its folder.
+func CopyOwner(*os.File, os.FileInfo) {}

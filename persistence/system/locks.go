@@ -30,10 +30,12 @@ func TryLockPath(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return tryLockFolder(path)
 	}
-	return tryLockOpened(OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600))
+	return OpenLocked(path, os.O_RDONLY|os.O_CREATE)
 }
 
-func tryLockOpened(file *os.File, err error) (*os.File, error) {
+// OpenLocked is [OpenFile] and then [TryLock]. A file that it creates is for this user alone.
+func OpenLocked(path string, flag int) (*os.File, error) {
+	file, err := OpenFile(path, flag, 0o600)
 	if err != nil {
 		return nil, err
 	}

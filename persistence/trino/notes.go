@@ -117,12 +117,8 @@ func (f *noteFile) replaceBy(next *noteFile) {
 
 // adopt locks and reads a note. It fails with [system.ErrLocked] for one that a process holds.
 func (n notes) adopt(path string) (*noteFile, error) {
-	file, err := system.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
+	file, err := system.OpenLocked(path, os.O_RDWR|os.O_APPEND)
 	if err != nil {
-		return nil, err
-	}
-	if err := system.TryLock(file); err != nil {
-		_ = file.Close()
 		return nil, err
 	}
 	f := &noteFile{notes: n, file: file, path: path}
@@ -162,17 +158,15 @@ func (n note) isDecided() bool { return n.Outcome == op.Committed || n.Outcome =
 
 func isExpired(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && time.Since(info.ModTime()) > noteTTL
+	return err == nil && !info.IsDir() && time.Since(info.ModTime()) > noteTTL
 }
 
 // Sweep stops the queries that dead processes have left running, and then any whose end this process
 // fails to confirm. It never returns.
 func (c *Cluster) Sweep() {
-	for _, dir := range []string{c.notes.ended(), c.notes.dir} {
-		for _, path := range filesIn(dir) {
-			if isExpired(path) {
-				_ = os.Remove(path)
-			}
+	for _, path := range append(system.PathsIn(c.notes.ended()), system.PathsIn(c.notes.dir)...) {
+		if isExpired(path) {
+			_ = os.Remove(path)
 		}
 	}
 	for {
@@ -185,22 +179,12 @@ func (c *Cluster) Sweep() {
 // StopOrphans makes one attempt to stop each orphaned query.
 func (c *Cluster) StopOrphans() {
 	var all sync.WaitGroup
-	for _, path := range filesIn(c.notes.running()) {
+	for _, path := range system.PathsIn(c.notes.running()) {
 		if orphan, err := c.notes.adopt(path); err == nil {
 			all.Go(func() { c.settle(orphan) })
 		}
 	}
 	all.Wait()
-}
-
-func filesIn(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // no folder, no notes
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
 }
 
 // Lookup is a [task.Lookup]. It stops the call's write if that still runs.

@@ -57,15 +57,19 @@ func Bind(statements []Statement, params []op.Param) error {
 	return nil
 }
 
-// Prepared returns the statements that have the cluster check this one without running it.
-func (s Statement) Prepared() []string {
+// Check has the cluster analyse a statement without running it.
+func (r Runner) Check(s Statement) error {
 	open := slices.Clone(s.tokens)
 	for i, t := range open {
 		if len(t.text) > 1 && t.text[0] == '$' {
 			open[i].text = "?"
 		}
 	}
-	return []string{"PREPARE checked FROM " + open.String(), "DESCRIBE INPUT checked"}
+	_, err := r.Texts("PREPARE checked FROM " + open.String())
+	if err == nil {
+		_, err = r.Texts("DESCRIBE INPUT checked")
+	}
+	return err
 }
 
 // value is a literal, with its type unless it is NULL.

@@ -45,9 +45,9 @@ type page struct {
 
 // failure is Trino's description of why a query failed.
 type failure struct {
-	Message, ErrorName, ErrorType string
+	Message, ErrorName string
 	// ErrorLocation is set if the statement was refused during parsing or analysis.
-	ErrorLocation *struct{ LineNumber int }
+	ErrorLocation *struct{}
 }
 
 func (f *failure) Error() string { return f.Message }
@@ -55,15 +55,11 @@ func (f *failure) Error() string { return f.Message }
 func (f *failure) queryErr() *op.QueryError {
 	switch f.ErrorName {
 	case "SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE":
-		return &op.QueryError{
-			Type:    Unavailable,
-			Message: "The Trino cluster is starting, stopping or has no worker: " + f.Message + ". Try again shortly.",
-		}
+		return op.Errorf(Unavailable,
+			"The Trino cluster is starting, stopping or has no worker: %s. Try again shortly.", f.Message)
 	case "REMOTE_TASK_ERROR", "REMOTE_TASK_MISMATCH", "REMOTE_HOST_GONE", "TOO_MANY_REQUESTS_FAILED",
 		"PAGE_TRANSPORT_ERROR", "PAGE_TRANSPORT_TIMEOUT":
-		return &op.QueryError{
-			Type: Unavailable, Message: "A worker of the Trino cluster failed under the query: " + f.Message,
-		}
+		return op.Errorf(Unavailable, "A worker of the Trino cluster failed under the query: %s", f.Message)
 	}
 	return &op.QueryError{Type: f.ErrorName, Message: f.Message}
 }
@@ -142,10 +138,8 @@ func (r Runner) submit(sql string, write *Intent) (*Query, error) {
 	}
 	note, err := r.notes.open(note{Call: r.Call, Query: first.ID, Write: write})
 	if err != nil {
-		return nil, &op.QueryError{
-			Type:    "IOException",
-			Message: "The query was not started, because the state folder cannot be written: " + err.Error(),
-		}
+		return nil, op.Errorf("IOException",
+			"The query was not started, because the state folder cannot be written: %v", err)
 	}
 	if r.Started != nil {
 		r.Started(first.ID)

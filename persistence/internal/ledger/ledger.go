@@ -29,14 +29,8 @@ func (l Ledger) path(name string) string { return filepath.Join(string(l), name)
 
 // list returns the paths of the files whose names pass a test, oldest first.
 func (l Ledger) list(wanted func(name string) bool) []string {
-	found, _ := os.ReadDir(string(l)) // without a folder there is no horizon either
-	var paths []string
-	for _, file := range found {
-		if wanted(file.Name()) {
-			paths = append(paths, l.path(file.Name()))
-		}
-	}
-	return paths
+	isUnwanted := func(path string) bool { return !wanted(filepath.Base(path)) }
+	return slices.DeleteFunc(system.PathsIn(string(l)), isUnwanted)
 }
 
 func isOpen(name string) bool    { return strings.HasSuffix(name, openSuffix) }

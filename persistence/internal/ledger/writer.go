@@ -161,18 +161,17 @@ func (s *segment) usable() bool {
 
 // adopt takes over the segment of an engine that has ended, or returns nil.
 func adopt(path string) *segment {
-	file, err := system.OpenFile(path, os.O_RDWR, 0)
+	file, err := system.OpenLocked(path, os.O_RDWR)
 	if err != nil {
 		return nil
 	}
-	if system.TryLock(file) == nil {
-		if data, err := io.ReadAll(file); err == nil {
-			_, end := attempts(data)
-			return &segment{File: file, size: int64(end), created: creationOf(path)}
-		}
+	data, err := io.ReadAll(file)
+	if err != nil {
+		_ = file.Close()
+		return nil
 	}
-	_ = file.Close()
-	return nil
+	_, end := attempts(data)
+	return &segment{File: file, size: int64(end), created: creationOf(path)}
 }
 
 // retire renames a segment to mark it as full. If that fails, the next writer tries again.

@@ -195,10 +195,5 @@ func (c *call) check(s step) error {
 			return nil
 		}
 	}
-	for _, sql := range s.Prepared() {
-		if _, err := c.runner.Texts(sql); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.runner.Check(s.Statement)
 }

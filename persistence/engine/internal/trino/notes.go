@@ -74,12 +74,7 @@ func (n noteDatabase) Bind(sql string, limit time.Duration) error {
 	if len(plans) != 1 || plans[0].Kind != trino.Read {
 		return errors.New("It is not one query that reads.") //nolint:staticcheck // a sentence for the client
 	}
-	for _, step := range statements[0].Prepared() {
-		if _, err := r.Texts(step); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.Check(statements[0])
 }
 
 // File implements [notebook.Database].
