@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
@@ -14,7 +15,7 @@ const maxQuestions = 1000
 // ask makes a question known, unless too many wait already.
 func (c *callActor) ask() {
 	t := c.tree
-	if c.questions.Load() >= maxQuestions {
+	if t.questions.Load() >= maxQuestions {
 		t.tell(c.ctx.Self(), task.Cancel{Reason: task.Overloaded})
 		return
 	}
@@ -22,15 +23,15 @@ func (c *callActor) ask() {
 	if record.Phase == task.AtGate {
 		c.toEngine(recovery.Parked{ID: c.id})
 	}
-	t.announce(task.ApprovalAsked{Record: record})
+	t.announce(task.Log(slog.LevelInfo, "write waits for approval", "task", record.ID, "client", record.Client))
 }
 
 func (c *callActor) countQuestion(isAsking bool) {
 	switch {
 	case isAsking && !c.isAsking:
-		c.questions.Add(1)
+		c.tree.questions.Add(1)
 	case !isAsking && c.isAsking:
-		c.questions.Add(-1)
+		c.tree.questions.Add(-1)
 	}
 	c.isAsking = isAsking
 }

@@ -12,7 +12,7 @@ import (
 // Resolver looks up what requests name. Its methods may block, and may be called concurrently.
 type Resolver interface {
 	// Resolve is for a call whose request needs that. It may make calls of its own, and stops when ctx ends.
-	Resolve(ctx context.Context, id op.ID, request op.Request) task.Resolution
+	Resolve(ctx context.Context, request op.Request) task.Resolution
 	// FindBranch returns the id of the branch that a caller means by a name.
 	FindBranch(name string, caller identity.Principal) (op.ID, error)
 	// Branches describes every branch, as a node of the tree.
@@ -30,11 +30,11 @@ func (c *callActor) resolve() {
 		c.step(task.Resolved{Branch: request.Branch})
 		return
 	}
-	t, self, resolver, id, alive := c.tree, c.ctx.Self(), c.resolver, c.id, c.whileAlive()
+	t, self, alive := c.tree, c.ctx.Self(), c.whileAlive()
 	last := make(chan task.Record, 1)
 	c.lastRecord = last
 	go func() {
-		resolution := resolver.Resolve(alive, id, request)
+		resolution := t.config.Resolver.Resolve(alive, request)
 		t.tell(self, resolution)
 		if resolution.Done != nil {
 			resolution.Done(<-last)

@@ -10,7 +10,5 @@ type Backup struct {
 	Path string `json:"path"`
 }
 
-var _ = register[Backup]()
-
 func (b Backup) String() string { return "-- backup to " + strconv.Quote(b.Path) }
 func (Backup) needs() Feature   { return Backups }

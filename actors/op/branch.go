@@ -106,8 +106,6 @@ type Snapshot struct {
 	Origin string `json:"origin,omitempty"`
 }
 
-var _ = register[Snapshot]()
-
 func (Snapshot) String() string   { return "-- copy the database" }
 func (Snapshot) needs() Feature   { return Branches }
 func (Snapshot) isRecorded() bool { return false }

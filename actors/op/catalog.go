@@ -16,8 +16,6 @@ type CatalogRequest struct {
 	Limit int `json:"limit,omitempty"`
 }
 
-var _ = register[CatalogRequest]()
-
 func (c CatalogRequest) String() string {
 	switch c.Tool {
 	case ListNames:

@@ -20,8 +20,6 @@ type Diff struct {
 	Of Comparison `json:"of,omitzero"`
 }
 
-var _ = register[Diff]()
-
 func (d Diff) String() string {
 	if d.Since == "" {
 		return "-- diff"
@@ -96,8 +94,6 @@ type Merge struct {
 	// Origin is the branch's note of the file that it came from.
 	Origin string `json:"origin,omitempty"`
 }
-
-var _ = register[Merge]()
 
 func (m Merge) String() string { return fmt.Sprintf("-- merge the branch %.80q", m.Branch) }
 func (Merge) needs() Feature   { return Branches }

@@ -26,8 +26,6 @@ type AddNote struct {
 	Person string `json:"person,omitempty"`
 }
 
-var _ = register[AddNote]()
-
 // String leaves out the text, which others who see the history may not be allowed to read.
 func (a AddNote) String() string {
 	if a.About == "" {
@@ -38,8 +36,6 @@ func (a AddNote) String() string {
 
 // ListNotes answers with a [NoteList] of everybody's notes. No tool makes it.
 type ListNotes struct{}
-
-var _ = register[ListNotes]()
 
 func (ListNotes) String() string   { return "-- list the notes" }
 func (ListNotes) isRecorded() bool { return false }

@@ -6,8 +6,6 @@ type ReviewPolicy struct {
 	Sample bool `json:"sample,omitempty"`
 }
 
-var _ = register[ReviewPolicy]()
-
 func (ReviewPolicy) String() string   { return "-- review a policy" }
 func (ReviewPolicy) isRecorded() bool { return false }
 

@@ -3,8 +3,6 @@ package op
 // Reopen has an engine open its read-only database for writing.
 type Reopen struct{}
 
-var _ = register[Reopen]()
-
 func (Reopen) String() string { return "-- reopen the database for writing" }
 
 // The types of mistake that pass between an engine whose file is read-only and

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/identity"
@@ -84,14 +85,10 @@ func (r Request) Params() []Param {
 	return sql.Params
 }
 
-// kinds has the type of each operation by its name, so that one can be read from JSON.
-var kinds = map[string]reflect.Type{}
-
-// register is called beside the declaration of each operation.
-func register[O Operation]() Operation {
-	kind := reflect.TypeFor[O]()
-	kinds[kind.Name()] = kind
-	return nil
+// forEngines has each operation that an engine can be sent.
+var forEngines = []Operation{
+	SQL{}, Validate{}, CatalogRequest{}, ReadResult{}, Download{}, CloseSession{}, AbortTransaction{}, Reopen{},
+	Undo{}, ChangedRows{}, Snapshot{}, Diff{}, Merge{}, Backup{}, AddNote{}, ListNotes{}, ReviewPolicy{},
 }
 
 // Kind returns the name under which [Decode] knows an operation.
@@ -99,10 +96,11 @@ func Kind(o Operation) string { return reflect.TypeOf(o).Name() }
 
 // Decode reads the JSON of an operation of some [Kind].
 func Decode(kind string, encoded []byte) (Operation, error) {
-	if kinds[kind] == nil {
+	at := slices.IndexFunc(forEngines, func(o Operation) bool { return Kind(o) == kind })
+	if at < 0 {
 		return nil, fmt.Errorf("there is no operation %.60q", kind)
 	}
-	o := reflect.New(kinds[kind])
+	o := reflect.New(reflect.TypeOf(forEngines[at]))
 	err := json.Unmarshal(encoded, o.Interface())
 	return o.Elem().Interface().(Operation), err
 }

@@ -20,8 +20,6 @@ type ReadResult struct {
 	Output Output `json:"output,omitzero"`
 }
 
-var _ = register[ReadResult]()
-
 // String has too little of the id to serve as one.
 func (r ReadResult) String() string {
 	if r.Output.Converts() {
@@ -34,8 +32,6 @@ func (r ReadResult) String() string {
 type Download struct {
 	Export ID `json:"export"`
 }
-
-var _ = register[Download]()
 
 func (d Download) String() string { return fmt.Sprintf("-- the export %.8q…", d.Export) }
 

@@ -33,16 +33,12 @@ type CloseSession struct {
 	Session ID `json:"session"`
 }
 
-var _ = register[CloseSession]()
-
 func (CloseSession) String() string { return "-- close the session" }
 
 // AbortTransaction rolls back what is open in a session, after a call there was stopped.
 type AbortTransaction struct {
 	Session ID `json:"session"`
 }
-
-var _ = register[AbortTransaction]()
 
 func (AbortTransaction) String() string { return "-- roll back the session's transaction" }
 

@@ -11,16 +11,12 @@ type SQL struct {
 	OpensSession bool `json:"opens_session,omitempty"`
 }
 
-var _ = register[SQL]()
-
 func (s SQL) String() string { return s.Text }
 
 // Validate binds each statement of a script, and runs none. Its error has the line at fault.
 type Validate struct {
 	Text string `json:"text"`
 }
-
-var _ = register[Validate]()
 
 func (v Validate) String() string { return v.Text }
 func (Validate) isRecorded() bool { return false }

@@ -18,8 +18,6 @@ type Undo struct {
 	Sequences []Change `json:"sequences,omitempty"`
 }
 
-var _ = register[Undo]()
-
 func (u Undo) String() string {
 	if u.Since != "" {
 		return fmt.Sprintf("UNDO SINCE %.80q", u.Since)
@@ -37,8 +35,6 @@ type ChangedRows struct {
 	// Limit is the most rows in the sample of each change.
 	Limit int `json:"limit"`
 }
-
-var _ = register[ChangedRows]()
 
 func (c ChangedRows) String() string { return "-- the rows of change " + string(c.Change) }
 func (ChangedRows) needs() Feature   { return Undoing }

@@ -53,15 +53,14 @@ type resolution struct {
 	*Resolver
 	task.Resolution
 	ctx    context.Context
-	id     op.ID
 	caller identity.Principal
 	// atEnd has what is done once the call is over, the last first.
 	atEnd []func(task.Record)
 }
 
 // Resolve returns a request as its engine must be given it, or the end that its call gets instead.
-func (r *Resolver) Resolve(ctx context.Context, id op.ID, request op.Request) task.Resolution {
-	s := &resolution{Resolver: r, ctx: ctx, id: id, caller: request.Rights.Caller}
+func (r *Resolver) Resolve(ctx context.Context, request op.Request) task.Resolution {
+	s := &resolution{Resolver: r, ctx: ctx, caller: request.Rights.Caller}
 	s.Request = request
 	if err := s.resolve(); err != nil {
 		s.End = endOf(err)

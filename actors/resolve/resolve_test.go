@@ -61,7 +61,7 @@ func TestARewindTakesTheChangesThatStillStand(t *testing.T) {
 		{op.Undo{Since: "1h", Client: "agent"}, "[aaaa dddd]"},
 		{op.Undo{Changes: []op.ID{"dddd", "aaaa", "dddd"}}, "[aaaa dddd]"},
 	} {
-		resolution := r.Resolve(t.Context(), op.NewID(), op.Request{Op: test.asked})
+		resolution := r.Resolve(t.Context(), op.Request{Op: test.asked})
 		if resolution.End != nil {
 			t.Fatalf("%+v: %v", test.asked, resolution.End.QueryError)
 		}

@@ -134,9 +134,8 @@ func checkUndoable(entry task.Entry) error {
 // checkNotUndone refuses a change that the history knows to have been undone.
 func (r *Resolver) checkNotUndone(change op.ID, caller identity.Principal) error {
 	if entry, err := r.History.Find(string(change), caller); err == nil && entry.UndoneBy != "" {
-		return op.Errorf(op.NotUndoable, "The change %s has already been undone, by %s. To bring it back, undo that "+
-			"one.",
-			entry.ID, entry.UndoneBy)
+		return op.Errorf(op.NotUndoable,
+			"The change %s has already been undone, by %s. To bring it back, undo that one.", entry.ID, entry.UndoneBy)
 	}
 	return nil
 }

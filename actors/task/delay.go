@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -29,28 +30,20 @@ const (
 	ForCluster Wait = "cluster"
 )
 
-func (w Wait) words() string {
-	switch w {
-	case ForSlot:
-		return "in the queue for a free slot"
-	case ForTrial:
-		return "while the cause of a crash was looked for"
-	case ForApproval:
-		return "for approval"
-	case ForCommit:
-		return "for another call's commit"
-	case ForSession:
-		return "for the earlier calls of its session"
-	case ForLoan:
-		return "for the database, which duckherd lend has lent to another program"
-	case ForCluster:
-		return "for the cluster to start it: the cluster is busy, starting, without a worker or out of reach"
-	case ForIdleEngine:
-		return "for other clients' queries to end: this client or this statement has lately crashed or hung DuckDB, " +
-			"so for a while it runs only when it can hurt nobody"
-	}
-	return "for DuckDB to start"
+// waitWords completes the sentence "It waited".
+var waitWords = map[Wait]string{
+	ForSlot:     "in the queue for a free slot",
+	ForTrial:    "while the cause of a crash was looked for",
+	ForApproval: "for approval",
+	ForCommit:   "for another call's commit",
+	ForSession:  "for the earlier calls of its session",
+	ForLoan:     "for the database, which duckherd lend has lent to another program",
+	ForCluster:  "for the cluster to start it: the cluster is busy, starting, without a worker or out of reach",
+	ForIdleEngine: "for other clients' queries to end: this client or this statement has lately crashed or hung " +
+		"DuckDB, so for a while it runs only when it can hurt nobody",
 }
+
+func (w Wait) words() string { return cmp.Or(waitWords[w], "for DuckDB to start") }
 
 // Delay is the time that a call lost to others.
 type Delay struct {

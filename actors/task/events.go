@@ -23,8 +23,6 @@ type (
 	Held struct{ For Wait }
 	// Cancel asks the call to stop.
 	Cancel struct{ Reason Reason }
-	// Rejected ends a call whose arguments were wrong.
-	Rejected struct{ QueryError *op.QueryError }
 	// GraceExpired says that an interrupted query has had its time to stop.
 	GraceExpired struct{}
 	// Keep makes the call a stored task, with a task's deadline.
@@ -88,7 +86,6 @@ func (Resolved) event()     {}
 func (Recalled) event()     {}
 func (Held) event()         {}
 func (Cancel) event()       {}
-func (Rejected) event()     {}
 func (GraceExpired) event() {}
 func (Keep) event()         {}
 func (Saved) event()        {}

@@ -1,9 +1,6 @@
 package task
 
-import (
-	"github.com/duckherd/duckherd/actors/identity"
-	"github.com/duckherd/duckherd/actors/op"
-)
+import "github.com/duckherd/duckherd/actors/op"
 
 // SessionState is what every answer in a session says of it.
 type SessionState struct {
@@ -22,26 +19,9 @@ type (
 		// Branch is the one that the session was opened on.
 		Branch op.Target
 	}
-	// Settled ends a call that needs no engine, or may not have its session.
+	// Settled ends a call that needs no engine, has wrong arguments, or may not have its session.
 	Settled struct{ End *End }
 )
 
 func (Lent) event()    {}
 func (Settled) event() {}
-
-// Notices about sessions.
-type (
-	// SessionOpened says that a session has its actor.
-	SessionOpened struct {
-		ID        op.ID
-		Principal identity.Principal
-	}
-	// SessionEnded says that a session was closed, or else for what Cause it was lost.
-	SessionEnded struct {
-		ID    op.ID
-		Cause string
-	}
-)
-
-func (SessionOpened) notice() {}
-func (SessionEnded) notice()  {}

@@ -200,9 +200,8 @@ func (a *approval) changed(w *op.Write) task.End {
 	} else {
 		message += ", where it was shown to " + op.Summary(a.shown.Changes)
 	}
-	return task.End{QueryError: &op.QueryError{
-		Type: task.WriteChanged, Message: message + ". Send it again to have it approved as it is now.",
-	}}
+	return task.End{QueryError: op.Errorf(task.WriteChanged,
+		"%s. Send it again to have it approved as it is now.", message)}
 }
 
 // covers reports whether a write matches the one that was approved. A step whose new values differ on

@@ -124,10 +124,6 @@ func (m *Machine) Step(now time.Time, event task.Event) []Action {
 		}
 	case task.Cancel:
 		m.stop(now, e.Reason)
-	case task.Rejected:
-		if m.record.Phase == task.Queued {
-			m.abort(now, task.End{QueryError: e.QueryError})
-		}
 	case task.Lent:
 		m.lent(now, e.Session)
 	case task.Settled:
@@ -262,11 +258,8 @@ func (m *Machine) Intent() task.Record {
 func (m *Machine) intended(now time.Time, err error) {
 	m.pendingIntents = max(m.pendingIntents-1, 0)
 	if err != nil && m.record.Phase == task.AtGate {
-		m.abort(now, task.End{QueryError: &op.QueryError{
-			Type: task.HistoryError,
-			Message: "The write was rolled back, because the history cannot be written: " + err.Error() +
-				". Reads still work.",
-		}})
+		m.abort(now, task.End{QueryError: op.Errorf(task.HistoryError,
+			"The write was rolled back, because the history cannot be written: %v. Reads still work.", err)})
 	}
 }
 
@@ -370,11 +363,8 @@ func (m *Machine) saved(now time.Time, err error) {
 }
 
 func journalFailure(consequence string, err error) task.End {
-	return task.End{QueryError: &op.QueryError{
-		Type: task.JournalError,
-		Message: consequence + ", because the task journal cannot be written: " + err.Error() +
-			". Plain calls still work.",
-	}}
+	return task.End{QueryError: op.Errorf(task.JournalError,
+		"%s, because the task journal cannot be written: %v. Plain calls still work.", consequence, err)}
 }
 
 func (m *Machine) commitDone(now time.Time, e task.CommitDone) {

@@ -43,14 +43,12 @@ func AttachesEncrypted(sql string) bool {
 	return false
 }
 
-// Concealer takes the values out of what is stored, once an encrypted database is attached.
-type Concealer struct {
-	// HasEncrypted reports whether an encrypted database has been attached. It may be nil.
-	HasEncrypted func() bool
-}
+// Concealer takes the values out of what is stored, once it reports that an encrypted database
+// has been attached. It may be nil.
+type Concealer func() (hasEncrypted bool)
 
 func (c Concealer) mustConceal(record task.Record) bool {
-	return (c.HasEncrypted != nil && c.HasEncrypted()) || AttachesEncrypted(record.SQL)
+	return (c != nil && c()) || AttachesEncrypted(record.SQL)
 }
 
 // ForHistory returns a call as the history may keep it.

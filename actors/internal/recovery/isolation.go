@@ -3,6 +3,7 @@ package recovery
 import (
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -120,7 +121,8 @@ func (m *Machine) recordOffence(j *job, deaths int) bool {
 		leftAt: j.clientLeftAt,
 	})
 	if before < maxDeaths && before+deaths >= maxDeaths {
-		m.do(Announce{task.ClientIsolated{Principal: j.Principal}})
+		m.do(Announce{task.Log(slog.LevelWarn, "client keeps killing the engine, and runs only alone for a while",
+			"client", j.Principal.Name, "pid", j.Principal.PID)})
 	}
 	return before+deaths >= maxDeaths
 }

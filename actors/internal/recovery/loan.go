@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"log/slog"
 	"slices"
 	"time"
 
@@ -45,7 +46,7 @@ func (m *Machine) returned(id op.ID) {
 	wasLent := m.isLent()
 	m.loans = slices.DeleteFunc(m.loans, func(l loan) bool { return l.ID == id })
 	if wasLent && len(m.loans) == 0 {
-		m.do(Announce{task.DatabaseReturned{}})
+		m.do(Announce{task.Log(slog.LevelInfo, "database returned")})
 		for _, j := range m.waiting { // restart the wait for the lock, which the borrower may hold a moment longer
 			j.since = m.now
 		}

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"log/slog"
 	"slices"
 	"time"
 
@@ -164,10 +165,10 @@ func (m *Machine) exited(exit task.EngineExited) {
 		m.diedStarting(exit)
 	case closing:
 		m.readersOnly = false
-		m.do(Announce{task.EngineEnded{Cause: cause, Released: true}})
+		m.do(Announce{task.TreeChanged{}})
 	case running, killed:
 		m.readersOnly = false
-		m.do(Announce{task.EngineEnded{Cause: cause, Queries: len(m.running)}})
+		m.do(Announce{task.EngineDied{Cause: cause, Queries: len(m.running)}})
 		m.lose(exit, was == killed)
 	}
 	m.health = health{}
@@ -198,9 +199,7 @@ func (m *Machine) diedStarting(exit task.EngineExited) {
 	case exit.OpenError != nil:
 		m.failedToOpen(exit.OpenError, exit.Locked)
 	case m.failures >= startAttempts: // until then, it may have been killed from outside
-		m.failedToOpen(&op.QueryError{
-			Type: EngineError, Message: "The engine died as it opened the database: " + exit.How,
-		}, false)
+		m.failedToOpen(op.Errorf(EngineError, "The engine died as it opened the database: %s", exit.How), false)
 	}
 	if m.writable && m.readersOnly {
 		return // the readers need not wait
@@ -216,7 +215,7 @@ func (m *Machine) diedStarting(exit task.EngineExited) {
 // failedToOpen fails the waiting calls with the error, except those that a later attempt may still serve.
 func (m *Machine) failedToOpen(failure *op.QueryError, locked bool) {
 	if m.lastFailure == nil || *m.lastFailure != *failure {
-		m.do(Announce{task.EngineFailed{QueryError: failure}})
+		m.do(Announce{task.Log(slog.LevelError, "the database cannot be opened", "error", failure.Message)})
 	}
 	m.lastFailure, m.attempted = failure, true
 	m.do(OpenFailed{failure, locked})
