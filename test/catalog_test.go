@@ -41,6 +41,14 @@ func TestTheCatalogToolsHaveTheirShapes(t *testing.T) {
 	contains(t, c.queryErr(c.Tool("list_tables", object{"database": "memroy"})).Error, `"memory"`)
 }
 
+func TestTheColumnsOfAViewOfAFileMayBeNull(t *testing.T) {
+	w := newWorld(t)
+	w.write("people.csv", "id,name\n1,Ann\n2,\n")
+	c := w.mcp("--init-sql", "CREATE VIEW people AS FROM '"+w.path("people.csv")+"'")
+	contains(t, string(c.object(c.Tool("list_columns", object{"table": "people"}))),
+		`{"name":"name","type":"VARCHAR","nullable":true,`)
+}
+
 func TestAnyNameThatIsListedWorksWhenPassedBack(t *testing.T) {
 	c := newWorld(t).mcp()
 	names := []string{

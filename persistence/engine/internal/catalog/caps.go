@@ -14,12 +14,8 @@ import (
 
 const clipMark = "…[clipped]"
 
-// caps are a client's on one result. Zero is none.
-type caps struct {
-	rows, chars int
-	// brief is [op.Caps.Brief].
-	brief bool
-}
+// caps are a client's on one result.
+type caps op.Caps
 
 // briefChars is the room of a brief list of which the caps leave out some entries anyway.
 const briefChars = 5000
@@ -37,11 +33,11 @@ func (c cut) with(warnings ...string) cut {
 
 // most returns how many of n entries can be shown at best, if none is shorter than some characters.
 func (c caps) most(n, shortest int) int {
-	return min(n, cmp.Or(c.rows, n), cmp.Or(c.chars/shortest, n))
+	return min(n, cmp.Or(c.Rows, n), cmp.Or(c.Chars/shortest, n))
 }
 
 func (c caps) allow(result json.RawMessage) bool {
-	return c.chars == 0 || utf8.RuneCount(result) <= c.chars
+	return c.Chars == 0 || utf8.RuneCount(result) <= c.Chars
 }
 
 // fit renders as many of a list's entries as the caps allow.
@@ -57,8 +53,8 @@ func fit[Entry any](c caps, entries []Entry, clipped bool, rest string, render f
 	}
 	n := c.most(len(entries), 10)
 	whole := first(n)
-	if c.brief && (n < len(entries) || !c.allow(whole)) {
-		c.chars = min(c.chars, briefChars+len(first(0)))
+	if c.Brief && (n < len(entries) || !c.allow(whole)) {
+		c.Chars = min(c.Chars, briefChars+len(first(0)))
 	}
 	if c.allow(whole) {
 		return whole
@@ -68,12 +64,12 @@ func fit[Entry any](c caps, entries []Entry, clipped bool, rest string, render f
 
 // clip keeps one long text from crowding out the entries after it.
 func (c caps) clip(text *string) (clipped bool) {
-	return c.chars > 0 && clipTo(text, max(c.chars/10, 100))
+	return c.Chars > 0 && clipTo(text, max(c.Chars/10, 100))
 }
 
 // clipSQL leaves a definition more room than other texts, since a part of it tells little.
 func (c caps) clipSQL(sql *string) (clipped bool) {
-	return c.chars > 0 && clipTo(sql, c.chars/4)
+	return c.Chars > 0 && clipTo(sql, c.Chars/4)
 }
 
 func clipTo(text *string, limit int) (clipped bool) {

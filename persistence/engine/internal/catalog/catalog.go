@@ -85,8 +85,10 @@ type Count struct {
 
 // Column is a column as it is declared.
 type Column struct {
-	Name, Type, Comment string
-	Nullable            bool
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Comment  string `json:"comment,omitempty"`
+	Nullable bool   `json:"-"`
 }
 
 // Key is a constraint that tells how tables join.
@@ -137,7 +139,7 @@ type answerer struct {
 func Answer(
 	request op.CatalogRequest, within op.Caps, source Source, files *Files, notes *notebook.Book,
 ) (json.RawMessage, error) {
-	a := answerer{source, caps{within.Rows, within.Chars, within.Brief}, request, files, notes}
+	a := answerer{source, caps(within), request, files, notes}
 	switch a.Tool {
 	case op.ListDatabases:
 		return a.listDatabases()
@@ -163,8 +165,8 @@ func Answer(
 func (a answerer) withNotes(
 	page notebook.Page, answer func(answerer) (json.RawMessage, error),
 ) (json.RawMessage, error) {
-	if a.chars > 0 {
-		a.chars = max(a.chars-page.Size(), 1)
+	if a.Chars > 0 {
+		a.Chars = max(a.Chars-page.Size(), 1)
 	}
 	result, err := answer(a)
 	if err != nil {

@@ -21,24 +21,18 @@ type outline struct {
 	Hidden  bool   `json:"hidden,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	Count
-	Columns     []briefColumn `json:"columns,omitempty"`
-	PrimaryKey  []string      `json:"primaryKey,omitempty"`
-	ForeignKeys []Key         `json:"foreignKeys,omitempty"`
-	Joins       []join        `json:"joins,omitempty"`
-	Warning     string        `json:"warning,omitempty"`
-}
-
-type briefColumn struct {
-	Name    string `json:"name"`
-	Type    string `json:"type"`
-	Comment string `json:"comment,omitempty"`
+	Columns     []Column `json:"columns,omitempty"`
+	PrimaryKey  []string `json:"primaryKey,omitempty"`
+	ForeignKeys []Key    `json:"foreignKeys,omitempty"`
+	Joins       []join   `json:"joins,omitempty"`
+	Warning     string   `json:"warning,omitempty"`
 }
 
 func (o *outline) setColumns(columns []Column) {
 	for _, c := range columns {
 		clipTo(&c.Type, 300)
 		clipTo(&c.Comment, 200)
-		o.Columns = append(o.Columns, briefColumn{c.Name, c.Type, c.Comment})
+		o.Columns = append(o.Columns, c)
 	}
 }
 
@@ -98,7 +92,7 @@ func (a answerer) overview() (json.RawMessage, error) {
 		return nil, err
 	}
 	// Where there are too many tables for even two columns of each, their names are worth more.
-	detailed := a.chars == 0 || 150*len(objects) <= a.chars
+	detailed := a.Chars == 0 || 150*len(objects) <= a.Chars
 	tables, err := a.outlines(objects, detailed)
 	if err != nil {
 		return nil, err
@@ -111,10 +105,10 @@ func (a answerer) overview() (json.RawMessage, error) {
 		Folder: a.files.workingDir(), FileCount: len(files),
 	}
 	var filesCut, macrosCut bool
-	if all.Files, filesCut = a.fitFiles(files, a.chars/(1+min(len(objects)+len(macros), 2))); filesCut {
+	if all.Files, filesCut = a.fitFiles(files, a.Chars/(1+min(len(objects)+len(macros), 2))); filesCut {
 		warnings = append(warnings, "Not all is said of the files: describe a folder or a file.")
 	}
-	if all.Macros, macrosCut = a.fitMacros(macros, (a.chars+5)/6); macrosCut {
+	if all.Macros, macrosCut = a.fitMacros(macros, (a.Chars+5)/6); macrosCut {
 		warnings = append(warnings, "Not all is said of the macros: describe one, or use search_catalog.")
 	}
 	render := func(shown []outline, c cut) any {
@@ -154,13 +148,13 @@ func (a answerer) outlines(objects []*Object, detailed bool) ([]outline, error) 
 
 // fitFiles returns as much of some files as takes some characters, and whether that is less than all.
 func (a answerer) fitFiles(files []file, chars int) (_ []file, isCut bool) {
-	if a.brief {
+	if a.Brief {
 		shortenWarnings(files)
 	}
-	room := caps{rows: a.rows, chars: chars * 9 / 10}
+	room := caps{Rows: a.Rows, Chars: chars * 9 / 10}
 	shown, isCut := room.fitFiles(files)
-	if a.brief && len(shown) < len(files) {
-		room.chars = min(room.chars, 2*briefChars)
+	if a.Brief && len(shown) < len(files) {
+		room.Chars = min(room.Chars, 2*briefChars)
 		shown, _ = room.fitFiles(files[:min(len(shown), maxOutlined)])
 	}
 	return shown, isCut
@@ -216,11 +210,11 @@ func (a answerer) describe() (json.RawMessage, error) {
 	case a.files == nil:
 		return nil, a.missing("table or view", all)
 	}
-	result, found, pathErr := a.describePath()
-	if found && pathErr == nil {
+	result, pathErr := a.describePath()
+	if result != nil {
 		return result, nil
 	}
-	if result, found, err := a.describeMacro(); found || err != nil {
+	if result, err := a.describeMacro(); result != nil || err != nil {
 		return result, err
 	}
 	return nil, cmp.Or(pathErr, a.missing("table, view, macro, file or folder", all))
@@ -342,7 +336,7 @@ func (a answerer) fitProfile(d description, p Profile) json.RawMessage {
 		case len(d.Sheets) > 10:
 			d.Sheets = d.Sheets[:len(d.Sheets)/2]
 		default:
-			return fit(caps{chars: a.chars}, p.Columns, false, "Use DESCRIBE or SUMMARIZE for the rest.", render)
+			return fit(caps{Chars: a.Chars}, p.Columns, false, "Use DESCRIBE or SUMMARIZE for the rest.", render)
 		}
 	}
 	return op.Marshal(render(p.Columns, cut{}))

@@ -27,7 +27,7 @@ func wideProfile() Profile {
 
 func TestADescriptionGivesUpValuesBeforeColumnsAndCodesLast(t *testing.T) {
 	for chars := 900; chars < 5000; chars += 50 {
-		result := answerer{caps: caps{chars: chars}}.fitProfile(description{Name: "t"}, wideProfile())
+		result := answerer{caps: caps{Chars: chars}}.fitProfile(description{Name: "t"}, wideProfile())
 		var shown description
 		if err := json.Unmarshal(result, &shown); err != nil {
 			t.Fatal(err)

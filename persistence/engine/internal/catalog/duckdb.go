@@ -32,6 +32,10 @@ type DuckDB struct {
 	// Ask runs a query as a client's would run, in a transaction that only reads, and returns its result object.
 	// It gives up after limit, unless that is zero.
 	Ask func(sql string, limit time.Duration) (json.RawMessage, error)
+	// HasOwnScratch says that the caller is a user over the network, whose herd_scratch is a hidden
+	// database. Scratch is its name, or "" if they have not yet used it.
+	HasOwnScratch bool
+	Scratch       string
 
 	databases []Database
 	schemas   map[string]*schema
@@ -58,6 +62,8 @@ type stored struct {
 	sqlite string
 	// readsText says that it is a view of a CSV or JSON file.
 	readsText bool
+	// hidden is set for an object of a user's own herd_scratch, which has no oid.
+	hidden *definition
 }
 
 func (d *DuckDB) readSchemas() error {
@@ -78,16 +84,17 @@ func (d *DuckDB) readSchemas() error {
 		FROM system.main.duckdb_databases() d LEFT JOIN system.main.duckdb_schemas() s USING (database_oid)
 		WHERE d.database_name <> 'system' AND NOT (d.readonly AND starts_with(d.database_name, $1))
 		ORDER BY 8 DESC, 4, 3`, duck.Text(inspect.StatePrefix))
-	names := map[[2]string]bool{}
+	// isTopLevel has each database and schema, in lower case, that is not nested.
+	isTopLevel := map[[2]string]bool{}
 	for _, row := range rows {
-		inCurrent := row[7] == "true"
 		d.schemas[row[0]] = &schema{
 			database: row[3], parent: row[1], own: row[2], isDuckDB: row[4] == "duckdb",
 			isStandIn: formats.IsStandIn(row[5]),
-			inCurrent: inCurrent, isCurrent: row[8] == "true" && row[1] == "",
+			inCurrent: row[7] == "true", isCurrent: row[8] == "true" && row[1] == "",
 		}
-		names[[2]string{row[3], strings.ToLower(row[2])}] = names[[2]string{row[3], strings.ToLower(row[2])}] ||
-			row[1] == ""
+		if row[1] == "" {
+			isTopLevel[[2]string{row[3], strings.ToLower(row[2])}] = true
+		}
 	}
 	for _, row := range rows {
 		s := d.schemas[row[0]]
@@ -98,18 +105,17 @@ func (d *DuckDB) readSchemas() error {
 		s.name = d.spell(s.path...)
 		if len(s.path) == 1 {
 			s.name = s.own
-		} else if names[[2]string{s.database, strings.ToLower(s.name)}] {
+		} else if isTopLevel[[2]string{s.database, strings.ToLower(s.name)}] {
 			s.name = sqltext.Identifier(s.path...)
 		}
 		if row[6] == "true" {
 			continue
 		}
 		if n := len(d.databases); n == 0 || d.databases[n-1].Name != s.database {
-			d.databases = append(d.databases,
-				Database{
-					Name: s.database, Type: cmp.Or(string(formats.StandsFor(row[5])), row[4]),
-					Scratch: s.database == policy.Scratch,
-				})
+			d.databases = append(d.databases, Database{
+				Name: s.database, Type: cmp.Or(string(formats.StandsFor(row[5])), row[4]),
+				Scratch: s.database == policy.Scratch,
+			})
 		}
 		last := &d.databases[len(d.databases)-1]
 		last.Schemas = append(last.Schemas, s.name)
@@ -153,6 +159,9 @@ func (*DuckDB) Gaps() []string { return nil }
 // Databases implements [Source].
 func (d *DuckDB) Databases() ([]Database, error) {
 	err := d.readSchemas()
+	if err == nil && d.HasOwnScratch { // whose schemas are found with its objects
+		err = d.readObjects()
+	}
 	return slices.Clone(d.databases), err
 }
 
@@ -206,19 +215,34 @@ func (d *DuckDB) readObjects() error {
 		return cmp.Or(cmp.Compare(elsewhere(a), elsewhere(b)), cmp.Compare(a.Schema, b.Schema),
 			cmp.Compare(a.kind(), b.kind()), cmp.Compare(a.Name, b.Name))
 	})
+	if err == nil && d.HasOwnScratch {
+		return d.addOwnScratch()
+	}
 	return err
 }
 
+// pathOf returns the parts of an object's full name.
+func (d *DuckDB) pathOf(o *Object) []string {
+	return slices.Concat([]string{o.Database}, d.about[o].schema.path, []string{o.Name})
+}
+
 // each runs a query of a catalog function, whose first column is table_oid, and gives each row to its object.
-func (d *DuckDB) each(objects []*Object, query string, take func(*Object, []string)) error {
-	byOID := map[string]*Object{}
+// The objects that no such function lists go to fillHidden.
+func (d *DuckDB) each(
+	objects []*Object, fillHidden func(*Object, *definition), query string, take func(*Object, []string),
+) error {
+	byOID, last := map[string]*Object{}, ""
 	for _, o := range objects {
-		byOID[d.about[o].oid] = o
+		if about := d.about[o]; about.hidden != nil {
+			fillHidden(o, about.hidden)
+		} else {
+			byOID[about.oid], last = o, about.oid
+		}
 	}
-	if len(objects) == 0 {
+	if len(byOID) == 0 {
 		return nil
-	} else if len(objects) == 1 {
-		query += " AND table_oid = " + d.about[objects[0]].oid
+	} else if len(byOID) == 1 {
+		query += " AND table_oid = " + last
 	}
 	rows, err := d.Conn.Texts(query)
 	for _, row := range rows {
@@ -238,7 +262,8 @@ func (d *DuckDB) FillColumns(objects []*Object) error {
 
 // FillStoredColumns implements [Source].
 func (d *DuckDB) FillStoredColumns(objects []*Object) error {
-	return d.each(objects, `SELECT table_oid::VARCHAR, column_name, data_type, comment, is_nullable::VARCHAR
+	return d.each(objects, d.fillHiddenColumns,
+		`SELECT table_oid::VARCHAR, column_name, data_type, comment, is_nullable::VARCHAR
 		FROM system.main.duckdb_columns() WHERE NOT internal`,
 		func(o *Object, row []string) {
 			o.Columns = append(o.Columns, Column{row[0], row[1], row[2], row[3] == "true"})
@@ -247,7 +272,8 @@ func (d *DuckDB) FillStoredColumns(objects []*Object) error {
 
 // FillKeys implements [Source].
 func (d *DuckDB) FillKeys(objects []*Object) error {
-	err := d.each(objects, `SELECT table_oid::VARCHAR, lower(split_part(constraint_type, ' ', 1)), referenced_table,
+	err := d.each(objects, fillHiddenKeys,
+		`SELECT table_oid::VARCHAR, lower(split_part(constraint_type, ' ', 1)), referenced_table,
 			to_json(constraint_column_names)::VARCHAR, to_json(referenced_column_names)::VARCHAR
 		FROM system.main.duckdb_constraints() WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')`,
 		func(o *Object, row []string) {
@@ -295,7 +321,6 @@ func sqliteKeys(db *sqlite.File, table string, from func(table string) string) (
 
 // FillCounts implements [Source].
 func (d *DuckDB) FillCounts(objects []*Object) error {
-	start := time.Now()
 	var counted []*Object
 	for _, o := range objects {
 		about := d.about[o]
@@ -303,12 +328,15 @@ func (d *DuckDB) FillCounts(objects []*Object) error {
 		o.Count = (Count{about.estimate, about.estimate != nil && !isEmpty})
 		if o.Estimated && about.schema.isDuckDB && *o.Rows < 1e9 {
 			counted = append(counted, o)
+		} else if about.hidden != nil && !o.IsView {
+			d.fillHiddenCount(o, about.hidden)
 		}
 	}
+	start := time.Now()
 	for batch := range slices.Chunk(counted, countBatch) {
 		var counts []string
 		for i, o := range batch {
-			name := sqltext.Identifier(slices.Concat([]string{o.Database}, d.about[o].schema.path, []string{o.Name})...)
+			name := sqltext.Identifier(d.pathOf(o)...)
 			counts = append(counts, fmt.Sprintf("SELECT '%d', count(*)::VARCHAR FROM %s", i, name))
 		}
 		rows, err := d.Conn.Texts(strings.Join(counts, " UNION ALL "))

@@ -36,14 +36,14 @@ type Files struct {
 
 // file is an entry of a folder.
 type file struct {
-	Name    string        `json:"name"`
-	Format  string        `json:"format"`
-	Bytes   int64         `json:"bytes"`
-	Columns []briefColumn `json:"columns,omitempty"`
-	Joins   []join        `json:"joins,omitempty"`
-	Sheets  []outline     `json:"sheets,omitempty"`
-	Tables  []outline     `json:"tables,omitempty"`
-	Warning string        `json:"warning,omitempty"`
+	Name    string    `json:"name"`
+	Format  string    `json:"format"`
+	Bytes   int64     `json:"bytes"`
+	Columns []Column  `json:"columns,omitempty"`
+	Joins   []join    `json:"joins,omitempty"`
+	Sheets  []outline `json:"sheets,omitempty"`
+	Tables  []outline `json:"tables,omitempty"`
+	Warning string    `json:"warning,omitempty"`
 }
 
 func (f file) hasDetail() bool {
@@ -242,45 +242,35 @@ func (d *DuckDB) refreshFileViews(objects []*Object) {
 	}
 }
 
-// describePath describes the file, folder or pattern that the request names, or a reader's call, if it is one.
-func (a answerer) describePath() (_ json.RawMessage, found bool, err error) {
-	describe, name, err := a.choosePath()
-	if describe == nil {
-		return nil, err != nil, err
-	}
-	result, err := a.withNotes(a.notes.OnFile(name), describe)
-	return result, true, err
-}
-
-// choosePath returns how to describe the path that the request names, or nil if it names none.
-func (a answerer) choosePath() (describe func(answerer) (json.RawMessage, error), name string, _ error) {
+// describePath describes the file, folder, pattern or reader's call that the request names. It returns nil for none.
+func (a answerer) describePath() (json.RawMessage, error) {
 	s := sqltext.One("FROM " + a.Name)
 	for _, source := range s.FileSources() {
 		if source.Function != "" && source.Span == (sqltext.Span{From: 1, To: s.Len()}) {
-			return answerer.describeCall, cmp.Or(source.Names...), nil
+			return a.withNotes(a.notes.OnFile(cmp.Or(source.Names...)), answerer.describeCall)
 		}
 	}
-	name = sqltext.Unquote(a.Name)
+	name := sqltext.Unquote(a.Name)
 	each := file{Name: name, Format: string(formats.FormatOf(name))}
 	describeFile := func(a answerer) (json.RawMessage, error) { return a.describeFile(each) }
 	_, info, err := a.files.Reader.Guard.Readable(name)
 	switch isPattern := strings.ContainsAny(name, "*?[") && each.Format != ""; {
 	case errors.Is(err, fs.ErrNotExist) && isPattern:
-		return describeFile, name, nil
+		return a.withNotes(a.notes.OnFile(name), describeFile)
 	case errors.Is(err, fs.ErrNotExist), err != nil && !strings.ContainsAny(name, ".~"+system.Separators):
-		return nil, "", nil
+		return nil, nil
 	case err != nil:
-		return nil, "", err
+		return nil, err
 	case info.IsDir():
-		return func(a answerer) (json.RawMessage, error) { return a.describeFolder(name), nil }, name, nil
+		return a.withNotes(a.notes.OnFile(name), answerer.describeFolder)
 	}
 	each, ok := a.files.entry(name)
 	if !ok {
-		return nil, "", errors.New(name + " is not a regular file")
+		return nil, errors.New(name + " is not a regular file")
 	} else if each.Warning != "" {
-		return nil, "", errors.New(each.Warning)
+		return nil, errors.New(each.Warning)
 	}
-	return describeFile, name, nil
+	return a.withNotes(a.notes.OnFile(name), describeFile)
 }
 
 // describeCall describes the rows of a reader's call.
@@ -289,10 +279,11 @@ func (a answerer) describeCall() (json.RawMessage, error) {
 	return a.fitProfile(description{Name: a.Name, Type: "file", From: a.Name, Keys: []Key{}}, profile), err
 }
 
-func (a answerer) describeFolder(name string) json.RawMessage {
+func (a answerer) describeFolder() (json.RawMessage, error) {
+	name := sqltext.Unquote(a.Name)
 	files := a.files.list(name)
 	warnings := a.addJoins(nil, nil, files)
-	shown, isCut := a.fitFiles(files, max(a.chars-300-len(name), min(a.chars, 2)))
+	shown, isCut := a.fitFiles(files, max(a.Chars-300-len(name), min(a.Chars, 2)))
 	c := cut{Truncated: isCut}
 	if isCut {
 		c.Warning = "Not all is said of the files: describe one, or list them with glob()."
@@ -304,7 +295,7 @@ func (a answerer) describeFolder(name string) json.RawMessage {
 		Files   []file `json:"files"`
 		Count   int    `json:"fileCount"`
 		cut
-	}{true, name, "folder", shown, len(files), c.with(warnings...)})
+	}{true, name, "folder", shown, len(files), c.with(warnings...)}), nil
 }
 
 func (a answerer) describeFile(each file) (_ json.RawMessage, err error) {

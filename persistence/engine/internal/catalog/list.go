@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/catalog/fuzzy"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // AllSchemas is what list_tables calls the schema when it was given none.
@@ -27,14 +28,6 @@ func (a answerer) listDatabases() (json.RawMessage, error) {
 		}), err
 }
 
-// find returns the place of a name in any letter case, its own first, or -1.
-func find(names []string, name string) int {
-	if at := slices.Index(names, name); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
-}
-
 // inDatabase returns the database that was asked for and its objects. If none was, those of the
 // scratch database follow.
 func (a answerer) inDatabase() (Database, []*Object, error) {
@@ -46,7 +39,7 @@ func (a answerer) inDatabase() (Database, []*Object, error) {
 	for _, database := range databases {
 		names = append(names, database.Name)
 	}
-	at := find(names, a.Database)
+	at := sqltext.IndexOfName(names, a.Database)
 	if a.Database == "" && names != nil {
 		at = 0
 	} else if at < 0 {
@@ -66,7 +59,7 @@ func (a answerer) inDatabase() (Database, []*Object, error) {
 // inSchema keeps the objects of the schema that was asked for, and returns its name. A nested one
 // is also found by its own.
 func (a answerer) inSchema(database Database, objects []*Object) (string, []*Object, error) {
-	if at := find(database.Schemas, a.Schema); at >= 0 {
+	if at := sqltext.IndexOfName(database.Schemas, a.Schema); at >= 0 {
 		name := database.Schemas[at]
 		return name, slices.DeleteFunc(objects, func(o *Object) bool { return o.Schema != name }), nil
 	}
@@ -147,8 +140,8 @@ func (a answerer) rank(o *Object) int {
 		o.Name, o.Schema + "." + o.Name, o.Database + "." + o.Name, o.Database + "." + o.Schema + "." + o.Name,
 	}
 	if !slices.ContainsFunc(paths, func(path string) bool { return bare(path) == name }) ||
-		find([]string{"", o.Database}, a.Database) < 0 ||
-		find([]string{"", AllSchemas, o.Schema, o.OwnSchema}, a.Schema) < 0 {
+		sqltext.IndexOfName([]string{"", o.Database}, a.Database) < 0 ||
+		sqltext.IndexOfName([]string{"", AllSchemas, o.Schema, o.OwnSchema}, a.Schema) < 0 {
 		return -1
 	}
 	rank := 0
@@ -246,7 +239,7 @@ func (a answerer) listColumns() (json.RawMessage, error) {
 		clipped = a.clip(&c.Type) || clipped
 		columns[i] = listedColumn{c.Name, c.Type, c.Nullable, orNull(c.Comment)}
 	}
-	return fit(caps{rows: a.rows, chars: a.chars}, columns, clipped, "Query "+a.Listing("columns")+" for the rest.",
+	return fit(caps{Rows: a.Rows, Chars: a.Chars}, columns, clipped, "Query "+a.Listing("columns")+" for the rest.",
 		func(shown []listedColumn, c cut) any {
 			return struct {
 				Success    bool           `json:"success"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/redact"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // Macro is one form of a macro. A name may have several, with different parameters.
@@ -42,7 +43,7 @@ func (d *DuckDB) Macros() (macros []Macro, err error) {
 	}
 	for _, row := range rows {
 		s := schemas[[2]string{row[0], row[1]}]
-		if s == nil {
+		if s == nil || (d.HasOwnScratch && d.Reader.Guard.IsUsersOwn(row[:3])) {
 			continue
 		}
 		var parameters []string
@@ -61,7 +62,7 @@ func (d *DuckDB) Macros() (macros []Macro, err error) {
 
 // fitMacros returns as many macros as take some characters, without their SQL if that does not fit.
 func (a answerer) fitMacros(macros []Macro, chars int) (_ []Macro, isCut bool) {
-	room := caps{rows: a.rows, chars: chars}
+	room := caps{Rows: a.Rows, Chars: chars}
 	shown := slices.Clone(macros[:room.most(len(macros), 40)])
 	for i := range shown {
 		isCut = clipTo(&shown[i].SQL, 300) || isCut
@@ -78,16 +79,16 @@ func (a answerer) fitMacros(macros []Macro, chars int) (_ []Macro, isCut bool) {
 	return shown, isCut || len(shown) < len(macros)
 }
 
-// describeMacro describes the macro that the request names, if there is one.
-func (a answerer) describeMacro() (_ json.RawMessage, found bool, err error) {
+// describeMacro describes the macro that the request names, or returns nil if there is none.
+func (a answerer) describeMacro() (json.RawMessage, error) {
 	macros, err := a.Macros()
 	name, _, _ := strings.Cut(a.Name, "(")
 	macros = slices.DeleteFunc(macros, func(m Macro) bool {
 		names := []string{m.Name, m.from, strings.Join(m.path[1:], "."), strings.Join(m.path, ".")}
-		return find(names, strings.TrimSpace(name)) < 0
+		return sqltext.IndexOfName(names, strings.TrimSpace(name)) < 0
 	})
 	if len(macros) == 0 {
-		return nil, false, err
+		return nil, err
 	}
 	clipped := false
 	for i := range macros {
@@ -102,5 +103,5 @@ func (a answerer) describeMacro() (_ json.RawMessage, found bool, err error) {
 			Overloads []Macro `json:"overloads,omitempty"`
 			cut
 		}{true, macros[0], shown[min(len(shown), 1):], c}
-	}), true, nil
+	}), nil
 }

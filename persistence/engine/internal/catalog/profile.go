@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/duckherd/duckherd/persistence/engine/internal/catalog/probe"
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/formats"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -55,35 +55,35 @@ func (d *DuckDB) Probe(sql string, limit time.Duration) ([][]json.RawMessage, er
 	return r.Rows, err
 }
 
-// number reads a count, which is a string beyond 2^53.
-func number(raw json.RawMessage) int64 {
-	n, _ := strconv.ParseInt(strings.Trim(string(raw), `"`), 10, 64)
-	return n
-}
-
 func (d *DuckDB) count(from string) (*int64, error) {
 	r, err := d.ask("SELECT count(*) FROM " + from)
 	if err != nil {
 		return nil, err
 	}
-	return new(number(r.Rows[0][0])), nil
+	return new(probe.Number(r.Rows[0][0])), nil
 }
 
 // columnsOf returns the columns of a relation, and what is to be said of its files.
-func (d *DuckDB) columnsOf(from string) (columns []Column, warning string, err error) {
+func (d *DuckDB) columnsOf(from string) (_ []Column, warning string, err error) {
 	r, err := d.ask("DESCRIBE FROM " + from)
-	for _, row := range r.Rows {
-		var c Column
+	return ColumnsOf(r.Rows), r.Warning, err
+}
+
+// ColumnsOf reads the rows of a DESCRIBE.
+func ColumnsOf(described [][]json.RawMessage) (columns []Column) {
+	for _, row := range described {
+		c := Column{Nullable: string(row[2]) != `"NO"`}
 		_, _ = json.Unmarshal(row[0], &c.Name), json.Unmarshal(row[1], &c.Type) // both are VARCHAR
 		columns = append(columns, c)
 	}
-	return columns, r.Warning, err
+	return columns
 }
 
 // Profile implements [Source].
 func (d *DuckDB) Profile(o *Object) (Profile, error) {
 	about := d.about[o]
-	return d.profile(relation{from: o.From, count: o.Count, isTable: about.estimate != nil && about.schema.isDuckDB})
+	isTable := about.schema.isDuckDB && (about.estimate != nil || (about.hidden != nil && !o.IsView))
+	return d.profile(relation{from: o.From, count: o.Count, isTable: isTable})
 }
 
 func (r relation) isParquet() bool { return r.file != nil && r.file.Format == string(formats.Parquet) }
@@ -185,10 +185,10 @@ func (d *DuckDB) takeStatistics(p *Profile, rows string, columns []Column) (seen
 		return 0, err
 	}
 	row := found.Rows[0]
-	seen, row = number(row[0]), row[1:]
+	seen, row = probe.Number(row[0]), row[1:]
 	for i := range len(row) / each {
 		c, own := &p.Columns[i], row[i*each:]
-		c.Nulls, c.Distinct, c.Min, c.Max = new(seen-number(own[0])), new(number(own[1])), own[2], own[3]
+		c.Nulls, c.Distinct, c.Min, c.Max = new(seen-probe.Number(own[0])), new(probe.Number(own[1])), own[2], own[3]
 	}
 	if len(columns) > maxProfiled {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("Only the first %d columns have statistics.", maxProfiled))
@@ -236,7 +236,7 @@ func (d *DuckDB) takeFooters(p *Profile, r relation) error {
 			c.Min, c.Max = own[0], own[1]
 		}
 		if string(own[2]) != "null" {
-			c.Nulls = new(number(own[2]))
+			c.Nulls = new(probe.Number(own[2]))
 		}
 	}
 	return err

@@ -69,7 +69,7 @@ func (a answerer) search() (json.RawMessage, error) {
 
 	slices.SortStableFunc(s.matches, func(x, y match) int { return cmp.Compare(y.score, x.score) })
 	best := s.matches
-	if a.brief {
+	if a.Brief {
 		best = joinSeries(best)
 	}
 	best = best[:min(len(best), cmp.Or(a.Limit, defaultMatches))]

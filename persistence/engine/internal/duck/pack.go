@@ -38,9 +38,12 @@ func listOf(element *Type) *Type { return &Type{ID: List, Children: []*Type{elem
 
 func structOf(fields ...*Type) *Type { return &Type{ID: Struct, Children: fields} }
 
-// layout returns the type that has the same vectors, and is one of those in
-// widths, SQLNull, Blob, Enum, List, Array or Struct.
-func (d *Type) layout() *Type {
+// SizeOf returns the bytes of a value of a type that is stored in place, and 0 for any other.
+func SizeOf(id TypeID) int { return widths[id] }
+
+// Layout returns the type that has the same vectors. That is one with a [SizeOf],
+// or SQLNull, Blob, Enum, List, Array or Struct.
+func (d *Type) Layout() *Type {
 	switch d.ID {
 	case Decimal:
 		return &Type{ID: d.Storage}
@@ -150,7 +153,7 @@ func (p *Packer) vector(v Vector, t *Type, runs []run) {
 		p.number(r.n)
 		end = r.to + r.n
 	}
-	switch t = t.layout(); t.ID {
+	switch t = t.Layout(); t.ID {
 	case SQLNull:
 	case Blob, Enum:
 		p.texts(v, t, runs)
@@ -294,7 +297,7 @@ func (u *unpacker) vector(v Vector, t *Type, size int) {
 	}
 	nullsUpTo(size)
 
-	switch t = t.layout(); t.ID {
+	switch t = t.Layout(); t.ID {
 	case Blob:
 		for row := range rowsOf(runs) {
 			v.SetBytes(row, u.take(u.number()))

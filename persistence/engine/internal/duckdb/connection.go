@@ -64,7 +64,7 @@ func (c *connection) aside(use func(duck.Conn) error) error {
 func (c *connection) newReader(private bool) *formats.Reader {
 	_, describes := c.Request.Op.(op.CatalogRequest)
 	return c.db.Formats.NewReader(formats.Call{
-		Guard: &c.guard, Stopped: c.Stopped(), Aside: c.aside, Private: private || c.session != nil,
+		Guard: &c.guard, Context: c.Context(), Aside: c.aside, Private: private || c.session != nil,
 		Describes: describes,
 	})
 }

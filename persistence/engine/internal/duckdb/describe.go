@@ -17,16 +17,22 @@ import (
 const maxAsked = 4 << 20
 
 // describe answers a request for what data there is.
-func describe(t *transactor, asked op.CatalogRequest) error {
+func describe(t *transactor, asked op.CatalogRequest) (err error) {
 	reader := t.newReader(false)
 	defer reader.Close()
 	notes := t.openNotes()
 
 	shared := &catalog.DuckDB{Conn: t.conn.Conn, Reader: reader, Ask: (&script{transactor: t}).ask}
-	source, err := withOwnScratch(t.connection, shared)
-	if err != nil {
-		return err
+	if scratch := t.guard.Scratch(); scratch != policy.Scratch {
+		shared.HasOwnScratch = true
+		if t.db.HasScratch(scratch) {
+			shared.Scratch = scratch
+			if err := t.db.OpenScratch(scratch); err != nil {
+				return err
+			}
+		}
 	}
+	var source catalog.Source = shared
 	files := &catalog.Files{DuckDB: shared, Dir: t.guard.Dir, AllowDirs: t.guard.Reach.Dirs}
 	if t.guard.Reach.Everywhere {
 		files.AllowDirs = t.db.Config.AllowDirs
@@ -43,18 +49,6 @@ func describe(t *transactor, asked op.CatalogRequest) error {
 		return backend.ErrStopped // what was cut short may have been passed over as unreadable
 	}
 	return err
-}
-
-// withOwnScratch returns the catalog as the caller sees it.
-func withOwnScratch(c *connection, shared *catalog.DuckDB) (catalog.Source, error) {
-	switch scratch := c.guard.Scratch(); {
-	case scratch == policy.Scratch:
-		return shared, nil
-	case !c.db.HasScratch(scratch):
-		return &catalog.Users{DuckDB: shared}, nil
-	default:
-		return &catalog.Users{DuckDB: shared, Scratch: scratch}, c.db.OpenScratch(scratch)
-	}
 }
 
 // ask runs a query in a transaction of its own, and gives up after limit unless that is zero.

@@ -41,50 +41,37 @@ type layout struct {
 	children []layout
 }
 
-var sizes = map[duck.TypeID]int{
-	duck.Boolean: 1, duck.TinyInt: 1, duck.UTinyInt: 1, duck.SmallInt: 2, duck.USmallInt: 2,
-	duck.SQLNull: 4, duck.Integer: 4, duck.UInteger: 4, duck.Float: 4, duck.Date: 4,
-	duck.BigInt: 8, duck.UBigInt: 8, duck.Double: 8, duck.Time: 8, duck.TimeNS: 8, duck.TimeTZ: 8,
-	duck.Timestamp: 8, duck.TimestampS: 8, duck.TimestampMS: 8, duck.TimestampNS: 8, duck.TimestampTZ: 8,
-	duck.TimestampTZNS: 8,
-	duck.HugeInt:       16, duck.UHugeInt: 16, duck.UUID: 16, duck.Interval: 16,
-}
-
-func layoutOf(t *duck.Type) (layout, error) {
-	children := make([]layout, len(t.Children))
+func layoutOf(declared *duck.Type) (l layout, err error) {
+	t := declared.Layout()
+	l.children = make([]layout, len(t.Children))
 	for i, child := range t.Children {
-		var err error
-		if children[i], err = layoutOf(child); err != nil {
-			return layout{}, err
+		if l.children[i], err = layoutOf(child); err != nil {
+			return l, err
 		}
 	}
 	switch t.ID {
-	case duck.Decimal, duck.Enum:
-		return layout{size: sizes[t.Storage]}, nil
-	case duck.Varchar, duck.Blob, duck.Bit, duck.BigNum, duck.Geometry:
-		return layout{shape: blob}, nil
+	case duck.SQLNull:
+		l.size = duck.SizeOf(duck.Integer)
+	case duck.Enum:
+		l.size = duck.SizeOf(t.Storage)
+	case duck.Blob:
+		l.shape = blob
 	case duck.List:
-		return listOf(children[0]), nil
-	case duck.Map:
-		return listOf(recordOf(children...)), nil
+		l.shape = list
 	case duck.Array:
-		return layout{shape: array, size: t.ArraySize, children: children}, nil
+		l.shape, l.size = array, t.ArraySize
 	case duck.Struct:
-		return recordOf(children...), nil
-	case duck.Union:
-		return recordOf(append([]layout{{size: 1}}, children...)...), nil
-	case duck.Variant:
-		return variantLayout, nil
+		l.shape = record
+		if declared.ID == duck.Variant {
+			l.shape = variant
+		}
+	default:
+		if l.size = duck.SizeOf(t.ID); l.size == 0 {
+			err = fmt.Errorf("a column has a type that DuckDB does not hand to clients (number %d)", t.ID)
+		}
 	}
-	if size, ok := sizes[t.ID]; ok {
-		return layout{size: size}, nil
-	}
-	return layout{}, fmt.Errorf("a column has a type that DuckDB does not hand to clients (number %d)", t.ID)
+	return l, err
 }
-
-func listOf(element layout) layout { return layout{shape: list, children: []layout{element}} }
-
-func recordOf(fields ...layout) layout { return layout{shape: record, children: fields} }
 
 // Columns is a chunk, or the present chunk of a result.
 type Columns interface {

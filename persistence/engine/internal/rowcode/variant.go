@@ -8,15 +8,9 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 )
 
-// variantLayout is a struct of four: the keys of a value's objects; the key and
+// A VARIANT is a struct of four: the keys of a value's objects; the key and
 // value index of each child; each value's tag and offset; and the bytes at
 // those offsets. The root is the first value.
-var variantLayout = layout{shape: variant, children: []layout{
-	listOf(layout{shape: blob}),
-	listOf(recordOf(layout{size: 4}, layout{size: 4})),
-	listOf(recordOf(layout{size: 1}, layout{size: 4})),
-	{shape: blob},
-}}
 
 // The tags of DuckDB's VariantLogicalType whose size is not fixed.
 const (
@@ -126,7 +120,7 @@ func scalarSize(tag uint8, stored []byte) int {
 	return tagSizes[tag]
 }
 
-// appendTo encodes the copy like any struct with [variantLayout]'s fields.
+// appendTo encodes the copy like any struct with a VARIANT's fields.
 func (c *variantCopy) appendTo(dst []byte) []byte {
 	startList := func(count int) { dst = binary.AppendUvarint(append(dst, present), uint64(count)) }
 	index := func(n int) { dst = binary.NativeEndian.AppendUint32(append(dst, present), uint32(n)) }

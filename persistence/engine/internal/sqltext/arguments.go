@@ -76,7 +76,5 @@ func (s Statement) WithNumberedParams() Statement {
 			sql.WriteString("$" + strconv.Itoa(next) + " ")
 		}
 	}
-	numbered := One(sql.String())
-	numbered.Number, numbered.Line = s.Number, s.Line
-	return numbered
+	return s.WithSQL(sql.String())
 }

@@ -1,6 +1,9 @@
 package sqltext
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Literal quotes text as an SQL string.
 func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
@@ -40,4 +43,12 @@ func Fold(name string) string {
 		}
 		return r
 	}, name)
+}
+
+// IndexOfName returns the place of a name among others, or -1. Any letter case will do, but its own is preferred.
+func IndexOfName(names []string, name string) int {
+	if at := slices.Index(names, name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // FileSource is a place in a FROM clause where a statement reads files.
@@ -24,19 +22,13 @@ type FileSource struct {
 	Options map[string]int
 }
 
-var (
-	readerPrefixes = []string{"read_", "parquet_"}
-	fileEndings    = []string{
-		".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".sqlite", ".sqlite3", ".db",
-		".db3",
-	}
-)
+var fileEndings = []string{
+	".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm", ".sqlite", ".sqlite3", ".db", ".db3",
+}
 
 func isReader(function string) bool {
 	return function == "glob" || function == "sqlite_scan" ||
-		slices.ContainsFunc(readerPrefixes, func(prefix string) bool {
-			return strings.HasPrefix(function, prefix)
-		})
+		strings.HasPrefix(function, "read_") || strings.HasPrefix(function, "parquet_")
 }
 
 // FileSources returns the calls of file readers, and the files that stand as tables.
@@ -149,9 +141,8 @@ func (s Statement) DefinesCTE(name string) bool {
 
 // IsAliased reports whether the table in a span has an alias.
 func (s Statement) IsAliased(table Span) bool {
-	first, _ := utf8.DecodeRuneInString(s.Token(table.To))
-	isName := unicode.IsLetter(first) || strings.ContainsRune(`_"'`, first)
-	return s.Is(table.From-1, ":") || (isName && !s.Is(table.To, afterTable...))
+	_, isString := s.String(table.To)
+	return s.Is(table.From-1, ":") || isString || (IsName(s.Token(table.To)) && !s.Is(table.To, afterTable...))
 }
 
 // afterTable are the keywords that may follow a table in a FROM clause.

@@ -206,10 +206,13 @@ func (s *Statement) Wrap(span Span, before, after string) {
 func (s *Statement) Append(text string) { s.tokens = append(slices.Clip(s.tokens), token{" ", text}) }
 
 // Reread tokenizes the rewritten SQL again.
-func (s Statement) Reread() Statement {
-	again := One(s.SQL())
-	again.Number, again.Line = s.Number, s.Line
-	return again
+func (s Statement) Reread() Statement { return s.WithSQL(s.SQL()) }
+
+// WithSQL returns another statement in this one's place in the script.
+func (s Statement) WithSQL(sql string) Statement {
+	other := One(sql)
+	other.Number, other.Line = s.Number, s.Line
+	return other
 }
 
 // Mentions reports whether any token is name, or a quoted name or string that starts with name and a

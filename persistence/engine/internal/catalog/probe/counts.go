@@ -3,6 +3,8 @@ package probe
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -20,13 +22,13 @@ func CountValues(b *Budget, t *Table, column string, most int) (_ []Count, ok bo
 		"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT %[3]d", sqltext.Identifier(column), t.From, most), t.Rows)
 	counts := make([]Count, len(rows))
 	for i, row := range rows {
-		counts[i] = Count{Value: row[0], Count: number(row[1])}
+		counts[i] = Count{Value: row[0], Count: Number(row[1])}
 	}
 	return counts, ok
 }
 
-// number reads a count. NULL is 0.
-func number(cell json.RawMessage) (n int64) {
-	_ = json.Unmarshal(cell, &n)
+// Number reads a count, which is a string beyond 2^53. NULL is 0.
+func Number(cell json.RawMessage) int64 {
+	n, _ := strconv.ParseInt(strings.Trim(string(cell), `"`), 10, 64)
 	return n
 }

@@ -81,8 +81,8 @@ func (g guess) confirm(b *Budget) (_ *Join, checked bool) {
 		if !ok || len(rows) != 1 {
 			return nil, false
 		}
-		all, matched, mostMatches := number(rows[0][0]), number(rows[0][1]), number(rows[0][2])
-		distinct := number(rows[0][3])
+		all, matched, mostMatches := Number(rows[0][0]), Number(rows[0][1]), Number(rows[0][2])
+		distinct := Number(rows[0][3])
 		if mostMatches != 1 || float64(matched) < matchedShare*float64(all) {
 			continue
 		}

@@ -32,7 +32,7 @@ func open(t *testing.T, script string) (*Budget, []*Table) {
 	var tables []*Table
 	for _, row := range columns {
 		if tables == nil || tables[len(tables)-1].Name != row[0] {
-			table := &Table{From: `"` + row[0] + `"`, Name: row[0], Rows: number([]byte(row[3]))}
+			table := &Table{From: `"` + row[0] + `"`, Name: row[0], Rows: Number([]byte(row[3]))}
 			if row[3] == "" {
 				table.Rows, table.IsView = Unknown, true
 			}

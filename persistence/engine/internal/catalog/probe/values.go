@@ -165,9 +165,9 @@ func searchBatch(b *Budget, batch []scan, query string) {
 		}
 	}
 	for _, row := range rows {
-		s := batch[number(row[0])]
-		t := s.columns[number(row[1])]
-		t.isDone = s.limit == 0 || number(row[3]) < s.limit
+		s := batch[Number(row[0])]
+		t := s.columns[Number(row[1])]
+		t.isDone = s.limit == 0 || Number(row[3]) < s.limit
 		var best struct {
 			Fit  int
 			Text string

@@ -68,14 +68,9 @@ func unquoted(err error) error {
 	return err
 }
 
-func (n *narrowed) describe(o *catalog.Object) (columns []catalog.Column, _ error) {
+func (n *narrowed) describe(o *catalog.Object) ([]catalog.Column, error) {
 	rows, err := n.Probe("DESCRIBE FROM "+o.From, 0)
-	for _, row := range rows {
-		c := catalog.Column{Nullable: string(row[2]) != `"NO"`}
-		_, _ = json.Unmarshal(row[0], &c.Name), json.Unmarshal(row[1], &c.Type) // both are VARCHAR
-		columns = append(columns, c)
-	}
-	return columns, err
+	return catalog.ColumnsOf(rows), err
 }
 
 // Databases implements [catalog.Source].

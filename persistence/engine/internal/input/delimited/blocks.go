@@ -39,7 +39,6 @@ type block struct {
 // readBlocks reads a file one block ahead of its consumer, until ctx ends.
 // A block's memory is reused once the next has been received.
 func readBlocks(ctx context.Context, file io.Reader, blocks chan<- block) {
-	defer close(blocks)
 	var buffer, spare, rest []byte
 	for size := firstBlock; ; size = min(2*size, largestBlock) {
 		buffer, spare = append(spare[:0], rest...), buffer
@@ -104,21 +103,19 @@ func encodingFault(data []byte) error {
 }
 
 // CheckUTF8 reads a file through, and returns [ErrNotUTF8] if it is in another encoding.
-func CheckUTF8(ctx context.Context, file io.Reader) error {
-	s := newScanner(ctx, file)
+func CheckUTF8(ctx context.Context, open Opener) error {
+	s := newScanner(ctx, open)
 	defer s.close()
-	for !s.isLast {
+	for !s.isLast && s.nextBlock() {
 		s.data = nil
-		if err := s.nextBlock(); errors.Is(err, errLongRow) { // a JSON array may be one line, and DuckDB checks it too
-			return nil
-		} else if err != nil {
-			return err
-		}
 	}
-	return nil
+	if errors.Is(s.err, errLongRow) { // a JSON array may be one line, and DuckDB checks it too
+		return nil
+	}
+	return s.err
 }
 
-// scanner yields the rows of a file.
+// scanner yields the rows of a file. After an error it yields no more, and err has the cause.
 type scanner struct {
 	ctx    context.Context
 	stop   func()
@@ -129,22 +126,33 @@ type scanner struct {
 	count, line int
 }
 
-func newScanner(ctx context.Context, file io.Reader) *scanner {
+func newScanner(ctx context.Context, open Opener) *scanner {
 	s := &scanner{blocks: make(chan block), line: 1}
 	s.ctx, s.stop = context.WithCancel(ctx)
-	go readBlocks(s.ctx, file, s.blocks)
+	file, err := open()
+	s.err = err
+	go func() {
+		defer close(s.blocks)
+		if err == nil {
+			defer file.Close()
+			readBlocks(s.ctx, file, s.blocks)
+		}
+	}()
 	return s
 }
 
-// close returns once the file is no longer read.
+// close returns once the file is closed.
 func (s *scanner) close() {
 	s.stop()
 	for range s.blocks {
 	}
 }
 
-// nextBlock adds a block to what is left of the last.
-func (s *scanner) nextBlock() error {
+// nextBlock adds a block to what is left of the last, and reports whether it could.
+func (s *scanner) nextBlock() bool {
+	if s.err != nil {
+		return false
+	}
 	rest := bytes.Clone(s.data)
 	s.block = <-s.blocks
 	s.count++
@@ -158,36 +166,27 @@ func (s *scanner) nextBlock() error {
 	case s.count == 1:
 		s.data = bytes.TrimPrefix(s.data, []byte("\ufeff"))
 	}
-	return s.err
+	return s.err == nil
 }
 
-// next reads a row, and returns its first line and its length, or [io.EOF] after the last.
-func (s *scanner) next(c *cutter, r *record) (line, length int, err error) {
-	for {
+// next reads a row, and reports whether there was one.
+func (s *scanner) next(c *cutter, r *record) bool {
+	for s.err == nil && (len(s.data) > 0 || !s.isLast) {
 		if len(s.data) > 0 {
-			length = c.cut(s.data, s.isLast, r)
-		} else if s.isLast {
-			return 0, 0, io.EOF
+			if length := c.cut(s.data, s.isLast, r); length > 0 {
+				r.line, r.length = s.line, length
+				s.line, s.data = s.line+r.lines, s.data[length:]
+				return true
+			}
 		}
-		if length > 0 {
-			line, s.line, s.data = s.line, s.line+r.lines, s.data[length:]
-			return line, length, nil
-		}
-		if err := s.nextBlock(); err != nil {
-			return 0, 0, err
-		}
+		s.nextBlock()
 	}
+	return false
 }
 
 // skipLines passes over lines, whatever quotes they have.
-func (s *scanner) skipLines(lines int) error {
+func (s *scanner) skipLines(lines int) {
 	var r record
-	for whole := newCutter(Dialect{}); s.line <= lines; {
-		if _, _, err := s.next(whole, &r); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
+	for whole := newCutter(Dialect{}); s.line <= lines && s.next(whole, &r); {
 	}
-	return nil
 }

@@ -3,6 +3,7 @@ package delimited
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,40 +22,35 @@ var ErrNoDigest = errors.New("it has no digest")
 
 // DigestJSON copies a JSON file without the lines whose values each have the shape of an earlier one
 // at the same key. The copy has the keys and types of the whole file, and DuckDB finds them far sooner.
-func DigestJSON(ctx context.Context, file io.Reader, to io.Writer) error {
-	rows, out := newScanner(ctx, file), bufio.NewWriter(to)
+func DigestJSON(ctx context.Context, open Opener, to io.Writer) error {
+	rows, out := newScanner(ctx, open), bufio.NewWriter(to)
 	defer rows.close()
 	s := newSieve(Dialect{}, 1, "\n", nil)
 	root := &jsonPlace{start: s.starts[0], after: s.newState()}
 	s.link(root.after, " \t\r,", root.after)
 	s.link(root.after, "\n", root.start)
 	var r record
-	for lines, written := newCutter(Dialect{}), 0; written < maxDigest; {
-		if rows.count > 1 {
-			if _, err := s.pass(rows); err != nil {
-				return err
-			}
-		}
-		_, length, err := rows.next(lines, &r)
-		if errors.Is(err, io.EOF) {
-			return out.Flush()
-		} else if errors.Is(err, errLongRow) {
-			break
-		} else if err != nil {
-			return err
-		}
+	for lines, written := newCutter(Dialect{}), 0; rows.next(lines, &r); {
 		object := bytes.Trim(r.raw[0], " \t,")
 		if hasPrefix(object, "{") && gjson.ValidBytes(object) {
 			s.learnJSON(root, gjson.ParseBytes(object), 0)
 		} else if len(object) > 1 || hasPrefix(object, "{") { // the brackets of an array may have lines of their own
-			break
+			return ErrNoDigest
 		}
-		written += length
 		if _, err := out.Write(append(append(out.AvailableBuffer(), r.raw[0]...), '\n')); err != nil {
 			return err
 		}
+		if written += r.length; written >= maxDigest {
+			return ErrNoDigest
+		}
+		if rows.count > 1 {
+			s.pass(rows)
+		}
 	}
-	return ErrNoDigest
+	if errors.Is(rows.err, errLongRow) {
+		return ErrNoDigest
+	}
+	return cmp.Or(rows.err, out.Flush())
 }
 
 // jsonPlace is where a value stands: at some key, or in some array.

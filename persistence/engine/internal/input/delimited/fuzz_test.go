@@ -71,7 +71,8 @@ func FuzzTheSieveHidesNoLineThatChangesTheReading(f *testing.F) {
 		}
 		var r record
 		newCutter(taught.Dialect).cut([]byte(usual+"\n"), true, &r)
-		taught.learn(102, &r)
+		r.line = 102
+		taught.learn(&r)
 		if taught.sieve == nil || taught.sieve.passLine([]byte(line+"\n")) == 0 {
 			return
 		}
@@ -102,7 +103,7 @@ func FuzzADigestOfJSONLacksNoKeyOrKindOfValue(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		var digest strings.Builder
-		if !json.Valid([]byte(line)) || DigestJSON(t.Context(), strings.NewReader(usual+line+"\n"), &digest) != nil {
+		if !json.Valid([]byte(line)) || DigestJSON(t.Context(), opener(usual+line+"\n"), &digest) != nil {
 			return
 		}
 		has, wanted := map[string]bool{}, map[string]bool{}

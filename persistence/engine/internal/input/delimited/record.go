@@ -24,8 +24,8 @@ type record struct {
 	// raw has each cell as the file spells it, and end what ends the row.
 	raw [][]byte
 	end string
-	// lines counts the lines that it takes.
-	lines int
+	// line is the number of its first line. lines and length count the lines and the bytes that it takes.
+	line, lines, length int
 	// isOdd says that DuckDB might cut it otherwise, and hasStrayQuote that a quote in it closes nothing.
 	isOdd, hasStrayQuote bool
 }

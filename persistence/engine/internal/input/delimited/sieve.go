@@ -200,12 +200,10 @@ func (s *sieve) run(at state, data []byte) state {
 }
 
 // pass moves a scanner over the rows that pass, but for the file's tail, and counts them.
-func (s *sieve) pass(rows *scanner) (passed int, err error) {
-	for !rows.isLast || len(rows.data) > tailSize {
+func (s *sieve) pass(rows *scanner) (passed int) {
+	for rows.err == nil && (!rows.isLast || len(rows.data) > tailSize) {
 		if len(rows.data) == 0 {
-			if err := rows.nextBlock(); err != nil {
-				return 0, err
-			}
+			rows.nextBlock()
 			continue
 		}
 		if s.tried != rows.count {
@@ -227,7 +225,7 @@ func (s *sieve) pass(rows *scanner) (passed int, err error) {
 		}
 		rows.data, rows.line, passed = rows.data[length:], rows.line+count, passed+count
 	}
-	return passed, nil
+	return passed
 }
 
 // passLine returns the length of the first line of data if it passes, and else 0.

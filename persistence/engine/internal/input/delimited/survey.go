@@ -3,7 +3,6 @@ package delimited
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -95,9 +94,9 @@ func (f *File) SpareName() int {
 }
 
 // drops reports whether a row is left out for its length.
-func (f *File) drops(line int, r *record) bool {
+func (f *File) drops(r *record) bool {
 	d := f.drop
-	if d == nil || line <= d.Table.Above || r.isEmptyLine() {
+	if d == nil || r.line <= d.Table.Above || r.isEmptyLine() {
 		return false
 	}
 	isUsualSound := d.usual <= d.Table.Named || !d.HasLongRows()
@@ -129,14 +128,11 @@ type surveyor struct {
 }
 
 func (s *surveyor) read(ctx context.Context, open Opener) error {
-	file, err := open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	rows := newScanner(ctx, file)
+	rows := newScanner(ctx, open)
 	defer rows.close()
-	if err := errors.Join(rows.nextBlock(), rows.skipLines(s.options.Skip)); err != nil {
+	rows.nextBlock()
+	rows.skipLines(s.options.Skip)
+	if rows.err != nil {
 		return rows.err
 	}
 	s.Dialect, s.top, s.widths = chooseDialect(rows.block, s.options), map[int][]byte{}, map[int]int{}
@@ -148,56 +144,50 @@ func (s *surveyor) read(ctx context.Context, open Opener) error {
 	}
 	s.sifts = s.sifts && len(s.Delimiter) < 2 && s.Comment == 0
 	var r record
-	for c := newCutter(s.Dialect); !s.survey.LacksRows(); {
-		if err := s.sift(rows); err != nil {
-			return err
+	for c := newCutter(s.Dialect); !s.survey.LacksRows() && rows.next(c, &r); {
+		if r.length > longRow {
+			s.LongRow = max(s.LongRow, r.length)
 		}
-		line, length, err := rows.next(c, &r)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if length > longRow {
-			s.LongRow = max(s.LongRow, length)
-		}
-		s.add(line, &r)
+		s.add(&r)
 		if s.sifts && rows.count > 1 && s.survey.MaySkip() {
-			s.learn(line, &r)
+			s.learn(&r)
+			s.sift(rows)
 		}
 	}
-	s.finish()
-	return nil
+	if rows.err == nil {
+		s.finish()
+	}
+	return rows.err
 }
 
-func (s *surveyor) add(line int, r *record) {
+func (s *surveyor) add(r *record) {
 	if s.end == "" {
 		s.end = r.end
 	}
 	s.isMixed = s.isMixed || (r.end != s.end && r.end != "")
-	s.isFirstOdd = s.isFirstOdd || (line == 1 && r.isOdd)
+	s.isFirstOdd = s.isFirstOdd || (r.line == 1 && r.isOdd)
 	if len(s.top) < probeRows {
-		s.top[line] = append(bytes.Join(r.raw, []byte(s.Delimiter)), r.end...)
+		s.top[r.line] = append(bytes.Join(r.raw, []byte(s.Delimiter)), r.end...)
 	}
 	switch {
 	case r.isEmptyLine() && r.isOdd: // a comment
-		s.lastOdd = line
+		s.lastOdd = r.line
 		return
-	case s.drops(line, r):
-		s.lastOdd = line
+	case s.drops(r):
+		s.lastOdd = r.line
 		s.Dropped++
 		return
 	case r.isEmptyLine():
 	case r.isOdd || (r.isBlank() && s.Delimiter != ""):
-		s.lastOdd = line
+		s.lastOdd = r.line
 	case len(r.cells) != s.Width:
 		s.lastOdd, s.Width = max(s.lastOdd, s.lastLine), len(r.cells)
 	}
 	if r.hasStrayQuote && s.StrayQuote == 0 {
-		s.StrayQuote = line
+		s.StrayQuote = r.line
 	}
 	if !r.isEmptyLine() {
-		s.lastLine = line
+		s.lastLine = r.line
 		s.widths[len(r.cells)]++
 	}
 	for len(s.hasEmptyText) < len(r.raw) {
@@ -213,12 +203,12 @@ func (s *surveyor) add(line int, r *record) {
 			r.cells[i].Text = ""
 		}
 	}
-	s.survey.Add(line, r.cells)
+	s.survey.Add(r.line, r.cells)
 }
 
 // learn teaches the sieve the cells of an ordinary row.
-func (s *surveyor) learn(line int, r *record) {
-	if s.lastOdd == line || len(r.cells) != s.Width || r.end != s.end || s.end == "\r" {
+func (s *surveyor) learn(r *record) {
+	if s.lastOdd == r.line || len(r.cells) != s.Width || r.end != s.end || s.end == "\r" {
 		return
 	}
 	if s.sieve == nil && s.Width < maxStates/8 {
@@ -237,17 +227,15 @@ func (s *surveyor) learn(line int, r *record) {
 }
 
 // sift passes over the rows that can teach nothing, up to the next that may.
-func (s *surveyor) sift(rows *scanner) error {
-	if s.sieve == nil || !s.survey.MaySkip() || len(s.sieve.starts) != s.Width {
-		return nil
+func (s *surveyor) sift(rows *scanner) {
+	if s.sieve == nil || len(s.sieve.starts) != s.Width {
+		return
 	}
-	passed, err := s.sieve.pass(rows)
-	if passed > 0 {
+	if passed := s.sieve.pass(rows); passed > 0 {
 		s.lastLine = rows.line - 1
 		s.widths[s.Width] += passed
 		s.survey.Skip(passed)
 	}
-	return err
 }
 
 func (s *surveyor) finish() {

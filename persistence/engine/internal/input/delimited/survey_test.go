@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/iotest"
+	"time"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/input/grid"
 )
@@ -122,6 +124,15 @@ func TestASurveyEndsWhenItIsStoppedOrARowIsTooLong(t *testing.T) {
 	}
 }
 
+func TestASurveyThatSkipsLinesEndsAtAFileThatCannotBeRead(t *testing.T) {
+	truncated := func() (io.ReadCloser, error) { return io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF)), nil }
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if _, err := Survey(ctx, truncated, Options{Skip: 1}); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v from a file that is cut short", err)
+	}
+}
+
 func TestADigestKeepsEachLineThatShowsSomethingNew(t *testing.T) {
 	var text strings.Builder
 	lines := func(n int) {
@@ -141,7 +152,7 @@ func TestADigestKeepsEachLineThatShowsSomethingNew(t *testing.T) {
 		lines(2000)
 	}
 	var digest strings.Builder
-	if err := DigestJSON(t.Context(), strings.NewReader(text.String()), &digest); err != nil ||
+	if err := DigestJSON(t.Context(), opener(text.String()), &digest); err != nil ||
 		digest.Len() > text.Len()/4 {
 		t.Fatalf("%d bytes have a digest of %d: %v", text.Len(), digest.Len(), err)
 	}
@@ -150,7 +161,7 @@ func TestADigestKeepsEachLineThatShowsSomethingNew(t *testing.T) {
 			t.Errorf("the digest lacks %s", line)
 		}
 	}
-	indented := strings.NewReader("[\n{\n\"n\": 1\n}\n]\n")
+	indented := opener("[\n{\n\"n\": 1\n}\n]\n")
 	if err := DigestJSON(t.Context(), indented, io.Discard); !errors.Is(err, ErrNoDigest) {
 		t.Errorf("got %v for an object over several lines", err)
 	}

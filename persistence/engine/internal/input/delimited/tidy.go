@@ -2,8 +2,8 @@ package delimited
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"strings"
 )
@@ -21,44 +21,32 @@ type Tidied struct {
 
 // Tidy copies the file's data, as it is written, in rows of equal length and without a header.
 func (f *File) Tidy(ctx context.Context, open Opener, to io.Writer) (tidied Tidied, err error) {
-	file, err := open()
-	if err != nil {
-		return tidied, err
-	}
-	defer file.Close()
-	rows := newScanner(ctx, file)
+	rows := newScanner(ctx, open)
 	defer rows.close()
-	if err := rows.skipLines(f.options.Skip); err != nil {
-		return tidied, err
-	}
+	rows.skipLines(f.options.Skip)
 	out := bufio.NewWriterSize(to, 64<<10)
 	var r record
-	for c := newCutter(f.Dialect); ; {
-		line, _, err := rows.next(c, &r)
-		if errors.Is(err, io.EOF) || line >= f.Table.End {
-			return tidied, out.Flush()
-		} else if err != nil {
-			return tidied, err
-		}
+	for c := newCutter(f.Dialect); rows.next(c, &r) && r.line < f.Table.End; {
 		isComment := r.isEmptyLine() && r.isOdd
 		switch {
-		case isComment || f.drops(line, &r):
-		case line == f.Table.Above && f.Table.Named > 0 && r.isOdd && len(r.cells) != f.usual:
-			tidied.Shifted = line
-		case f.Table.Has(line, r.isBlank()) && (!r.isBlank() || f.Table.IsBare || len(r.cells) >= max(f.Width, 2)):
+		case isComment || f.drops(&r):
+		case r.line == f.Table.Above && f.Table.Named > 0 && r.isOdd && len(r.cells) != f.usual:
+			tidied.Shifted = r.line
+		case f.Table.Has(r.line, r.isBlank()) && (!r.isBlank() || f.Table.IsBare || len(r.cells) >= max(f.Width, 2)):
 			if len(r.cells) < f.Width && !f.Table.Columns[f.Width-1].Unused {
 				tidied.Short++
 			}
 			if tidied.Shifted == 0 && f.isShifted(&r) {
-				tidied.Shifted = line
+				tidied.Shifted = r.line
 			}
 			if _, err := out.Write(f.appendRow(out.AvailableBuffer(), &r)); err != nil {
 				return tidied, err
 			}
-		case f.Table.Has(line, false) && (!r.isEmptyLine() || f.Width == 1):
+		case f.Table.Has(r.line, false) && (!r.isEmptyLine() || f.Width == 1):
 			tidied.Blank++
 		}
 	}
+	return tidied, cmp.Or(rows.err, out.Flush())
 }
 
 // isShifted reports whether a row seems to have lost or gained a separator.

@@ -75,7 +75,8 @@ func (r *Reader) readUnchecked(
 	for i, f := range all {
 		key := given.Only("encoding", "compression").Call("text", f.Path+"\x00"+f.Name)
 		check := func() (textfile.Text, error) {
-			return r.copier().AsUTF8(ctx, f, given, func(t textfile.Text) error { return t.CheckUTF8(ctx) })
+			isUTF8 := func(t textfile.Text) error { return delimited.CheckUTF8(ctx, t.Open) }
+			return r.copier().AsUTF8(ctx, f, given, isUTF8)
 		}
 		if texts[i], err = version.Recall(&r.library.surveys, key, f.Stamp, check); err != nil {
 			return spelling{}, r.context().Err() // DuckDB may be told to pass over the fault

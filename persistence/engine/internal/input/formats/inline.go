@@ -32,7 +32,7 @@ func (r *Reader) WithViewsSpelledOut(s sqltext.Statement) (sqltext.Statement, er
 	defer func(own rewriting) { r.rewriting = own }(r.rewriting)
 	r.rewriting = rewriting{written: s, stored: r.stored, keepsSources: true}
 	edits, err := r.editsOfStored(s, scope{})
-	return inPlaceOf(s, applied(s, inOrder(edits)).run), err
+	return s.WithSQL(applied(s, inOrder(edits)).run), err
 }
 
 func (r *Reader) editsOfStored(s sqltext.Statement, in scope) (edits []edit, err error) {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,8 @@ type Call struct {
 	// Describes says that the call only asks what is in the files, so that no doubt about them stops it.
 	Describes bool
 	Guard     *policy.Guard
-	// Stopped is closed when the call is to stop.
-	Stopped <-chan struct{}
+	// Context ends when the call is to stop. It is nil for a call that cannot be stopped.
+	Context context.Context
 	// Aside lends a second connection, which is interrupted with the call, and on which an error aborts no transaction.
 	Aside func(use func(duck.Conn) error) error
 	// Private says that the call's connection may see tables that others do not.
@@ -62,24 +63,7 @@ func (r *Reader) Close() {
 	r.copies = nil
 }
 
-// callContext ends when a call is to stop.
-type callContext struct {
-	context.Context
-	stopped <-chan struct{}
-}
-
-func (c callContext) Done() <-chan struct{} { return c.stopped }
-
-func (c callContext) Err() error {
-	select {
-	case <-c.stopped:
-		return context.Canceled
-	default:
-		return nil
-	}
-}
-
-func (r *Reader) context() context.Context { return callContext{context.Background(), r.Stopped} }
+func (r *Reader) context() context.Context { return cmp.Or(r.Context, context.Background()) }
 
 // locate returns the regular file that a name stands for, if the call may read it.
 // Files are opened, and their surveys looked up, only by the path that it returns.

@@ -118,13 +118,7 @@ func (r *Reader) Rewrite(s sqltext.Statement) (sqltext.Statement, error) {
 			return s, err
 		}
 	}
-	return inPlaceOf(s, sql.run), r.settleDoubts(sql)
-}
-
-func inPlaceOf(s sqltext.Statement, sql string) sqltext.Statement {
-	rewritten := sqltext.One(sql)
-	rewritten.Number, rewritten.Line = s.Number, s.Line
-	return rewritten
+	return s.WithSQL(sql.run), r.settleDoubts(sql)
 }
 
 // spell rewrites a whole statement, with some columns left as text.
@@ -183,7 +177,7 @@ func (r *Reader) rewriteDefinition(s sqltext.Statement) (sqltext.Statement, erro
 	if err != nil || !isRewritten || r.binds(query.SQL()) || !r.binds(sql.run) {
 		return s, r.context().Err() // binding the view meets any other error too
 	}
-	return inPlaceOf(s, s.Text(0, as)+" WITH (DEFER_BINDING) "+s.Text(as, s.Len())), nil
+	return s.WithSQL(s.Text(0, as) + " WITH (DEFER_BINDING) " + s.Text(as, s.Len())), nil
 }
 
 // editsOf returns the edits that have a statement, or the definition of a view or a macro, read its files right.

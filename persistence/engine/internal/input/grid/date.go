@@ -121,8 +121,8 @@ func (c *cursor) number() (n, digits int) {
 	return n, digits
 }
 
-// name takes one of some names, or its first three letters, and returns its place from 1, or 0.
-func (c *cursor) name(count int, nameOf func(int) string) (place int, isShort bool) {
+// name takes one of some names, or its first three letters. It returns its place from 1, and its form's directive.
+func (c *cursor) name(count int, nameOf func(int) string, short, long string) (place int, directive string) {
 	letters := 0
 	for letters < len(*c) && isASCIILetter((*c)[letters]) {
 		letters++
@@ -131,33 +131,26 @@ func (c *cursor) name(count int, nameOf func(int) string) (place int, isShort bo
 		name := nameOf(i)
 		if (letters == 3 || letters == len(name)) && strings.EqualFold(string((*c)[:letters]), name[:letters]) {
 			*c = (*c)[letters:]
-			return i, letters == 3
+			if letters == 3 {
+				return i, short
+			}
+			return i, long
 		}
 	}
-	return 0, false
+	return 0, ""
 }
 
 func (c *cursor) month() (n int, directive string) {
-	switch n, isShort := c.name(12, func(i int) string { return time.Month(i).String() }); {
-	case n == 0:
-		return 0, ""
-	case isShort:
-		return n, "%b"
-	default:
-		return n, "%B"
-	}
+	return c.name(12, func(i int) string { return time.Month(i).String() }, "%b", "%B")
 }
 
 // weekday takes a day's name, and returns its directive with the mark after it.
 func (c *cursor) weekday() string {
-	switch n, isShort := c.name(7, func(i int) string { return time.Weekday(i - 1).String() }); {
-	case n == 0:
+	_, directive := c.name(7, func(i int) string { return time.Weekday(i - 1).String() }, "%a", "%A")
+	if directive == "" {
 		return ""
-	case isShort:
-		return "%a" + c.take(", ", " ")
-	default:
-		return "%A" + c.take(", ", " ")
 	}
+	return directive + c.take(", ", " ")
 }
 
 // dateMarks may follow the first two fields of a date.

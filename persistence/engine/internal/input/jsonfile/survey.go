@@ -69,7 +69,7 @@ func Survey(ctx context.Context, r Request) (*Files, error) {
 		"encoding"))
 	var locations []string
 	for _, f := range r.Files {
-		var digest *textfile.Copy
+		var digest textfile.Text
 		t, err := r.Copier.AsUTF8(ctx, f, r.Options, func(t textfile.Text) (err error) {
 			// After a mark, DuckDB takes an array for one value.
 			if t.Copy == nil && textfile.HasByteOrderMark(t.Start()) {
@@ -84,15 +84,11 @@ func Survey(ctx context.Context, r Request) (*Files, error) {
 		if t, digest, err = s.keepDigits(ctx, r.Copier, t, digest); err != nil {
 			return nil, err
 		}
-		location := t.Location()
-		if digest != nil {
-			location = readcall.EscapePattern(digest.Path)
-			defer runtime.KeepAlive(digest)
-		}
-		if t.Copy != nil || digest != nil {
+		defer runtime.KeepAlive(digest.Copy)
+		if digest.Copy != nil {
 			delete(s.given, "compression")
 		}
-		s.Texts, locations = append(s.Texts, t), append(locations, location)
+		s.Texts, locations = append(s.Texts, t), append(locations, digest.Location())
 	}
 	s.argument = readcall.List(locations)
 	return s.Files, r.Lend(func(c duck.Conn) error {
@@ -103,13 +99,9 @@ func Survey(ctx context.Context, r Request) (*Files, error) {
 
 // keepDigits returns a text and its digest, or copies of them in which the longest numbers are strings.
 func (s surveyor) keepDigits(
-	ctx context.Context, copier textfile.Copier, t textfile.Text, digest *textfile.Copy,
-) (textfile.Text, *textfile.Copy, error) {
-	sample := t
-	if digest != nil {
-		sample.Copy = digest
-	}
-	keys, err := quoteLongNumbers(ctx, sample, io.Discard)
+	ctx context.Context, copier textfile.Copier, t, digest textfile.Text,
+) (_, _ textfile.Text, _ error) {
+	keys, err := quoteLongNumbers(ctx, digest, io.Discard)
 	if keys == nil || err != nil {
 		return t, digest, err
 	}
@@ -119,31 +111,24 @@ func (s surveyor) keepDigits(
 		return err
 	})
 	if err != nil {
-		return t, nil, err
+		return t, digest, err
 	}
 	t.Copy = quoted
 	digest, err = digestOf(ctx, copier, t)
 	return t, digest, err
 }
 
-// digestOf checks that a text is UTF-8. If the text is large, it returns a short one with the same keys and types.
-func digestOf(ctx context.Context, copier textfile.Copier, t textfile.Text) (*textfile.Copy, error) {
+// digestOf checks that a text is UTF-8, and returns one with the same keys and types: itself, or a shorter copy.
+func digestOf(ctx context.Context, copier textfile.Copier, t textfile.Text) (textfile.Text, error) {
 	const smallFile = 512 << 10
-	if t.Size < smallFile && t.Compression == "" {
-		return nil, t.CheckUTF8(ctx)
-	}
-	digest, err := copier.Write(t.Name, func(to io.Writer) error {
-		content, err := t.Open()
-		if err != nil {
-			return err
+	if t.Size >= smallFile || t.Compression != "" {
+		digest, err := copier.Write(t.Name, func(to io.Writer) error { return delimited.DigestJSON(ctx, t.Open, to) })
+		if !errors.Is(err, delimited.ErrNoDigest) {
+			t.Copy = digest
+			return t, err
 		}
-		defer content.Close()
-		return delimited.DigestJSON(ctx, content, to)
-	})
-	if errors.Is(err, delimited.ErrNoDigest) {
-		return nil, t.CheckUTF8(ctx)
 	}
-	return digest, err
+	return t, delimited.CheckUTF8(ctx, t.Open)
 }
 
 func (s surveyor) read(more readcall.Options) string {

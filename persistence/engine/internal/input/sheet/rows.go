@@ -65,13 +65,10 @@ func (r *sheetRows) next() ([]grid.Cell, error) {
 
 // Scan reads the data of a sheet that was surveyed.
 type Scan struct {
-	table *grid.Table
-	rows  *sheetRows
-	// places has the place in a row of each wanted column, and wanted its reading.
-	places []int
-	wanted []grid.Reading
-	// tops has the cells that are merged downwards, by their first row.
-	tops map[int][]xlsx.Area
+	survey *Survey
+	rows   *sheetRows
+	// wanted has the place in the survey's Readings of each column that is read.
+	wanted []int
 	// above has the value of each merged cell that reaches further down, by its column.
 	above map[int]mergedCell
 }
@@ -84,20 +81,13 @@ type mergedCell struct {
 // Scan starts to read the wanted columns, which are given by their places in Readings.
 func (s *Survey) Scan(book *xlsx.Workbook, wanted []int) (*Scan, error) {
 	rows, err := readSheet(book, s.Sheet, s.given)
-	if err != nil {
-		return nil, err
-	}
-	scan := &Scan{table: s.Table, rows: rows, tops: s.merged, above: map[int]mergedCell{}}
-	for _, i := range wanted {
-		scan.places, scan.wanted = append(scan.places, s.places[i]), append(scan.wanted, s.Readings[i])
-	}
-	return scan, nil
+	return &Scan{survey: s, rows: rows, wanted: wanted, above: map[int]mergedCell{}}, err
 }
 
 // Next reads a row into values, and returns [io.EOF] after the last.
 func (s *Scan) Next(values []grid.Value) error {
 	cells, err := s.rows.next()
-	for err == nil && !s.table.Has(s.rows.Number, s.rows.isBlank) {
+	for err == nil && !s.survey.Table.Has(s.rows.Number, s.rows.isBlank) {
 		cells, err = s.rows.next()
 	}
 	if err != nil {
@@ -109,16 +99,17 @@ func (s *Scan) Next(values []grid.Value) error {
 		}
 		return cell
 	}
-	for _, area := range s.tops[s.rows.Number] {
+	for _, area := range s.survey.merged[s.rows.Number] {
 		s.above[area.Left-s.rows.area.Left] = mergedCell{at(area.Left - s.rows.area.Left), area.Bottom}
 	}
-	for i, place := range s.places {
+	for i, column := range s.wanted {
+		place := s.survey.places[column]
 		cell := at(place)
 		if merged := s.above[place]; cell.Text == "" && merged.bottom >= s.rows.Number {
 			cell = merged.Cell
 		}
 		var fits bool
-		if values[i], fits = s.wanted[i].Convert(cell); !fits {
+		if values[i], fits = s.survey.Readings[column].Convert(cell); !fits {
 			return version.ErrChanged
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -77,13 +76,9 @@ func takes(t grid.Type) contents {
 
 // typeOf follows SQLite's rules of affinity, and the common names for dates. A column without a type has none.
 func typeOf(declared string) grid.Type {
+	declared = strings.ToUpper(declared)
 	has := func(parts ...string) bool {
-		for _, part := range parts {
-			if strings.Contains(strings.ToUpper(declared), part) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(declared, part) })
 	}
 	switch {
 	case has("INT", "BOOL"):
@@ -196,24 +191,21 @@ func (f *File) Survey(table string, readsRows bool) (columns []Column, err error
 func unlike(columns []Column) string {
 	conditions := make([]string, len(columns))
 	for i, c := range columns {
-		known := map[contents]string{
-			integers: "WHEN 'integer' THEN {} NOT BETWEEN -9e15 AND 9e15",
-			reals:    "WHEN 'real' THEN 0",
-			texts:    "WHEN 'text' THEN {} = ''",
-			blobs:    "WHEN 'blob' THEN 0",
+		cases := "WHEN 'null' THEN 0"
+		ifSeen := func(sort contents, when string) {
+			if c.seen&sort != 0 {
+				cases += " WHEN " + when
+			}
 		}
 		if c.isTemporal() {
-			known = map[contents]string{
-				counted: "WHEN 'integer' THEN {} NOT BETWEEN 1e8 AND 9e9 AND {} NOT BETWEEN 1e11 AND 9e12",
-				dates: "WHEN 'text' THEN {} IS NOT date({}, " +
-					"'+0 days')", timestamps: "WHEN 'text' THEN {} IS NOT datetime({}, '+0 days')",
-			}
-		}
-		cases := "WHEN 'null' THEN 0"
-		for _, sort := range slices.Backward(slices.Sorted(maps.Keys(known))) {
-			if c.seen&sort != 0 {
-				cases += " " + known[sort]
-			}
+			ifSeen(counted, "'integer' THEN {} NOT BETWEEN 1e8 AND 9e9 AND {} NOT BETWEEN 1e11 AND 9e12")
+			ifSeen(timestamps, "'text' THEN {} IS NOT datetime({}, '+0 days')")
+			ifSeen(dates, "'text' THEN {} IS NOT date({}, '+0 days')")
+		} else {
+			ifSeen(blobs, "'blob' THEN 0")
+			ifSeen(texts, "'text' THEN {} = ''")
+			ifSeen(reals, "'real' THEN 0")
+			ifSeen(integers, "'integer' THEN {} NOT BETWEEN -9e15 AND 9e15")
 		}
 		conditions[i] = strings.ReplaceAll("CASE typeof({}) "+cases+" ELSE 1 END", "{}",
 			"+t."+sqltext.Identifier(c.Name))

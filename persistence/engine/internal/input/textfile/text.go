@@ -172,13 +172,3 @@ func (p pastASCII) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err e
 	}
 	return nDst, nSrc, err
 }
-
-// CheckUTF8 reads the text through, and returns [delimited.ErrNotUTF8] if it is in another encoding.
-func (t Text) CheckUTF8(ctx context.Context) error {
-	file, err := t.Open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return delimited.CheckUTF8(ctx, file)
-}

@@ -102,32 +102,22 @@ type relationship struct {
 	Target string `xml:",attr"`
 }
 
-// related returns the parts that a part refers to, by the last word of their type, and by their id.
-func (w *Workbook) related(part string) (map[string]map[string]string, error) {
+// related returns the parts that a part refers to, by the last word of their type: as "type/id", and as "type".
+func (w *Workbook) related(part string) (map[string]string, error) {
 	var list struct {
 		All []relationship `xml:"Relationship"`
 	}
 	folder, name := path.Split(part)
 	err := w.decode(folder+"_rels/"+name+".rels", &list)
-	parts := map[string]map[string]string{}
+	parts := map[string]string{}
 	for _, r := range list.All {
 		kind, target := path.Base(r.Type), r.Target
 		if !path.IsAbs(target) {
 			target = path.Join("/", folder, target)
 		}
-		if parts[kind] == nil {
-			parts[kind] = map[string]string{}
-		}
-		parts[kind][r.ID] = target[1:]
+		parts[kind], parts[kind+"/"+r.ID] = target[1:], target[1:]
 	}
 	return parts, err
-}
-
-func only(parts map[string]string) string {
-	for _, part := range parts {
-		return part
-	}
-	return ""
 }
 
 func (w *Workbook) readContents() error {
@@ -148,7 +138,7 @@ func (w *Workbook) readContents() error {
 			ID    string `xml:"id,attr"`
 		} `xml:"sheets>sheet"`
 	}
-	main := only(top["officeDocument"])
+	main := top["officeDocument"]
 	if path.Ext(main) == ".bin" {
 		return ErrNotWorkbook
 	}
@@ -162,7 +152,7 @@ func (w *Workbook) readContents() error {
 	w.is1904 = book.Properties.Is1904 == "1" || book.Properties.Is1904 == "true"
 	w.isUncomputed = book.Calculation.IsDue == "1" || book.Calculation.IsDue == "true"
 	for _, sheet := range book.Sheets {
-		if part := parts["worksheet"][sheet.ID]; part != "" { // or it is a chart
+		if part := parts["worksheet/"+sheet.ID]; part != "" { // or it is a chart
 			w.Sheets = append(w.Sheets, Sheet{Name: unescape(sheet.Name), Hidden: sheet.State != "" &&
 				sheet.State != "visible", part: part})
 		}
@@ -170,8 +160,8 @@ func (w *Workbook) readContents() error {
 	if w.Sheets == nil {
 		return ErrNotWorkbook
 	}
-	w.shared.part = only(parts["sharedStrings"])
-	return w.readStyles(only(parts["styles"]))
+	w.shared.part = parts["sharedStrings"]
+	return w.readStyles(parts["styles"])
 }
 
 func (w *Workbook) open(name string, limit uint64) (*xml.Decoder, error) {

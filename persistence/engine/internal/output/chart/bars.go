@@ -27,14 +27,12 @@ func (f *figure) drawBars() {
 	labelled := f.hasValueLabels(func(text string) bool {
 		return f.width(valueStyle, text) <= f.thickness(band)+0.6*space
 	})
-	for i, series := range pieces {
-		for _, p := range series {
-			x0, x1 := f.across(i, f.x.pixel(f.places[p.place].at), band)
-			f.box(xy{x0, f.y.pixel(p.from)}, xy{x1, f.y.pixel(p.to)}, palette[i])
-			if labelled {
-				f.write(valueStyle, formatValue(p.to),
-					xy{(x0 + x1) / 2, f.y.pixel(p.to) - math.Copysign(1.1*space, p.to)}, centre)
-			}
+	for _, p := range pieces {
+		x0, x1 := f.across(p.series, f.x.pixel(f.places[p.place].at), band)
+		f.box(xy{x0, f.y.pixel(p.from)}, xy{x1, f.y.pixel(p.to)}, palette[p.series])
+		if labelled {
+			f.write(valueStyle, formatValue(p.to),
+				xy{(x0 + x1) / 2, f.y.pixel(p.to) - math.Copysign(1.1*space, p.to)}, centre)
 		}
 	}
 	f.baseline()
@@ -76,13 +74,11 @@ func (f *figure) hasValueLabels(fits func(text string) bool) bool {
 	if f.stacked && !f.oneSeriesAtEachPlace() {
 		return false
 	}
-	return !slices.ContainsFunc(f.series, func(s series) bool {
-		return slices.ContainsFunc(s.points, func(p point) bool { return !math.IsNaN(p.y) && !fits(formatValue(p.y)) })
-	})
+	return !slices.ContainsFunc(f.dots, func(p dot) bool { return !fits(formatValue(p.y)) })
 }
 
 // drawHorizontalBars gives each name a line of its own, and makes the picture as tall as they need.
-func (f *figure) drawHorizontalBars(pieces [][]piece, lo, hi float64) {
+func (f *figure) drawHorizontalBars(pieces []piece, lo, hi float64) {
 	const nameRoom, valueRoom, headAndFoot = 400, 70, 240
 	leastBand := max(labelStyle.lineHeight()+4, 12*float64(f.barsPerPlace()))
 	height := max(pictureHeight, headAndFoot+int(leastBand)*len(f.places))
@@ -112,14 +108,12 @@ func (f *figure) drawHorizontalBars(pieces [][]piece, lo, hi float64) {
 	}
 	thick := min(band, 60*float64(f.barsPerPlace()))
 	labelled := f.hasValueLabels(func(string) bool { return f.thickness(thick) >= valueStyle.size })
-	for i, series := range pieces {
-		for _, p := range series {
-			y0, y1 := f.across(i, middle(p.place), thick)
-			f.box(xy{values.pixel(p.from), y0}, xy{values.pixel(p.to), y1}, palette[i])
-			if along := 0.5 - math.Copysign(0.5, p.to); labelled {
-				f.write(valueStyle, formatValue(p.to),
-					xy{values.pixel(p.to) + math.Copysign(0.6*space, p.to), (y0 + y1) / 2}, along)
-			}
+	for _, p := range pieces {
+		y0, y1 := f.across(p.series, middle(p.place), thick)
+		f.box(xy{values.pixel(p.from), y0}, xy{values.pixel(p.to), y1}, palette[p.series])
+		if along := 0.5 - math.Copysign(0.5, p.to); labelled {
+			f.write(valueStyle, formatValue(p.to),
+				xy{values.pixel(p.to) + math.Copysign(0.6*space, p.to), (y0 + y1) / 2}, along)
 		}
 	}
 	f.box(xy{values.pixel(0), top}, xy{values.pixel(0), foot}, rule)

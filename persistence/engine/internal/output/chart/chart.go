@@ -17,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // Scale says how the values of a column lie along an axis.
@@ -84,8 +85,9 @@ type Picture struct {
 	PNG []byte
 	// Summary says in a sentence or two what it shows.
 	Summary string
-	// Warnings say what it leaves out.
+	// Warnings say what it leaves out, and Rows counts those that it was made from.
 	Warnings []string
+	Rows     int
 }
 
 func chartError(format string, args ...any) error {
@@ -135,10 +137,7 @@ func (c *Chart) find(argument, name string) (int, error) {
 	for i, column := range c.columns {
 		names[i] = column.Name
 	}
-	if i := slices.Index(names, name); i >= 0 {
-		return i, nil
-	}
-	if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
+	if i := sqltext.IndexOfName(names, name); i >= 0 {
 		return i, nil
 	}
 	return 0, chartError("%s: the result has no column %.80q. It has: %.600s", argument, name,
@@ -247,5 +246,5 @@ func (c *Chart) Draw() (Picture, error) {
 			"such as Noto Sans.",
 			string(fonts.missing[:min(len(fonts.missing), 12)]))
 	}
-	return Picture{PNG: out.Bytes(), Summary: d.summary(), Warnings: d.warnings}, nil
+	return Picture{PNG: out.Bytes(), Summary: d.summary(), Warnings: d.warnings, Rows: len(c.rows)}, nil
 }

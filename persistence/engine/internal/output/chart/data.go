@@ -23,6 +23,8 @@ type data struct {
 	// places are the distinct values of x, from left to right.
 	places []place
 	series []series
+	// dots are the points that have a y, series by series. There is at least one.
+	dots []dot
 	// stacked puts each series on top of those before it.
 	stacked  bool
 	warnings []string
@@ -44,6 +46,12 @@ type series struct {
 type point struct {
 	place int
 	y     float64
+}
+
+// dot is a point that is drawn, and the index of its series.
+type dot struct {
+	point
+	series int
 }
 
 func (d *data) warn(format string, args ...any) {
@@ -100,6 +108,13 @@ func (c *Chart) arrange() (*data, error) {
 		slices.SortStableFunc(d.series, func(a, b series) int {
 			return cmp.Compare(position(scale, a.name), position(scale, b.name))
 		})
+	}
+	for i, s := range d.series {
+		for _, p := range s.points {
+			if !math.IsNaN(p.y) {
+				d.dots = append(d.dots, dot{p, i})
+			}
+		}
 	}
 	return d, d.check()
 }
@@ -263,7 +278,7 @@ func (d *data) check() error {
 	if d.kind != op.Bar && d.travel() > maxSwings*(highest.y-lowest.y) {
 		return chartError("The %d points swing so often that their line would fill the picture. "+
 			"Average them over longer stretches of %.80s (date_trunc, time_bucket), or draw a scatter.",
-			d.count(), d.xName)
+			len(d.dots), d.xName)
 	}
 	return nil
 }
@@ -281,65 +296,31 @@ func (d *data) travel() (sum float64) {
 }
 
 // oneSeriesAtEachPlace reports whether each x has one value, so that color only colours the bars and splits none.
-func (d *data) oneSeriesAtEachPlace() bool { return d.count() == len(d.places) }
+func (d *data) oneSeriesAtEachPlace() bool { return len(d.dots) == len(d.places) }
 
-// count counts the points that are drawn.
-func (d *data) count() (n int) {
-	for _, s := range d.series {
-		for _, p := range s.points {
-			if !math.IsNaN(p.y) {
-				n++
-			}
-		}
-	}
-	return n
-}
-
-// extreme is a point and the name of its series.
-type extreme struct {
-	point
-	series string
-}
-
-func (d *data) extremes() (lowest, highest extreme) {
-	lowest.y, highest.y = math.Inf(1), math.Inf(-1)
-	for _, s := range d.series {
-		for _, p := range s.points {
-			if p.y < lowest.y {
-				lowest = extreme{p, s.name}
-			}
-			if p.y > highest.y {
-				highest = extreme{p, s.name}
-			}
-		}
-	}
-	return lowest, highest
+func (d *data) extremes() (lowest, highest dot) {
+	byY := func(a, b dot) int { return cmp.Compare(a.y, b.y) }
+	return slices.MinFunc(d.dots, byY), slices.MaxFunc(d.dots, byY)
 }
 
 // piece is the range of the y axis that one value covers.
 type piece struct {
-	place    int
+	dot
 	from, to float64
 }
 
 // pieces returns the range of each value, which starts at zero or, if stacked, at the end of the series before.
-func (d *data) pieces() (all [][]piece, lowest, highest float64) {
+func (d *data) pieces() (all []piece, lowest, highest float64) {
 	above, below := make([]float64, len(d.places)), make([]float64, len(d.places))
-	all = make([][]piece, len(d.series))
-	for i, s := range d.series {
-		for _, p := range s.points {
-			if math.IsNaN(p.y) {
-				continue
-			}
-			base := &above[p.place]
-			if p.y < 0 {
-				base = &below[p.place]
-			}
-			all[i] = append(all[i], piece{p.place, *base, *base + p.y})
-			lowest, highest = min(lowest, *base+p.y), max(highest, *base+p.y)
-			if d.stacked {
-				*base += p.y
-			}
+	for _, p := range d.dots {
+		base := &above[p.place]
+		if p.y < 0 {
+			base = &below[p.place]
+		}
+		all = append(all, piece{p, *base, *base + p.y})
+		lowest, highest = min(lowest, *base+p.y), max(highest, *base+p.y)
+		if d.stacked {
+			*base += p.y
 		}
 	}
 	return all, lowest, highest
@@ -360,7 +341,7 @@ func (d *data) summary() string {
 	if d.title != "" {
 		text += fmt.Sprintf(", titled %.200q", d.title)
 	}
-	text += ": " + english.Plural(d.count(), mark, "")
+	text += ": " + english.Plural(len(d.dots), mark, "")
 	if len(d.series) > 1 {
 		text += fmt.Sprintf(" in %d series", len(d.series))
 	}
@@ -370,9 +351,9 @@ func (d *data) summary() string {
 	if d.scale != Category && len(d.places) > 1 {
 		text += fmt.Sprintf(", from %s to %s", d.places[0].label, d.places[len(d.places)-1].label)
 	}
-	where := func(e extreme) string {
+	where := func(e dot) string {
 		if len(d.series) > 1 {
-			return fmt.Sprintf("%s (%.60s, %.60s)", formatValue(e.y), d.places[e.place].label, e.series)
+			return fmt.Sprintf("%s (%.60s, %.60s)", formatValue(e.y), d.places[e.place].label, d.series[e.series].name)
 		}
 		return fmt.Sprintf("%s (%.60s)", formatValue(e.y), d.places[e.place].label)
 	}

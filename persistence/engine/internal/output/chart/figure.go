@@ -76,9 +76,7 @@ func (f *figure) legendEntry(index int, name string, at xy) {
 
 // wholeValues reports whether every y is a whole number, so that no tick should lie between two.
 func (f *figure) wholeValues() bool {
-	return !slices.ContainsFunc(f.series, func(s series) bool {
-		return slices.ContainsFunc(s.points, func(p point) bool { return math.Abs(p.y-math.Trunc(p.y)) > 0 })
-	})
+	return !slices.ContainsFunc(f.dots, func(p dot) bool { return p.y != math.Trunc(p.y) })
 }
 
 // frame draws the axes. The y axis runs from lo to hi, and the x axis has pad of extra room on each side.

@@ -12,10 +12,8 @@ func (f *figure) drawPie() {
 	radius := min((pictureHeight-margin-top)/2, 285)
 	middle := xy{margin + space + 285, (top + pictureHeight - margin) / 2}
 	points, total := f.series[0].points, 0.0
-	for _, p := range points {
-		if !math.IsNaN(p.y) {
-			total += p.y
-		}
+	for _, p := range f.dots {
+		total += p.y
 	}
 	var (
 		rowHeight = nameStyle.lineHeight() + 1.5*space

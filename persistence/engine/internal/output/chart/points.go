@@ -40,22 +40,10 @@ func (f *figure) at(place int, y float64) xy { return xy{f.x.pixel(f.places[plac
 
 // drawScatter makes crowded points smaller and fainter, and lets no series cover the others.
 func (f *figure) drawScatter() {
-	crowding := min(max(math.Log10(float64(f.count()))-2, 0)/2, 1)
-	type dot struct {
-		series int
-		at     xy
-	}
-	var dots []dot
-	for i, s := range f.series {
-		for _, p := range s.points {
-			if !math.IsNaN(p.y) {
-				dots = append(dots, dot{i, f.at(p.place, p.y)})
-			}
-		}
-	}
-	slices.SortStableFunc(dots, func(a, b dot) int { return int(a.at.x) - int(b.at.x) })
-	for _, d := range dots {
-		f.fill(translucent(palette[d.series], 0.85-0.5*crowding), circle(d.at, 5-3*crowding))
+	crowding := min(max(math.Log10(float64(len(f.dots)))-2, 0)/2, 1)
+	fromLeft := func(a, b dot) int { return int(f.at(a.place, a.y).x) - int(f.at(b.place, b.y).x) }
+	for _, d := range slices.SortedStableFunc(slices.Values(f.dots), fromLeft) {
+		f.fill(translucent(palette[d.series], 0.85-0.5*crowding), circle(f.at(d.place, d.y), 5-3*crowding))
 	}
 }
 
@@ -100,16 +88,18 @@ func (f *figure) unbroken(s series) (lines [][]xy) {
 }
 
 // drawStackedAreas draws the series on top of each other. A missing value counts as zero.
-func (f *figure) drawStackedAreas(pieces [][]piece) {
+func (f *figure) drawStackedAreas(pieces []piece) {
 	edge := make([]xy, len(f.places))
 	for place := range edge {
 		edge[place] = f.at(place, 0)
 	}
-	for i, series := range pieces {
+	for i := range f.series {
 		below := slices.Clone(edge)
 		slices.Reverse(below)
-		for _, p := range series {
-			edge[p.place] = f.at(p.place, p.to)
+		for _, p := range pieces {
+			if p.series == i {
+				edge[p.place] = f.at(p.place, p.to)
+			}
 		}
 		f.fill(translucent(palette[i], 0.9), append(below, edge...))
 		if len(edge) == 1 {

@@ -2,7 +2,6 @@
 package deliver
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"net/url"
@@ -45,7 +44,7 @@ type Answer struct {
 
 // Rows delivers all the rows of the call's SQL.
 func (d Delivery) Rows(table encode.Table, zone kept.Zone, caster *encode.Caster) (Answer, error) {
-	table.Chunks = d.stoppable(table.Chunks)
+	table = d.stoppable(table.Chunks, table.Columns)
 	if !d.Output.Keep {
 		return d.convert(table, caster)
 	}
@@ -71,7 +70,7 @@ func (d Delivery) Read(read op.ReadResult, casterIn func(kept.Zone) (_ *encode.C
 	if !d.Output.Converts() {
 		return d.page(result, read.Offset, caster)
 	}
-	return d.convert(encode.Table{Chunks: d.stoppable(result), Columns: result.Columns}, caster)
+	return d.convert(d.stoppable(result, result.Columns), caster)
 }
 
 // caller owns what is kept or exported, and must be one who may touch what is read.
@@ -79,7 +78,7 @@ func (d Delivery) caller() identity.Principal { return d.Job.Request.Rights.Call
 
 func (d Delivery) page(result *kept.Result, offset int64, caster *encode.Caster) (Answer, error) {
 	page := encode.NewPage(d.Caps, d.Warnings, result.PageAt(offset))
-	return Answer{Page: page}, caster.Pour(encode.Table{Chunks: d.stoppable(result), Columns: result.Columns}, page)
+	return Answer{Page: page}, caster.Pour(d.stoppable(result, result.Columns), page)
 }
 
 // convert makes a picture or a file of rows.
@@ -162,25 +161,12 @@ func (d Delivery) Download(download op.Download) (Answer, error) {
 	return Answer{Reply: reply}, err
 }
 
-// stoppable ends rows once the call is stopped, which no interrupt does for those that are already made.
-func (d Delivery) stoppable(rows duck.Chunks) duck.Chunks {
-	return &stoppable{Chunks: rows, stopped: d.Job.Stopped()}
+// stoppable returns a table whose rows end once the call is stopped. No interrupt ends those that are already made.
+func (d Delivery) stoppable(rows duck.Chunks, columns []encode.Column) encode.Table {
+	return encode.Table{Columns: columns, Chunks: &encode.Watched{Chunks: rows, Check: func() error {
+		if d.Job.IsStopped() {
+			return backend.ErrStopped
+		}
+		return nil
+	}}}
 }
-
-type stoppable struct {
-	duck.Chunks
-	stopped <-chan struct{}
-	err     error
-}
-
-func (s *stoppable) Next() bool {
-	select {
-	case <-s.stopped:
-		s.err = backend.ErrStopped
-		return false
-	default:
-		return s.Chunks.Next()
-	}
-}
-
-func (s *stoppable) Err() error { return cmp.Or(s.err, s.Chunks.Err()) }

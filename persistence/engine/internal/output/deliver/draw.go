@@ -21,8 +21,14 @@ func (d Delivery) draw(request op.Chart, table encode.Table, caster *encode.Cast
 	if err != nil {
 		return nil, err
 	}
-	sink := &chartSink{chart: drawing, values: encode.Reader{Limit: maxLabel}}
-	if err := caster.Pour(table, sink); err != nil {
+	values := encode.Reader{Limit: maxLabel}
+	err = caster.EachRow(table, func(cells []encode.Cell, row int) error {
+		return drawing.Add(func(column int) (string, bool) {
+			text, null := values.Text(cells[column], row)
+			return string(text), null
+		})
+	})
+	if err != nil {
 		return nil, err
 	}
 	picture, err := drawing.Draw()
@@ -35,7 +41,7 @@ func (d Delivery) draw(request op.Chart, table encode.Table, caster *encode.Cast
 		RowCount int    `json:"rowCount"`
 		Warning  string `json:"warning,omitempty"`
 		PNG      []byte `json:"png"`
-	}{true, picture.Summary, sink.rows, d.warningWith(picture.Warnings), picture.PNG})
+	}{true, picture.Summary, picture.Rows, d.warningWith(picture.Warnings), picture.PNG})
 }
 
 func scaleOf(t *duck.Type) chart.Scale {
@@ -50,23 +56,4 @@ func scaleOf(t *duck.Type) chart.Scale {
 		return chart.Number
 	}
 	return chart.Category
-}
-
-type chartSink struct {
-	chart  *chart.Chart
-	values encode.Reader
-	rows   int
-}
-
-func (s *chartSink) Begin(columns []encode.Column) int { return len(columns) }
-
-func (s *chartSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
-	for row := 0; row < rows && err == nil; row++ {
-		err = s.chart.Add(func(column int) (string, bool) {
-			text, null := s.values.Text(cells[column], row)
-			return string(text), null
-		})
-	}
-	s.rows += rows
-	return true, err
 }

@@ -29,19 +29,25 @@ func (res *Result) clipRow(cells []Cell, row, left int) []byte {
 	if res.caps.Rows > 0 {
 		left = min(left, res.caps.Rows-len(res.rows))
 	}
-	values := make([][]byte, len(cells))
-	overlong := len(res.rows) == 0
-	for i, encode := range cells {
-		out := Output{limit: min(res.caps.Chars*utf8.UTFMax, maxBytes/len(cells))}
-		encode(&out, row)
-		values[i] = out.json
-		overlong = overlong || utf8.RuneCount(out.json) > res.caps.Chars/4
-	}
+	values := valuesOf(cells, row, min(res.caps.Chars*utf8.UTFMax, maxBytes/len(cells)))
+	isLong := func(value []byte) bool { return utf8.RuneCount(value) > res.caps.Chars/4 }
+	overlong := len(res.rows) == 0 || slices.ContainsFunc(values, isLong)
 	share := min(max(room/left, fairShare), room)
 	if !overlong || !clipToFit(values, share) || totalChars(values) > room {
 		return nil
 	}
 	return joinRow(values)
+}
+
+// valuesOf returns the JSON of each value of a row, which is left unfinished past limit bytes.
+func valuesOf(cells []Cell, row, limit int) [][]byte {
+	values := make([][]byte, len(cells))
+	for i, encode := range cells {
+		out := Output{limit: limit}
+		encode(&out, row)
+		values[i] = out.json
+	}
+	return values
 }
 
 func joinRow(values [][]byte) []byte {

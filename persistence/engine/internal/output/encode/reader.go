@@ -7,7 +7,7 @@ import (
 	"math"
 )
 
-// Reader gives a sink one value at a time, each valid until the next.
+// Reader gives one value at a time, each valid until the next.
 type Reader struct {
 	// Limit is about the most bytes that are read of a value. Zero is all.
 	Limit int

@@ -29,7 +29,7 @@ var errTooLarge = &op.QueryError{Type: "ResultTooLarge",
 	Message: "The result is over 64 MiB. Select less, or write it to a file: " +
 		"with the export tool, or with COPY (…) TO 'result.parquet' if this client may write files."}
 
-// Result is the sink that writes a call's result object. Its whole text stays
+// Result writes a call's result object. Its whole text stays
 // within the cap on characters, and it is encoded here once for all its way to the client.
 type Result struct {
 	Output

@@ -17,12 +17,7 @@ func (c *Caster) AppendRows(rows []json.RawMessage, chunk duck.Chunk, maxChars i
 		cells[i] = c.encoder(chunk.Column(i), chunk.Type(i), chunk.Size())
 	}
 	for row := range chunk.Size() {
-		values := make([][]byte, len(cells))
-		for i, encode := range cells {
-			out := Output{limit: maxChars * utf8.UTFMax}
-			encode(&out, row)
-			values[i] = out.json
-		}
+		values := valuesOf(cells, row, maxChars*utf8.UTFMax)
 		clipToFit(values, maxChars)
 		rows = append(rows, joinRow(values))
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/duckherd/duckherd/actors/op"
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/encode"
 	"github.com/duckherd/duckherd/persistence/system"
 )
@@ -79,51 +78,38 @@ func (f *File) warn(format string, args ...any) {
 	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
 }
 
-// sink is the writer of a format that is made from the values' text.
-type sink interface {
-	encode.Sink
-	finish() error
-}
-
 // Write writes all the rows to an empty draft, and returns once they are on disk.
-func (f *File) Write(draft *os.File, table encode.Table, caster *encode.Caster) error {
-	table.Chunks = &measured{Chunks: table.Chunks, file: f, draft: draft}
-	var err error
-	if f.Format == op.Parquet {
+func (f *File) Write(draft *os.File, table encode.Table, caster *encode.Caster) (err error) {
+	read := &encode.Watched{Chunks: table.Chunks, Check: func() error { return checkSize(draft) }}
+	table.Chunks = read
+	out := bufio.NewWriterSize(draft, 256<<10)
+	switch f.Format {
+	case op.Parquet:
 		err = f.writeParquet(draft.Name(), table)
-	} else {
-		err = f.writeText(draft, table, caster)
+	case op.JSON:
+		err = writeJSON(out, table, caster)
+	case op.XLSX:
+		err = f.writeWorkbook(out, table, caster)
+	default:
+		err = f.writeCSV(out, table, caster)
 	}
-	if err == nil {
-		err = draft.Sync()
+	if err != nil {
+		return explain(err)
 	}
-	if err == nil {
-		f.Bytes, err = draft.Seek(0, io.SeekEnd)
+	if err := cmp.Or(out.Flush(), draft.Sync()); err != nil {
+		return explain(err)
 	}
+	f.Rows = read.Rows
+	f.Bytes, err = draft.Seek(0, io.SeekEnd)
 	return explain(err)
 }
 
-func (f *File) writeText(draft io.Writer, table encode.Table, caster *encode.Caster) error {
-	out := bufio.NewWriterSize(draft, 256<<10)
-	var s sink
-	switch f.Format {
-	case op.JSON:
-		s = &jsonSink{out: out}
-	case op.XLSX:
-		s = &sheetSink{file: f, out: out}
-	default:
-		s = &csvSink{file: f, out: out}
-		if f.BOM {
-			_, _ = out.WriteString("\ufeff") // Flush reports any error
-		}
+func checkSize(draft *os.File) error {
+	if info, err := draft.Stat(); err == nil && info.Size() > maxBytes {
+		return refuse("The export is over the limit of %s. Select less, or export it in parts.",
+			humanize.IBytes(maxBytes))
 	}
-	if err := caster.Pour(table, s); err != nil {
-		return err
-	}
-	if err := s.finish(); err != nil {
-		return err
-	}
-	return out.Flush()
+	return nil
 }
 
 func explain(err error) error {
@@ -132,28 +118,6 @@ func explain(err error) error {
 	}
 	return err
 }
-
-// measured counts the rows, and fails once the file is over maxBytes.
-type measured struct {
-	duck.Chunks
-	file  *File
-	draft *os.File
-	err   error
-}
-
-func (m *measured) Next() bool {
-	if info, err := m.draft.Stat(); err == nil && info.Size() > maxBytes {
-		m.err = refuse("The export is over the limit of %s. Select less, or export it in parts.",
-			humanize.IBytes(maxBytes))
-	}
-	if m.err != nil || !m.Chunks.Next() {
-		return false
-	}
-	m.file.Rows += int64(m.Size())
-	return true
-}
-
-func (m *measured) Err() error { return cmp.Or(m.err, m.Chunks.Err()) }
 
 // Publish links or copies the draft into dir under an unused name, and returns its path.
 func (f *File) Publish(draft *os.File, dir string) (string, error) {

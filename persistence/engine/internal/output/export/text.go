@@ -5,76 +5,63 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/encode"
 )
 
-// csvSink writes CSV as DuckDB does: NULL is nothing, and the empty string is
+// writeCSV writes CSV as DuckDB does: NULL is nothing, and the empty string is
 // "", which encoding/csv cannot tell apart.
-type csvSink struct {
-	file    *File
-	out     *bufio.Writer
-	columns []encode.Column
-	values  encode.Reader
-	line    []byte
-	// formula names the first column with text that a spreadsheet would run.
-	formula *string
-}
-
-func (s *csvSink) Begin(columns []encode.Column) int {
-	s.columns = columns
-	for i, column := range columns {
-		s.text(i, []byte(column.Name))
-		s.line = append(s.line, ',')
-	}
-	_ = s.endLine() // Flush reports any error
-	return len(columns)
-}
-
-func (s *csvSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
-	for row := 0; row < rows && err == nil; row++ {
-		for i, cell := range cells {
-			switch text, null := s.values.Text(cell, row); {
-			case null:
-			case s.columns[i].Layout.IsNumber():
-				s.line = appendNumber(s.line, text, s.columns[i].Layout)
-			default:
-				s.text(i, text)
-			}
-			s.line = append(s.line, ',')
+func (f *File) writeCSV(out *bufio.Writer, table encode.Table, caster *encode.Caster) error {
+	var values encode.Reader
+	var line []byte
+	addText := func(column *encode.Column, text []byte) {
+		if f.Warnings == nil && isFormula(text) && column.Layout.ID != duck.Interval {
+			f.warn("The column %.80q has text that a spreadsheet would run as a formula. "+
+				"The CSV holds it unchanged, so for a spreadsheet export xlsx, where text stays text.", column.Name)
 		}
-		err = s.endLine()
+		line = appendField(line, text)
 	}
-	return true, err
+	endLine := func() error {
+		line[len(line)-1] = '\n'
+		_, err := out.Write(line)
+		line = line[:0]
+		return err
+	}
+
+	if f.BOM {
+		line = append(line, "\ufeff"...)
+	}
+	for _, column := range table.Columns {
+		addText(&column, []byte(column.Name))
+		line = append(line, ',')
+	}
+	_ = endLine() // Flush reports any error
+	return caster.EachRow(table, func(cells []encode.Cell, row int) error {
+		for i, cell := range cells {
+			switch text, null := values.Text(cell, row); {
+			case null:
+			case table.Columns[i].Layout.IsNumber():
+				line = appendNumber(line, text, table.Columns[i].Layout)
+			default:
+				addText(&table.Columns[i], text)
+			}
+			line = append(line, ',')
+		}
+		return endLine()
+	})
 }
 
-func (s *csvSink) text(column int, text []byte) {
-	if s.formula == nil && len(text) > 1 && bytes.IndexByte([]byte("=+-@"), text[0]) >= 0 &&
-		s.columns[column].Layout.ID != duck.Interval {
-		s.formula = &s.columns[column].Name
-	}
-	if len(text) > 0 && !slices.ContainsFunc(text,
-		func(b byte) bool { return b == ',' || b == '"' || b == '\n' || b == '\r' }) {
-		s.line = append(s.line, text...)
-		return
-	}
-	s.line = append(append(append(s.line, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
-}
+func isFormula(text []byte) bool { return len(text) > 1 && strings.IndexByte("=+-@", text[0]) >= 0 }
 
-func (s *csvSink) endLine() error {
-	s.line[len(s.line)-1] = '\n'
-	_, err := s.out.Write(s.line)
-	s.line = s.line[:0]
-	return err
-}
-
-func (s *csvSink) finish() error {
-	if s.formula != nil {
-		s.file.warn("The column %.80q has text that a spreadsheet would run as a formula. "+
-			"The CSV holds it unchanged, so for a spreadsheet export xlsx, where text stays text.", *s.formula)
+// appendField puts a text in quotes if it needs them.
+func appendField(dst, text []byte) []byte {
+	needsQuotes := func(b byte) bool { return b == ',' || b == '"' || b == '\n' || b == '\r' }
+	if len(text) > 0 && !slices.ContainsFunc(text, needsQuotes) {
+		return append(dst, text...)
 	}
-	return nil
+	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
 }
 
 // appendNumber spells a number so that other programs read it as what it is:
@@ -93,42 +80,34 @@ func appendNumber(dst, text []byte, t *duck.Type) []byte {
 // isFinite is false for inf and nan, the only numbers that end in a letter.
 func isFinite(number []byte) bool { return number[len(number)-1] <= '9' }
 
-// jsonSink writes an array with an object for each row, one to a line.
-type jsonSink struct {
-	out     *bufio.Writer
-	columns []encode.Column
-	keys    [][]byte
-	values  encode.Reader
-	line    []byte
-}
-
-func (s *jsonSink) Begin(columns []encode.Column) int {
-	s.columns = columns
-	for _, name := range uniqueNames(columns) {
+// writeJSON writes an array with an object for each row, one to a line.
+func writeJSON(out *bufio.Writer, table encode.Table, caster *encode.Caster) error {
+	var keys [][]byte
+	for _, name := range uniqueNames(table.Columns) {
 		key, _ := json.Marshal(name) // a string cannot fail
-		s.keys = append(s.keys, append(key, ':'))
+		keys = append(keys, append(key, ':'))
 	}
-	_ = s.out.WriteByte('[') // Flush reports any error
-	return len(columns)
-}
-
-func (s *jsonSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
-	for row := 0; row < rows && err == nil; row++ {
-		s.line = append(s.line, "\n{"...)
+	var values encode.Reader
+	var line []byte
+	_ = out.WriteByte('[') // Flush reports any error
+	err := caster.EachRow(table, func(cells []encode.Cell, row int) error {
+		line = append(line, "\n{"...)
 		for i, cell := range cells {
-			s.line = append(s.appendValue(append(s.line, s.keys[i]...), cell, row, s.columns[i].Layout), ',')
+			line = append(appendValue(append(line, keys[i]...), &values, cell, row, table.Columns[i].Layout), ',')
 		}
-		s.line[len(s.line)-1] = '}'
-		_, err = s.out.Write(s.line)
-		s.line = append(s.line[:0], ',')
-	}
-	return true, err
+		line[len(line)-1] = '}'
+		_, err := out.Write(line)
+		line = append(line[:0], ',')
+		return err
+	})
+	_, _ = out.WriteString("\n]\n")
+	return err
 }
 
 // appendValue writes numbers and JSON values unquoted. In a tool's result some of them are strings, to keep them exact.
-func (s *jsonSink) appendValue(dst []byte, cell encode.Cell, row int, t *duck.Type) []byte {
+func appendValue(dst []byte, values *encode.Reader, cell encode.Cell, row int, t *duck.Type) []byte {
 	if t.IsNumber() || t.Alias == "JSON" {
-		switch text, null := s.values.Text(cell, row); {
+		switch text, null := values.Text(cell, row); {
 		case null:
 		case t.IsNumber() && isFinite(text):
 			return appendNumber(dst, text, t)
@@ -138,10 +117,5 @@ func (s *jsonSink) appendValue(dst []byte, cell encode.Cell, row int, t *duck.Ty
 			}
 		}
 	}
-	return append(dst, s.values.JSON(cell, row)...)
-}
-
-func (s *jsonSink) finish() error {
-	_, err := s.out.WriteString("\n]\n")
-	return err
+	return append(dst, values.JSON(cell, row)...)
 }

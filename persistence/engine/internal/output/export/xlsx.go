@@ -28,11 +28,10 @@ const (
 	numberDigits            = 15
 )
 
-// sheetSink writes a workbook of one sheet. Text is written as inline strings,
+// sheetWriter writes a workbook of one sheet. Text is written as inline strings,
 // which no spreadsheet takes for a formula, and which need no table in memory.
-type sheetSink struct {
+type sheetWriter struct {
 	file    *File
-	out     io.Writer
 	archive *zip.Writer
 	// sheet is nil until the first rows arrive, since they decide the columns' widths.
 	sheet   io.Writer
@@ -40,19 +39,22 @@ type sheetSink struct {
 	// letters and styles are by column, and asText marks those with a value that Excel would alter.
 	letters []string
 	styles  []style
-	asText  []bool
+	asText  map[int]bool
 	values  encode.Reader
 	xml     []byte
 	// row is the number of the last row written.
 	row int
 }
 
-func (s *sheetSink) Begin(columns []encode.Column) int {
-	s.columns, s.asText = columns, make([]bool, len(columns))
-	for i, column := range columns {
+func (f *File) writeWorkbook(out io.Writer, table encode.Table, caster *encode.Caster) error {
+	s := &sheetWriter{file: f, archive: zip.NewWriter(out), columns: table.Columns, asText: map[int]bool{}}
+	for i, column := range table.Columns {
 		s.letters, s.styles = append(s.letters, lettersOf(i)), append(s.styles, styleOf(column.Layout))
 	}
-	return len(columns)
+	if err := caster.EachChunk(table, s.add); err != nil {
+		return err
+	}
+	return s.finish()
 }
 
 func lettersOf(column int) (letters string) {
@@ -62,17 +64,16 @@ func lettersOf(column int) (letters string) {
 	return letters
 }
 
-func (s *sheetSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
+func (s *sheetWriter) add(cells []encode.Cell, rows int) (more bool, err error) {
 	if s.sheet == nil {
 		if err := s.open(cells, rows); err != nil {
 			return false, err
 		}
 	}
 	if s.row+rows > sheetRows {
-		return false, refuse("The result has more than the %s rows that an Excel sheet holds below its header (its "+
-			"limit is %s). "+
-			"Nothing was written. Export csv or parquet, or aggregate or filter first.", humanize.Comma(sheetRows-1),
-			humanize.Comma(sheetRows))
+		return false, refuse("The result has more than the %s rows that an Excel sheet holds below its header "+
+			"(its limit is %s). Nothing was written. Export csv or parquet, or aggregate or filter first.",
+			humanize.Comma(sheetRows-1), humanize.Comma(sheetRows))
 	}
 	for row := 0; row < rows && err == nil; row++ {
 		err = s.writeRow(func(column int) error {
@@ -86,7 +87,7 @@ func (s *sheetSink) Add(cells []encode.Cell, rows int) (more bool, err error) {
 }
 
 // open writes all that comes before the values.
-func (s *sheetSink) open(cells []encode.Cell, rows int) (err error) {
+func (s *sheetWriter) open(cells []encode.Cell, rows int) (err error) {
 	if len(s.columns) > sheetColumns {
 		return refuse("The result has %d columns, and an Excel sheet holds %d. Export csv or parquet.", len(s.columns),
 			sheetColumns)
@@ -96,7 +97,6 @@ func (s *sheetSink) open(cells []encode.Cell, rows int) (err error) {
 		return refuse("Excel takes no sheet named %q. A name has up to %d characters, and none of : \\ / ? * [ ].",
 			name, sheetChars)
 	}
-	s.archive = zip.NewWriter(s.out)
 	s.archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		return flate.NewWriter(w, flate.BestSpeed)
 	})
@@ -130,7 +130,7 @@ func (s *sheetSink) open(cells []encode.Cell, rows int) (err error) {
 }
 
 // width estimates a column's width from its first rows, with room for the filter's button and for longer numbers.
-func (s *sheetSink) width(column int, cells []encode.Cell, rows int) int {
+func (s *sheetWriter) width(column int, cells []encode.Cell, rows int) int {
 	const sample, narrowest, widest = 200, 12, 60
 	width := utf8.RuneCountInString(s.columns[column].Name) + 4
 	for row := range min(rows, sample) {
@@ -140,7 +140,7 @@ func (s *sheetSink) width(column int, cells []encode.Cell, rows int) int {
 	return min(max(width, narrowest), widest)
 }
 
-func (s *sheetSink) writeRow(cell func(column int) error) error {
+func (s *sheetWriter) writeRow(cell func(column int) error) error {
 	s.row++
 	s.xml = append(strconv.AppendInt(append(s.xml, `<row r="`...), int64(s.row), 10), `">`...)
 	start := len(s.xml)
@@ -157,13 +157,13 @@ func (s *sheetSink) writeRow(cell func(column int) error) error {
 	return err
 }
 
-func (s *sheetSink) openCell(column int, look style, rest string) {
+func (s *sheetWriter) openCell(column int, look style, rest string) {
 	s.xml = strconv.AppendInt(append(append(s.xml, `<c r="`...), s.letters[column]...), int64(s.row), 10)
 	s.xml = append(strconv.AppendInt(append(s.xml, `" s="`...), int64(look), 10), rest...)
 }
 
 // value writes a number, boolean or date as that kind if Excel can hold it exactly, and otherwise as text.
-func (s *sheetSink) value(column int, text []byte) error {
+func (s *sheetWriter) value(column int, text []byte) error {
 	t, look := s.columns[column].Layout, s.styles[column]
 	switch {
 	case look == textStyle:
@@ -215,7 +215,7 @@ func serial(text string, look style) (days float64, ok bool) {
 	return days + at.Sub(at.Truncate(24*time.Hour)).Hours()/24, ok
 }
 
-func (s *sheetSink) text(column int, look style, text []byte) error {
+func (s *sheetWriter) text(column int, look style, text []byte) error {
 	if len(text) > cellChars && len(utf16.Encode([]rune(string(text)))) > cellChars {
 		return refuse("Row %d of the column %.80q is longer than the %s characters that an Excel cell holds. "+
 			"Nothing was written. Shorten it with left(), or export csv or parquet.", s.row-1, s.columns[column].Name,
@@ -246,7 +246,7 @@ func looksEscaped(text []byte) bool {
 	return len(text) > len("_xHHHH") && text[1] == 'x' && len(bytes.Trim(text[2:6], "0123456789abcdefABCDEF")) == 0
 }
 
-func (s *sheetSink) finish() error {
+func (s *sheetWriter) finish() error {
 	if s.sheet == nil {
 		if err := s.open(nil, 0); err != nil {
 			return err

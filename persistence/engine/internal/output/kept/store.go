@@ -144,7 +144,7 @@ func (s *Store) Export(caller identity.Principal, id op.ID) (Export, error) {
 
 func (s *Store) open(caller identity.Principal, id op.ID, ending, what, remedy string) (*Result, error) {
 	path := s.path(id)
-	if at, ok := expiryOf(path + ending); ok && time.Now().After(at) {
+	if info, err := os.Stat(path + ending); err == nil && time.Now().After(info.ModTime()) {
 		discard(path+ending, expired)
 	}
 	file, err := system.Open(path + ending)
@@ -164,7 +164,7 @@ func (s *Store) open(caller identity.Principal, id op.ID, ending, what, remedy s
 		expired: "has expired, as --task-ttl has passed",
 		dropped: "has expired early: it was dropped to keep newer ones within --results-limit",
 	} {
-		if _, ok := expiryOf(path + why); ok {
+		if _, err := os.Stat(path + why); err == nil {
 			return nil, op.Errorf(op.ExpiredResult, "The %s %q %s. %s", what, id, words, remedy)
 		}
 	}

@@ -1,6 +1,7 @@
 package kept
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ type entry struct {
 	path    string
 	size    int64
 	expires time.Time
+	// account is read only when results must be dropped.
+	account string
 }
 
 // tidy removes what has expired, and then what is over a limit, but not the newest file.
@@ -35,7 +38,7 @@ func (s *Store) tidy(newest string) {
 		if err != nil {
 			continue
 		}
-		e := entry{filepath.Join(s.dir, file.Name()), info.Size(), info.ModTime()}
+		e := entry{path: filepath.Join(s.dir, file.Name()), size: info.Size(), expires: info.ModTime()}
 		if ending := filepath.Ext(e.path); e.path != newest && time.Now().After(e.expires) {
 			discard(e.path, expired)
 		} else {
@@ -65,27 +68,18 @@ func (s *Store) makeRoom(entries []entry, newest string) {
 	if total <= s.limit && count <= maxFiles {
 		return
 	}
-	held, droppable := map[string]int64{}, map[string][]entry{}
-	for _, e := range entries {
-		account := accountOf(e.path)
-		held[account] += s.weight(e)
-		if e.path != newest {
-			droppable[account] = append(droppable[account], e)
-		}
+	held := map[string]int64{}
+	for i, e := range entries {
+		entries[i].account = accountOf(e.path)
+		held[entries[i].account] += s.weight(e)
 	}
+	byHeld := func(a, b entry) int { return cmp.Compare(held[a.account], held[b.account]) }
+	droppable := slices.DeleteFunc(entries, func(e entry) bool { return e.path == newest })
 	for ; (total > s.limit || count > maxFiles) && len(droppable) > 0; count-- {
-		greatest, most := "", int64(-1)
-		for account := range droppable {
-			if held[account] > most {
-				greatest, most = account, held[account]
-			}
-		}
-		oldest := droppable[greatest][0]
-		if droppable[greatest] = droppable[greatest][1:]; len(droppable[greatest]) == 0 {
-			delete(droppable, greatest)
-		}
+		oldest := slices.MaxFunc(droppable, byHeld) // the first of equals
+		droppable = slices.DeleteFunc(droppable, func(e entry) bool { return e.path == oldest.path })
 		discard(oldest.path, dropped)
-		total, held[greatest] = total-oldest.size, most-s.weight(oldest)
+		total, held[oldest.account] = total-oldest.size, held[oldest.account]-s.weight(oldest)
 	}
 }
 
@@ -115,12 +109,4 @@ func discard(path, why string) {
 
 func expireIn(path string, ttl time.Duration) error {
 	return os.Chtimes(path, time.Time{}, time.Now().Add(ttl))
-}
-
-func expiryOf(path string) (_ time.Time, ok bool) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}, false
-	}
-	return info.ModTime(), true
 }
