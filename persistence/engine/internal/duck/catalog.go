@@ -33,10 +33,8 @@ func (c Conn) named(name string, call func(context unsafe.Pointer, name *C.char)
 // SetDefaultDatabase chooses the database of every connection that has not
 // chosen one with USE. DuckDB picks another when that one is detached.
 func (c Conn) SetDefaultDatabase(name string) error {
-	if !c.named(name, func(context unsafe.Pointer,
-		name *C.char) C.bool {
-		return C.herdSetDefaultDatabase(context, name)
-	}) {
+	set := func(context unsafe.Pointer, name *C.char) C.bool { return C.herdSetDefaultDatabase(context, name) }
+	if !c.named(name, set) {
 		return fmt.Errorf("the database %s is not attached", name)
 	}
 	return nil
@@ -46,11 +44,9 @@ func (c Conn) SetDefaultDatabase(name string) error {
 // view, macro or query() can call them. No transaction may be open on the connection.
 func (c Conn) DropTableFunctions(names []string) error {
 	err := c.Exec("BEGIN")
+	drop := func(context unsafe.Pointer, name *C.char) C.bool { return C.herdDropTableFunction(context, name) }
 	for _, name := range names {
-		if !c.named(name, func(context unsafe.Pointer,
-			name *C.char) C.bool {
-			return C.herdDropTableFunction(context, name)
-		}) {
+		if !c.named(name, drop) {
 			err = errors.Join(err, fmt.Errorf("DuckDB's function %s cannot be removed", name))
 		}
 	}

@@ -43,7 +43,7 @@ func paramValue(param op.Param, wanted TypeID) (mapping.Value, error) {
 func typedNull(param op.Param) mapping.Value {
 	declared := &Type{ID: typeOf[param.Type]}
 	if param.Array {
-		declared = &Type{ID: List, Children: []*Type{declared}}
+		declared = listOf(declared)
 	}
 	t := declared.create()
 	defer mapping.DestroyLogicalType(&t)

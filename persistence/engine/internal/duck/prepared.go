@@ -140,16 +140,14 @@ func (p Prepared) Exec() error {
 }
 
 // Texts runs a statement whose columns are all VARCHAR. NULL is "".
-func (p Prepared) Texts() ([][]string, error) {
-	r, err := p.Stream()
+func (p Prepared) Texts() ([][]string, error) { return texts(p.Stream()) }
+
+// texts reads and closes the rows of a query, unless that has failed to start.
+func texts(r *Rows, err error) ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	return r.texts()
-}
-
-func (r *Rows) texts() ([][]string, error) {
 	var table [][]string
 	for r.Next() {
 		columns := make([]Vector, r.Width())

@@ -85,9 +85,7 @@ func (r *Rows) Drain() error {
 func (r *Rows) Size() int { return r.size }
 
 // Column returns a column of the present chunk.
-func (r *Rows) Column(i int) Vector {
-	return newVector(mapping.DataChunkGetVector(r.chunk, mapping.IdxT(i)))
-}
+func (r *Rows) Column(i int) Vector { return Chunk{r.chunk}.Column(i) }
 
 // Width counts the columns.
 func (r *Rows) Width() int { return int(mapping.ColumnCount(&r.raw)) }

@@ -29,6 +29,9 @@ type TableFunction struct {
 	Options   []string
 	// Bind is called whenever a statement that uses the function is bound.
 	Bind func(Binding) (Table, error)
+
+	// packed is set for [Conn.Feed], whose columns have types that no ID describes, and are always all filled.
+	packed []*Type
 }
 
 // Binding is the values that a [TableFunction] is called with, as text. NULL is "".
@@ -67,7 +70,7 @@ func (c Conn) DefineTable(f TableFunction) error {
 	for _, option := range f.Options {
 		mapping.TableFunctionAddNamedParameter(function, option, anyType)
 	}
-	mapping.TableFunctionSupportsProjectionPushdown(function, true)
+	mapping.TableFunctionSupportsProjectionPushdown(function, f.packed == nil)
 	mapping.TableFunctionSetExtraInfo(function, retain(f), C.herdRelease)
 	mapping.TableFunctionSetBind(function, C.herdBindTable)
 	mapping.TableFunctionSetInit(function, C.herdStartTable)
@@ -77,6 +80,41 @@ func (c Conn) DefineTable(f TableFunction) error {
 	}
 	return nil
 }
+
+// Feed runs SQL in which feed() is a table of the blocks that next returns, up
+// to one without rows. Its columns are c0, c1 and so on, of [Type.Packed] types.
+// The function cannot be removed, so the database must be closed afterwards.
+func (c Conn) Feed(sql string, types []*Type, next func() (Block, error)) error {
+	table := Table{Start: func([]int) (Scan, error) { return feed{types, next}, nil }}
+	for i := range types {
+		table.Names = append(table.Names, fmt.Sprint("c", i))
+	}
+	bind := func(Binding) (Table, error) { return table, nil }
+	if err := c.DefineTable(TableFunction{Name: "feed", Bind: bind, packed: types}); err != nil {
+		return err
+	}
+	return c.Exec(sql)
+}
+
+// feed is the [Scan] of [Conn.Feed].
+type feed struct {
+	types []*Type
+	next  func() (Block, error)
+}
+
+func (f feed) Fill(columns []Vector) (int, error) {
+	block, err := f.next()
+	if err != nil || block.Rows == 0 {
+		return 0, err
+	}
+	u := unpacker(block.Bytes)
+	for i, t := range f.types {
+		u.vector(columns[i], t, block.Rows)
+	}
+	return block.Rows, nil
+}
+
+func (feed) Close() {}
 
 // ReadNamesWith has a name in a FROM clause that is no table, and that none of
 // DuckDB's own readers takes, passed to the table function that reader returns, if any.
@@ -138,7 +176,12 @@ func herdBindTable(rawInfo unsafe.Pointer) {
 		return
 	}
 	for i, name := range table.Names {
-		t := mapping.CreateLogicalType(table.Types[i])
+		var t mapping.LogicalType
+		if f.packed != nil {
+			t = f.packed[i].create()
+		} else {
+			t = mapping.CreateLogicalType(table.Types[i])
+		}
 		mapping.BindAddResultColumn(info, name, t)
 		mapping.DestroyLogicalType(&t)
 	}
@@ -177,6 +220,7 @@ func herdStartTable(rawInfo unsafe.Pointer) {
 		mapping.InitSetError(info, err.Error())
 		return
 	}
+	mapping.InitSetMaxThreads(info, 1)
 	mapping.InitSetInitData(info, retain(scan), C.herdRelease)
 }
 
@@ -193,9 +237,4 @@ func herdFillTable(rawInfo, output unsafe.Pointer) {
 		return
 	}
 	chunk.SetSize(rows)
-}
-
-// SetCell writes a row of a vector whose values are stored as T.
-func SetCell[T any](v Vector, row int, value T) {
-	*(*T)(v.At(row, int(unsafe.Sizeof(value)))) = value
 }

@@ -111,14 +111,14 @@ func (d *Type) create() mapping.LogicalType {
 	}
 	switch d.ID {
 	case Variant:
-		return typeFromSQL(0)
+		return mapping.ColumnLogicalType(specimens(), 0)
 	case Decimal:
 		return mapping.CreateDecimalType(d.Width, d.Scale)
 	case List:
 		return mapping.CreateListType(children[0])
 	case Struct:
 		if len(children) == 0 {
-			return typeFromSQL(1)
+			return mapping.ColumnLogicalType(specimens(), 1)
 		}
 		return mapping.CreateStructType(children, d.Names)
 	case Array:
@@ -133,11 +133,6 @@ func (d *Type) create() mapping.LogicalType {
 		mapping.LogicalTypeSetAlias(t, d.Alias)
 	}
 	return t
-}
-
-// typeFromSQL returns the type of a column of specimens.
-func typeFromSQL(column mapping.IdxT) mapping.LogicalType {
-	return mapping.ColumnLogicalType(specimens(), column)
 }
 
 // specimens has the types that the C API cannot make: a VARIANT, and a struct without fields.

@@ -34,6 +34,9 @@ func Cell[T any](v Vector, row int) T {
 	return *(*T)(v.At(row, int(unsafe.Sizeof(zero))))
 }
 
+// SetCell writes a row of a vector whose values are stored as T.
+func SetCell[T any](v Vector, row int, value T) { *(*T)(v.At(row, int(unsafe.Sizeof(value)))) = value }
+
 // Bytes returns a string or blob. DuckDB keeps up to 12 bytes after the length,
 // and longer ones behind a pointer.
 func (v Vector) Bytes(row int) []byte {

@@ -125,7 +125,7 @@ func (b *Backend) serve(job *backend.Job) {
 }
 
 // carryOut gives the job's operation to its handler.
-func carryOut(t *transactor) error {
+func carryOut(t *transactor) (err error) {
 	if sql, ok := t.Request.Op.(op.SQL); ok {
 		return runSQL(t, sql) // which may use the transaction that the connection has kept
 	}
@@ -136,7 +136,8 @@ func carryOut(t *transactor) error {
 	case op.CatalogRequest:
 		return describe(t, operation)
 	case op.ReviewPolicy:
-		return reviewPolicy(t, operation)
+		t.answer.reply, err = t.lens.Review(operation)
+		return err
 	case op.AddNote:
 		return addNote(t, operation)
 	case op.ListNotes:
@@ -152,7 +153,7 @@ func carryOut(t *transactor) error {
 	case op.ChangedRows:
 		return showChangedRows(t, operation)
 	case op.Backup:
-		return backUp(t.connection, operation)
+		return t.db.Backup(operation.Draft, t.copied)
 	case op.ReadResult:
 		return t.answer.take(t.delivery(operation.Output).Read(operation, t.casterIn))
 	case op.Download:

@@ -41,31 +41,27 @@ func takeSnapshot(t *transactor, asked op.Snapshot) error {
 	return t.db.Config.Branches.Publish(b)
 }
 
-// newComparer readies a connection for one comparison. Its folder lasts until done is called.
-func (t *transactor) newComparer(conn duck.Conn) (_ *compare.Conn, done func(), err error) {
+// compareOn readies a connection for one comparison, with a folder that lasts until use returns.
+func (t *transactor) compareOn(conn duck.Conn, use func(*compare.Conn) error) error {
 	r, dir := t.needRecorder(), filepath.Join(files.AttachedRoot(t.db.Config), rand.Text())
-	c := &compare.Conn{
-		Conn: inspect.Conn{Conn: conn, Instance: r.Conn.Instance}, Database: t.db.Spelled, Dir: dir, Stopped: r.Stopped,
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
 	}
-	return c, func() { _ = os.RemoveAll(dir) }, os.MkdirAll(dir, 0o700) // or it goes with the daemon
+	defer os.RemoveAll(dir) // or it goes with the daemon
+	return use(&compare.Conn{
+		Conn: inspect.Conn{Conn: conn, Instance: r.Conn.Instance}, Database: t.db.Spelled, Dir: dir, Stopped: r.Stopped,
+	})
 }
 
 func diff(t *transactor, asked op.Diff) error {
 	t.stateful = true // its connection is discarded, which ends the transaction
-	c, done, err := t.newComparer(t.conn.Conn)
-	if err != nil {
+	return t.compareOn(t.conn.Conn, func(c *compare.Conn) (err error) {
+		difference := op.Difference{Success: true, Branch: t.Request.Branch.Name, Since: asked.Since}
+		if difference.Tables, err = c.Diff(asked); err == nil {
+			t.answer.reply = compare.Fit(difference, t.Request.Caps.Chars)
+		}
 		return err
-	}
-	defer done()
-	states, err := c.Open(asked.Of)
-	if err != nil {
-		return err
-	}
-	difference := op.Difference{Success: true, Branch: t.Request.Branch.Name, Since: asked.Since}
-	if difference.Tables, err = c.Diff(states, asked.Tables, asked.Rows); err == nil {
-		t.answer.reply = compare.Fit(difference, t.Request.Caps.Chars)
-	}
-	return err
+	})
 }
 
 // mergeBranch plans a merge on a connection of its own, and makes it in one transaction that passes the gate.
@@ -81,7 +77,13 @@ func mergeBranch(t *transactor, asked op.Merge) error {
 	}
 	synced := make(chan error, 1)
 	go func() { synced <- t.syncMerged(asked) }()
-	plan, err := t.planMerge(asked)
+	var plan *merge.Plan
+	err := t.asideOnce(func(second duck.Conn) error {
+		return t.compareOn(second, func(c *compare.Conn) (err error) {
+			plan, err = merge.New(c, asked)
+			return err
+		})
+	})
 	if err != nil {
 		return err
 	}
@@ -119,22 +121,6 @@ func (t *transactor) syncMerged(asked op.Merge) error {
 		return nil
 	}
 	return branches.Snapshot(asked.Of.After).Sync()
-}
-
-func (t *transactor) planMerge(asked op.Merge) (*merge.Plan, error) {
-	second, err := t.db.Borrow(t.conn.Place)
-	if err != nil {
-		return nil, err
-	}
-	defer second.Discard()
-	c, done, err := t.newComparer(second.Conn)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	t.monitor.Expose(&second.Conn)
-	defer t.monitor.Expose(&t.conn.Conn)
-	return merge.New(c, asked)
 }
 
 // branchEngine is what the engine of a branch keeps besides.

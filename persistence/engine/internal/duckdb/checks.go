@@ -21,7 +21,7 @@ func (s *script) binder() plan.Binder {
 func (s *script) startChecks() {
 	if s.Request.Checks {
 		s.answer.checker = checks.NewChecker(s.Context(), s.Request.Due)
-		s.facts = s.backend.facts.Facts(s.db.SettledVersion)
+		s.facts = s.backend.facts.Facts(s.db.Version)
 	}
 }
 
@@ -54,12 +54,10 @@ func (s *script) runChecked(statement sqltext.Statement, run func() error) error
 }
 
 func (s *script) asideInTransaction(use func(duck.Conn) error) error {
-	return s.db.Aside(s.conn.Place, func(c duck.Conn) error { // which ends the transaction with the connection
+	return s.asideOnce(func(c duck.Conn) error {
 		if err := c.Exec(reading.begin); err != nil {
 			return err
 		}
-		s.monitor.Expose(&c)
-		defer s.monitor.Expose(&s.conn.Conn)
 		return use(c)
 	})
 }

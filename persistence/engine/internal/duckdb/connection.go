@@ -60,6 +60,27 @@ func (c *connection) aside(use func(duck.Conn) error) error {
 	return err
 }
 
+// asideOnce is [connection.aside] for work that leaves the second connection unfit for further use, as with a
+// transaction open.
+func (c *connection) asideOnce(use func(duck.Conn) error) error {
+	return c.db.Aside(c.conn.Place, func(second duck.Conn) error {
+		c.monitor.Expose(&second)
+		defer c.monitor.Expose(&c.conn.Conn)
+		return use(second)
+	})
+}
+
+// copied reports the progress of a copy, and ends it if the job has been stopped.
+func (c *connection) copied(percent float64) error {
+	if c.IsStopped() {
+		return backend.ErrStopped
+	}
+	if percent < 100 {
+		c.Progress(percent)
+	}
+	return nil
+}
+
 // newReader returns the reader of a statement's files. private says that the connection may have objects of its own.
 func (c *connection) newReader(private bool) *formats.Reader {
 	_, describes := c.Request.Op.(op.CatalogRequest)

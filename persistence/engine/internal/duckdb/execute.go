@@ -91,11 +91,9 @@ func (s *script) start(plan policy.Plan, read func(*duck.Rows) error) error {
 		defer rows.Close()
 		return read(rows)
 	}
-	var (
-		prepared duck.Prepared
-		err      error
-	)
-	s.outcome.Binding = checks.Time(func() { prepared, err = s.guard.Prepare(plan) })
+	elapsed := checks.StartTiming()
+	prepared, err := s.guard.Prepare(plan)
+	s.outcome.Binding = elapsed()
 	if err != nil {
 		return err
 	}
@@ -214,7 +212,7 @@ func (s *script) stream(plan policy.Plan, read func(*duck.Rows) error) error {
 		})
 	})
 	if err != nil {
-		return s.unstaged(watch.Failed(err))
+		return watch.Failed(err)
 	}
 	s.countUnstaged(len(watch.Unstaged), count)
 	return watch.Done(count)

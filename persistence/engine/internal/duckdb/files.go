@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/lens"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/policy"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
@@ -24,7 +23,10 @@ func (s *script) executeOnFiles(statement sqltext.Statement) error {
 	}
 	s.backend.worlds.Disown(statement, s.lens.Stamp())
 	if s.lens != nil {
-		return s.executeNarrowed(statement)
+		terms := lens.Terms{Conn: s.conn, Reader: reader, Resumed: s.tx.Resumed, IsSnapshot: s.plain}
+		err := s.lens.Run(statement, terms, s.execute)
+		s.current = statement
+		return err
 	}
 	s.touchNamed(statement)
 	rewritten, err := s.showFiles(statement) // first, or the reader would check a file that the call has replaced
@@ -54,11 +56,4 @@ func (s *script) showFiles(statement sqltext.Statement) (sqltext.Statement, erro
 		return s.recorder.ReadStaged(statement, s.guard.Dir), nil
 	}
 	return statement, s.placeFilesEarly()
-}
-
-// unstaged has an error of DuckDB's name files as the statement did.
-func (s *script) unstaged(err error) error {
-	failure := duck.AsError(err)
-	failure.Text = s.recorder.Unstage(failure.Text)
-	return err
 }

@@ -32,11 +32,6 @@ func listNotes(t *transactor) error {
 	return nil
 }
 
-// expectNotes readies the delivery of those that the client has yet to get.
-func (s *script) expectNotes() {
-	s.notes = s.backend.notes.Deliver(&s.Request, s.noteDatabase(s.askAside))
-}
-
 // touchNamed tells the delivery what a statement names, as the client wrote it.
 func (s *script) touchNamed(statement sqltext.Statement) {
 	if s.notes == nil {

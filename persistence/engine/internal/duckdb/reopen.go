@@ -40,7 +40,7 @@ func (b *Backend) reopen() *op.QueryError {
 			open = append(open, n.open)
 		}
 	}
-	version := b.db.Version()
+	version, _ := b.db.Version()
 	if slices.ContainsFunc(open, func(t *transactor) bool { return t.tx.hasEffects || t.tx.version != version }) {
 		return &op.QueryError{Type: op.ReopenAfterTransaction}
 	}
@@ -54,14 +54,14 @@ func (b *Backend) reopen() *op.QueryError {
 	for _, t := range open {
 		// DuckDB takes its snapshot of a database when the transaction first looks at it.
 		b.retireOn(t.conn.Exec(t.tx.mode.begin + "; " + survivesMistakes + "; FROM system.main.duckdb_schemas()"))
-		t.tx.version = b.db.Version()
+		t.tx.version, _ = b.db.Version()
 	}
-	var queryErr *op.QueryError
-	if err != nil {
-		queryErr = hint.QueryError(err)
-		if duck.AsError(err).Cause == duck.Locked {
-			queryErr.Type = op.ReopenAfterLock
-		}
+	if err == nil {
+		return nil
+	}
+	queryErr := hint.QueryError(err)
+	if duck.AsError(err).Cause == duck.Locked {
+		queryErr.Type = op.ReopenAfterLock
 	}
 	return queryErr
 }

@@ -39,7 +39,7 @@ func runSQL(t *transactor, sql op.SQL) error {
 	if repeated, err := t.repeatsEarlierCall(sql); repeated || err != nil {
 		return err
 	}
-	s.expectNotes()
+	s.notes = s.backend.notes.Deliver(&s.Request, s.noteDatabase(s.askAside))
 	statements, err := s.split()
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (s *script) runTransaction(tx sqltext.Transaction) error {
 	if err != nil {
 		return err
 	}
-	s.current = (sqltext.Statement{})
+	s.current = sqltext.Statement{}
 	if tx.LeftOpen {
 		return s.leaveOpen(tx.Statements)
 	}

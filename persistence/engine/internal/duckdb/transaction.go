@@ -121,7 +121,7 @@ func (t *transactor) begin(m mode) error {
 		return nil
 	}
 	if t.tx.LeftOpen {
-		t.tx.version = t.db.Version()
+		t.tx.version, _ = t.db.Version()
 		return t.conn.Exec(m.begin + "; " + survivesMistakes)
 	}
 	return t.conn.Exec(m.begin)

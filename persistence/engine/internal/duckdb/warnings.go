@@ -1,8 +1,11 @@
 package duckdb
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/duckherd/duckherd/persistence/engine/internal/input/version"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sent"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
@@ -27,4 +30,55 @@ func (s *script) resultWarnings() []string {
 		warnings = append(warnings, notRestored)
 	}
 	return warnings
+}
+
+// A client is told once of each thing that was left out of a file or assumed of it. One
+// connection may serve several conversations, and a reply may go unread. So every later result
+// still names the file, which describe then explains again.
+
+// fileNote is the digest of one note about one content of a file.
+type fileNote string
+
+// Version implements [sent.Item].
+func (n fileNote) Version() string { return string(n) }
+
+// warnOfFiles passes on what there is to say of the statement's files, once it is bound.
+func (s *script) warnOfFiles() {
+	for _, warning := range s.reader.Warnings() {
+		var news []string
+		for _, text := range warning.Notes {
+			switch note := fileNote(sent.Digest(warning.Source, text, fmt.Sprint(warning.Stamp))); {
+			case slices.Contains(s.answer.fileNotes, note):
+			case warning.Stamp == version.Stamp{} || !s.hasHad(note):
+				s.answer.fileNotes, news = append(s.answer.fileNotes, note), append(news, text)
+			case !slices.Contains(s.answer.warnedBefore, warning.Source):
+				s.answer.warnedBefore = append(s.answer.warnedBefore, warning.Source)
+			}
+		}
+		if news != nil {
+			warning.Notes = news
+			s.answer.warn(warning.String())
+		}
+	}
+}
+
+// warnsOnce is false also for an answer that another may read: a person who is to
+// approve, or a client that repeats the key.
+func (t *transactor) warnsOnce() bool {
+	return t.Request.WarnOnce && t.dry == t.Request.DryRun && t.Request.Key == ""
+}
+
+func (t *transactor) hasHad(note fileNote) bool {
+	all := func(fileNote) bool { return true }
+	return t.warnsOnce() && t.backend.warned.Unsent(t.guard.Caller.ID, []fileNote{note}, 1, all) == nil
+}
+
+// rememberWarnings is for a result that is about to be sent.
+func (t *transactor) rememberWarnings() {
+	if !t.warnsOnce() || t.answer.fileNotes == nil {
+		return
+	}
+	if news := t.backend.warned.Claim(t.guard.Caller.ID, t.answer.fileNotes); news != nil {
+		t.backend.warned.Save(t.guard.Caller.ID, news)
+	}
 }

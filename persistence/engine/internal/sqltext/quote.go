@@ -26,6 +26,15 @@ func List[T any](items []T, spell func(T) string) string {
 	return strings.Join(spelled, ", ")
 }
 
+// Words returns the set of the names in a text, which has white space between them.
+func Words(text string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(text) {
+		set[word] = true
+	}
+	return set
+}
+
 // Unquote undoes [Literal] or [Identifier], and leaves any other text as it is.
 func Unquote(text string) string {
 	if len(text) < 2 || (text[0] != '"' && text[0] != '\'') {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
@@ -76,11 +75,8 @@ func (w *rowWatch) chooseCells() error {
 	if triggers, err := r.triggersOf(w.Path); err != nil || triggers != nil {
 		return err
 	}
-	assignments := make([]string, len(w.assigned))
-	for i, n := range w.assigned {
-		assignments[i] = fmt.Sprintf("%s = %[1]s", sqltext.Identifier(w.Columns[n].Name))
-	}
-	probe := "UPDATE " + w.Path.SQL() + " SET " + strings.Join(assignments, ", ")
+	assign := func(n int) string { return fmt.Sprintf("%s = %[1]s", sqltext.Identifier(w.Columns[n].Name)) }
+	probe := "UPDATE " + w.Path.SQL() + " SET " + sqltext.List(w.assigned, assign)
 	inPlace, known := w.inPlace[probe]
 	if !known {
 		p, err := r.Conn.Plan(probe)
@@ -155,18 +151,19 @@ func (w *rowWatch) diffCells(step *stored.RowStep, proceed func() error) error {
 
 // keepWhole saves the given columns of the rows in a batch that have changed. The columns must
 // include all that the UPDATE set.
-func (w *rowWatch) keepWhole(set *stored.RowSet, b *spool.Batch, columns []int) error {
+func (w *rowWatch) keepWhole(set *stored.RowSet, b *spool.Batch, columns []int) (err error) {
 	r := w.recorder
 	if b.Rows == nil {
 		return nil
 	}
-	splitRow, err := w.splitter()
-	if err != nil {
-		return err
+	if w.split == nil {
+		if w.split, err = r.Conn.Splitter(w.Table); err != nil {
+			return err
+		}
 	}
 	only := func(numbers []int) (part rowcode.Splitter) {
 		for _, n := range numbers {
-			part = append(part, splitRow[n])
+			part = append(part, w.split[n])
 		}
 		return part
 	}
@@ -185,11 +182,4 @@ func (w *rowWatch) keepWhole(set *stored.RowSet, b *spool.Batch, columns []int) 
 		return errRowMoved
 	}
 	return err
-}
-
-func (w *rowWatch) splitter() (_ rowcode.Splitter, err error) {
-	if w.split == nil {
-		w.split, err = w.recorder.Conn.Splitter(w.Table)
-	}
-	return w.split, err
 }

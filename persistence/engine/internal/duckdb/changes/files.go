@@ -15,13 +15,13 @@ import (
 )
 
 // watchFile redirects the statement's write to a path or URL into a stage.
-func (w *Watch) watchFile(name string) (err error) {
+func (w *Watch) watchFile(name string) error {
 	r, target := w.recorder, &staged.Target{Path: name}
 	if filepath.IsAbs(name) {
 		if err := r.MayWrite(name); err != nil {
 			return err
 		}
-		if target, err = r.StageTarget(name); err != nil {
+		if err := target.Prepare(&r.Files); err != nil {
 			return err
 		}
 	}

@@ -66,9 +66,11 @@ func (r *Recorder) Watch(s sqltext.Statement, files []string) (*Watch, error) {
 	return w, nil
 }
 
-// Failed makes the statement's error quote the original SQL rather than the rewritten.
+// Failed makes the statement's error quote the original SQL rather than the rewritten, and name files as that did.
 func (w *Watch) Failed(err error) error {
-	duck.AsError(err).Relocate(w.original.SQL(), func(offset int) int { return w.original.Origin(w.Statement, offset) })
+	failure := duck.AsError(err)
+	failure.Relocate(w.original.SQL(), func(offset int) int { return w.original.Origin(w.Statement, offset) })
+	failure.Text = w.recorder.Unstage(failure.Text)
 	return err
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/threads"
 )
 
 // The budget is below the promise of 50 ms and a quarter, since an interrupt takes a while to land.
@@ -29,11 +31,10 @@ type budget struct {
 	stopBy time.Time
 }
 
-func (b *budget) earn(own time.Duration) { b.earned += own / ownShare }
-
 // begin starts a stretch of checking.
 func (b *budget) begin() (end func()) {
-	b.watch = startExactStopwatch()
+	b.watch = startStopwatch()
+	b.watch.queued = threads.WatchQueueing() // which costs more than a small query could afford
 	if !b.due.IsZero() {
 		b.stopBy = time.Now().Add(time.Until(b.due) / dueShare)
 	}

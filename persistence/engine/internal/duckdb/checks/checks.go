@@ -57,7 +57,7 @@ type Subject struct {
 type Outcome struct {
 	// Rows counts those that were read of its result, and Written those that it says it wrote.
 	Rows, Written int64
-	// Binding is the part of its time that could not have been interrupted, as [Time] gives it.
+	// Binding is the part of its time that could not have been interrupted, as [StartTiming] gives it.
 	Binding time.Duration
 	// IsSpoilt says that its transaction can run nothing more.
 	IsSpoilt bool
@@ -166,7 +166,7 @@ func (e *exam) timed(run func() (Outcome, error)) (Outcome, error) {
 	watch := startStopwatch()
 	outcome, err := run()
 	e.cost, e.binding = watch.elapsed(), outcome.Binding
-	e.budget.earn(e.cost)
+	e.budget.earned += e.cost / ownShare
 	return outcome, err
 }
 

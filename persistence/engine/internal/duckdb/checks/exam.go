@@ -6,8 +6,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/plan"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // sampleRows is how many rows of a table are tried before all of it.
@@ -234,3 +238,10 @@ func number(cell string) int64 {
 	n, _ := strconv.ParseInt(cell, 10, 64)
 	return n
 }
+
+func count(n int64) string { return humanize.Comma(n) }
+
+// counted returns a number with its noun, such as "1 row" or "2,048 rows".
+func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }
+
+func literals(values []string) string { return sqltext.List(values, sqltext.Literal) }

@@ -2,7 +2,6 @@ package checks
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/plan"
 )
@@ -155,7 +154,6 @@ func (e *exam) isUniqueIn(leaf *plan.Node, keys []*plan.Expr) (bool, error) {
 }
 
 func (e *exam) hasNoDuplicate(domain plan.Domain) (bool, error) {
-	columns := strings.Join(domain.Columns(), ", ")
 	if len(domain.Names) == 1 {
 		// A key that rises from row to row is unique, and to see that takes no hash table.
 		falls, err := e.exists("(SELECT v0, lag(v0) OVER () AS before FROM " + domain.SQL +
@@ -165,7 +163,7 @@ func (e *exam) hasNoDuplicate(domain plan.Domain) (bool, error) {
 		}
 	}
 	for _, from := range []string{sampleOf(domain.SQL), domain.SQL} {
-		found, err := e.exists(from + " GROUP BY " + columns + " HAVING count(*) > 1")
+		found, err := e.exists(from + " GROUP BY " + domain.Columns() + " HAVING count(*) > 1")
 		if found || err != nil {
 			return false, err
 		}

@@ -113,22 +113,17 @@ func (s screen) upsertsMany(queries int) bool {
 
 // listsTables reports whether a FROM clause has a comma.
 func (s screen) listsTables() bool {
-	for i := range s.Len() {
-		if s.Is(i, "from") && s.Is(s.Find(i, ",", "where", "group", "order", "select", "returning"), ",") {
-			return true
-		}
-	}
-	return false
+	return s.Any(func(i int) bool {
+		return s.Is(i, "from") && s.Is(s.Find(i, ",", "where", "group", "order", "select", "returning"), ",")
+	})
 }
 
 func (s screen) hasText() bool {
 	isText := func(param op.Param) bool { return bytes.ContainsRune(param.Value, '"') }
-	for i := range s.Len() {
-		if strings.ContainsRune(s.Token(i), '\'') || strings.HasPrefix(s.Token(i), "$") && len(s.Token(i)) > 1 {
-			return true
-		}
+	isString := func(i int) bool {
+		return strings.ContainsRune(s.Token(i), '\'') || strings.HasPrefix(s.Token(i), "$") && len(s.Token(i)) > 1
 	}
-	return slices.ContainsFunc(s.params, isText) || (s.params == nil && s.Has("$"))
+	return s.Any(isString) || slices.ContainsFunc(s.params, isText) || (s.params == nil && s.Has("$"))
 }
 
 // matchesEveryText reports whether a statement on one table can find a row only if that matches each of its texts.

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/threads"
 	"github.com/duckherd/duckherd/persistence/system"
 )
 
@@ -28,13 +27,6 @@ func startStopwatch() stopwatch {
 	return stopwatch{started: time.Now(), cpu: system.CPUTime(), sharers: running.Load()}
 }
 
-// startExactStopwatch costs more than a small query can afford.
-func startExactStopwatch() stopwatch {
-	watch := startStopwatch()
-	watch.queued = threads.WatchQueueing()
-	return watch
-}
-
 func (s stopwatch) elapsed() time.Duration {
 	wall := time.Since(s.started)
 	if wall < time.Millisecond { // too little to be worth a call to the system
@@ -47,9 +39,5 @@ func (s stopwatch) elapsed() time.Duration {
 	return max(busy, wall-maxStarvation)
 }
 
-// Time returns how long some work of a call takes, as its checks count time.
-func Time(work func()) time.Duration {
-	watch := startStopwatch()
-	work()
-	return watch.elapsed()
-}
+// StartTiming returns a function that says how much time has passed, as a call's checks count it.
+func StartTiming() (elapsed func() time.Duration) { return startStopwatch().elapsed }

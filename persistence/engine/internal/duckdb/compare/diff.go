@@ -16,14 +16,17 @@ import (
 // mostSampled is how many objects get a sample of their rows.
 const mostSampled = 500
 
-// Diff returns the net change of each object, with up to so many rows of each kind. With names, it has only those
-// objects.
-func (c *Conn) Diff(s *States, names []string, rows int) ([]op.ObjectDiff, error) {
-	pairs, err := c.Select(s, names)
+// Diff returns the net change of each object that is asked for, with the first rows of each kind.
+func (c *Conn) Diff(asked op.Diff) ([]op.ObjectDiff, error) {
+	s, err := c.Open(asked.Of)
 	if err != nil {
 		return nil, err
 	}
-	diffs := []op.ObjectDiff{}
+	pairs, err := c.Select(s, asked.Tables)
+	if err != nil {
+		return nil, err
+	}
+	diffs, rows := []op.ObjectDiff{}, asked.Rows
 	for _, pair := range pairs {
 		if len(diffs) == mostSampled {
 			rows = 0

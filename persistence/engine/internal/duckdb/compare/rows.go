@@ -112,10 +112,7 @@ func (c *Conn) isKey(side Rows, key []int) (bool, error) {
 	if isDeclared {
 		return true, nil
 	}
-	twins, err := c.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s",
-		inspect.ExactKey(key, "c"),
-		side.All())
-	return twins == 0, err
+	return c.IsDistinct(inspect.ExactKey(key, "c"), side.All())
 }
 
 // Delta is a TEMP table of the rows in which two sides differ. Its columns are had and has, which say whether each

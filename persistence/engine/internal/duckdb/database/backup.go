@@ -62,63 +62,54 @@ func (db *Database) Copy(file *files.Held, path string, progress func(percent fl
 	db.backups.Add(1)
 	defer db.backups.Add(-1)
 	const attempts = 3
-	b := &backup{source: file, path: path, progress: progress, commits: &db.recent}
-	done, err := false, error(nil)
-	for i := 1; i < attempts && !done && err == nil; i++ {
-		done, err = b.copy(file.Lock, file.Unlock)
+	for range attempts - 1 {
+		if has, done, err := db.tryCopy(file, path, progress, file); done || err != nil {
+			return has, err
+		}
 	}
 	// The last attempt holds up commits, so that the copy is sure to end.
-	if !done && err == nil {
-		file.Lock()
-		done, err = b.copy(func() {}, func() {})
-		file.Unlock()
-	}
+	file.Lock()
+	defer file.Unlock()
+	has, done, err := db.tryCopy(file, path, progress, new(sync.Mutex))
 	if !done && err == nil {
 		err = errors.New("another program keeps changing the database")
 	}
-	return b.has, err
+	return has, err
 }
 
-type backup struct {
-	source   *files.Held
-	path     string
-	progress func(percent float64) error
-	// has is what commits held when the log was copied.
-	commits *recentCommits
-	has     []Recent
-}
-
-// copy reports false if a checkpoint spoiled the copy. No commit is made between lock and unlock.
-func (b *backup) copy(lock, unlock func()) (done bool, err error) {
-	lock()
-	before, err := duckfile.ReadHeader(b.source.File())
+// tryCopy is not done if a checkpoint has spoiled the copy. No commit is made while it holds commits.
+func (db *Database) tryCopy(
+	file *files.Held, path string, progress func(percent float64) error, commits sync.Locker,
+) (has []Recent, done bool, err error) {
+	commits.Lock()
+	before, err := duckfile.ReadHeader(file.File())
 	for _, ending := range branches.LogEndings {
-		err = errors.Join(err, b.copyLog(ending))
+		err = errors.Join(err, copyLog(file.Path+ending, path+ending))
 	}
-	b.has = b.commits.list()
-	unlock()
+	has = db.recent.list()
+	commits.Unlock()
 	if err == nil {
-		err = disk.Copy(b.path, b.source.File(), b.progress)
+		err = disk.Copy(path, file.File(), progress)
 	}
 	if err != nil {
-		return false, err
+		return has, false, err
 	}
-	lock()
-	defer unlock()
-	after, err := duckfile.ReadHeader(b.source.File())
-	return after.Checkpoint == before.Checkpoint, err
+	commits.Lock()
+	defer commits.Unlock()
+	after, err := duckfile.ReadHeader(file.File())
+	return has, after.Checkpoint == before.Checkpoint, err
 }
 
-func (b *backup) copyLog(ending string) error {
-	_ = os.Remove(b.path + ending) // that of an earlier attempt, if any
-	log, err := system.Open(b.source.Path + ending)
+func copyLog(from, to string) error {
+	_ = os.Remove(to) // that of an earlier attempt, if any
+	log, err := system.Open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer log.Close()
-	return disk.Copy(b.path+ending, log, func(float64) error { return nil })
+	return disk.Copy(to, log, func(float64) error { return nil })
 }
 
 // WriteCopy opens a copy in a DuckDB of its own, which reaches no other file, lets write change it, and checkpoints.

@@ -98,15 +98,8 @@ func (db *Database) AsPlainRead(script string) (_ sqltext.Statement, ok bool) {
 // MayHideTables reports whether a statement may read a table that it does not name, as through a view.
 func (db *Database) MayHideTables(s sqltext.Statement) bool {
 	vocabulary := db.definitions.vocabulary.Load()
-	if vocabulary == nil || s.Calls("query") || s.Calls("query_table") {
-		return true
-	}
-	for i := range s.Len() {
-		if vocabulary.Opaque[s.Name(i)] {
-			return true
-		}
-	}
-	return false
+	return vocabulary == nil || s.Calls("query") || s.Calls("query_table") ||
+		s.Any(func(i int) bool { return vocabulary.Opaque[s.Name(i)] })
 }
 
 // areStateless reports whether no view or macro can leave state on a connection. It is false while
@@ -148,7 +141,7 @@ const scanSQL = `
 
 // scan reads the definitions. It returns no vocabulary if a macro shadows a built-in function,
 // which an operator might call, or if a database can change without a commit of ours.
-func scan(c duck.Conn) (vocabulary *sqltext.Vocabulary, stateful bool, err error) {
+func scan(c duck.Conn) (_ *sqltext.Vocabulary, stateful bool, err error) {
 	rows, err := c.Texts(scanSQL)
 	v, usable := &sqltext.Vocabulary{Pure: map[string]bool{}, Opaque: map[string]bool{}}, true
 	for _, row := range rows {
@@ -163,8 +156,8 @@ func scan(c duck.Conn) (vocabulary *sqltext.Vocabulary, stateful bool, err error
 		}
 		stateful = stateful || (row[2] != "" && MayLeaveState(sqltext.One(row[2])))
 	}
-	if usable {
-		vocabulary = v
+	if !usable {
+		return nil, stateful, err
 	}
-	return vocabulary, stateful, err
+	return v, stateful, err
 }

@@ -46,10 +46,8 @@ func (db *Database) initialize(c duck.Conn, scope policy.Scope) error {
 }
 
 func (in *initializer) run(s sqltext.Statement) error {
-	reader := in.db.Formats.NewReader(formats.Call{Guard: &in.Guard, Private: true,
-		Aside: func(use func(duck.Conn) error) error {
-			return in.db.aside(in.Place, use)
-		}})
+	aside := func(use func(duck.Conn) error) error { return in.db.aside(in.Place, use) }
+	reader := in.db.Formats.NewReader(formats.Call{Guard: &in.Guard, Private: true, Aside: aside})
 	defer reader.Close()
 	in.db.Formats.NoteDefinitions(s)
 	s, err := reader.Rewrite(s)

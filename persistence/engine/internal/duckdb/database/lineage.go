@@ -1,21 +1,11 @@
 package database
 
 import (
-	"path/filepath"
-
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/internal/duckfile"
-	"github.com/duckherd/duckherd/persistence/link"
 )
-
-func openLineage(config link.Config) *stored.Lineage {
-	if config.UndoLimit == 0 {
-		return nil
-	}
-	return stored.NewLineage(filepath.Join(config.UndoDir, "lineage"))
-}
 
 // stateOf leaves out the inode, so that a copy has the state of its file.
 func stateOf(header duckfile.Header, end int64) stored.State {

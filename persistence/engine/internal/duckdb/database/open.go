@@ -78,7 +78,7 @@ func Open(config link.Config, send func(link.Frame)) (*Database, error) {
 		config.Changes = slices.Concat(companionChanges(config), config.Changes)
 	}
 	library := &formats.Library{}
-	raw, err := openOrStandIn(config, library)
+	raw, err := openDuckDB(config, library)
 	if err != nil {
 		return nil, explainLock(err)
 	}
@@ -86,7 +86,9 @@ func Open(config link.Config, send func(link.Frame)) (*Database, error) {
 		Formats: library, send: send, workDir: layout.RealPath(config.WorkDir),
 		Instance: policy.Instance{Database: raw, Config: config, Files: files.NewOpen(config.StateDir)},
 	}
-	db.lineage = openLineage(config)
+	if config.UndoLimit != 0 {
+		db.lineage = stored.NewLineage(filepath.Join(config.UndoDir, "lineage"))
+	}
 	db.snapshots.kept = map[*Conn]struct{}{}
 	db.Aside, db.Ledger = db.aside, config.Ledger().NewWriter(config.Database != link.InMemory)
 	c := db.Connect()
@@ -101,19 +103,12 @@ func explainLock(err error) error {
 	return err
 }
 
-// openOrStandIn opens a SQLite file or a workbook as views, for reading.
-func openOrStandIn(config link.Config, library *formats.Library) (*duck.Database, error) {
-	standIn, err := library.StandInFor(config)
-	if err != nil {
+func openDuckDB(config link.Config, library *formats.Library) (*duck.Database, error) {
+	if standIn, err := library.StandInFor(config); err != nil {
 		return nil, err
-	}
-	if standIn != "" {
+	} else if standIn != "" { // a SQLite file or a workbook is opened as views, for reading
 		config.Database, config.ReadWrite = standIn, false
 	}
-	return openDuckDB(config)
-}
-
-func openDuckDB(config link.Config) (*duck.Database, error) {
 	path := config.Database
 	settings := map[string]string{
 		"duckdb_api":                    "duckherd",

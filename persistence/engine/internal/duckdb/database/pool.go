@@ -25,6 +25,8 @@ type Conn struct {
 	NamedScratch bool
 	// Plans has the plain reads of its snapshot, and is cleared as that ends.
 	Plans reuse.Cache
+	// Shadows is what the lens knows of the TEMP views in its snapshot. A new snapshot starts with nil.
+	Shadows any
 
 	db    *Database
 	files duck.Files

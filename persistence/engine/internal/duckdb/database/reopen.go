@@ -16,13 +16,6 @@ import (
 // ErrMustRestart says that only a new engine can have the database open for writing.
 var ErrMustRestart = errors.New("reopening the database for writing")
 
-// Version grows with every change to the data.
-func (db *Database) Version() int {
-	db.snapshots.mu.Lock()
-	defer db.snapshots.mu.Unlock()
-	return db.snapshots.version
-}
-
 // Reopen detaches the database and attaches it again for writing, which leaves
 // the connections as they are. No transaction may be open but the snapshots. After
 // any error but [ErrMustRestart] the database is open for reading, as before.

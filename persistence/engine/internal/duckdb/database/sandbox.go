@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -31,22 +32,18 @@ func (db *Database) readSetUp(c duck.Conn) (setUp sandbox.SetUp, err error) {
 	if config.InitSQL == "" && len(config.Changes) == 0 && !isRemote {
 		return setUp, nil // which spares a start the queries
 	}
-	settings, err := c.Texts(`SELECT system.main.current_setting('secret_directory'), system.main.current_setting('enable_external_access')::VARCHAR,
-		(SELECT bool_or(type IN ('ducklake', 'iceberg', 'delta', 'unity_catalog'))::VARCHAR FROM system.main.duckdb_databases())`)
-	if err != nil {
+	settings, errSettings := c.Texts(`SELECT system.main.current_setting('secret_directory'),
+		system.main.current_setting('enable_external_access')::VARCHAR,
+		(SELECT bool_or(type IN ('ducklake', 'iceberg', 'delta', 'unity_catalog'))::VARCHAR
+			FROM system.main.duckdb_databases())`)
+	paths, errPaths := c.Texts("SELECT unnest(system.main.current_setting('allowed_paths'))")
+	dirs, errDirs := c.Texts("SELECT unnest(system.main.current_setting('extension_directories'))")
+	if err := cmp.Or(errSettings, errPaths, errDirs); err != nil {
 		return setUp, err
 	}
 	setUp.SecretDir = settings[0][0]
 	db.HasOwnSandbox = settings[0][1] == "false"
 	setUp.HasLake = settings[0][2] == "true"
-	paths, err := c.Texts("SELECT unnest(system.main.current_setting('allowed_paths'))")
-	if err != nil {
-		return setUp, err
-	}
-	dirs, err := c.Texts("SELECT unnest(system.main.current_setting('extension_directories'))")
-	if err != nil {
-		return setUp, err
-	}
 	setUp.AllowedPaths = slices.Concat(paths...)
 	for _, dir := range slices.Concat(dirs...) {
 		path, _ := files.Absolute(dir, config.Dir)
@@ -63,7 +60,8 @@ func (db *Database) startSandbox(c duck.Conn, setUp sandbox.SetUp) error {
 		return err
 	}
 	if db.Config.Team != nil {
-		if err := db.keepUsersApart(c); err != nil {
+		// Without the setting, "did you mean" would look into the users' hidden databases.
+		if err := cmp.Or(db.findServersScratch(c), c.Exec("SET GLOBAL catalog_error_max_schemas = 0")); err != nil {
 			return err
 		}
 	}
@@ -166,12 +164,4 @@ func (db *Database) confine(c duck.Conn) error {
 	}
 	db.allowed, err = confine.Enter(slices.Concat(own, writable), readable)
 	return err
-}
-
-// keepUsersApart readies the hidden scratch databases of a team's users.
-func (db *Database) keepUsersApart(c duck.Conn) error {
-	if err := db.findServersScratch(c); err != nil {
-		return err
-	}
-	return c.Exec("SET GLOBAL catalog_error_max_schemas = 0") // or "did you mean" would look into hidden databases
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
@@ -78,9 +79,7 @@ func (db *Database) findServersScratch(c duck.Conn) error {
 		if err != nil {
 			return err
 		}
-		for _, row := range found {
-			db.ServersScratch = append(db.ServersScratch, row[0])
-		}
+		db.ServersScratch = slices.Concat(found...)
 	}
 	return errors.Join(os.MkdirAll(files.ScratchRoot(db.Config), 0o700), db.noteServersScratch(db.Config.WorkDir))
 }

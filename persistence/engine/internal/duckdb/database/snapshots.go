@@ -25,16 +25,9 @@ type snapshots struct {
 type snapshot struct {
 	began   time.Time
 	version int
-	// policy is the stamp of the policy whose TEMP views it may hold, and shadows is what the lens knows of those.
-	policy  string
-	shadows any
+	// policy is the stamp of the policy whose TEMP views it may hold.
+	policy string
 }
-
-// Shadows returns what [Conn.SetShadows] was given during this snapshot, or nil.
-func (c *Conn) Shadows() any { return c.snapshot.shadows }
-
-// SetShadows keeps a value for as long as the snapshot lasts.
-func (c *Conn) SetShadows(shadows any) { c.snapshot.shadows = shadows }
 
 // BeginSnapshot puts the connection in a read-only transaction that sees all that has been
 // committed. End it with KeepSnapshot or ROLLBACK. It is never one that was used under another policy.
@@ -47,7 +40,7 @@ func (c *Conn) BeginSnapshot(policy string) error {
 		c.rollBack()
 	}
 	c.Plans.Clear()
-	c.snapshot = snapshot{began: time.Now(), version: version, policy: policy}
+	c.snapshot, c.Shadows = snapshot{began: time.Now(), version: version, policy: policy}, nil
 	return c.Exec("BEGIN TRANSACTION READ ONLY")
 }
 
@@ -103,8 +96,8 @@ func (s *snapshots) change() (done func()) {
 	}
 }
 
-// SettledVersion returns [Database.Version], and whether no change is under way.
-func (db *Database) SettledVersion() (version int, isSettled bool) {
+// Version returns a number that grows with every change to the data, and whether no change is under way.
+func (db *Database) Version() (version int, isSettled bool) {
 	db.snapshots.mu.Lock()
 	defer db.snapshots.mu.Unlock()
 	return db.snapshots.version, db.snapshots.changing == 0

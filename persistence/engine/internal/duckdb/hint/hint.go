@@ -187,11 +187,8 @@ func pivotAdvice(s sqltext.Statement) string {
 }
 
 func namesStandardStream(s sqltext.Statement) bool {
-	for i := range s.Len() {
-		if name, ok := s.String(i); ok &&
-			(path.Dir(name) == "/dev/fd" || s.Is(i, "'/dev/stdin'", "'/dev/stdout'", "'/dev/stderr'")) {
-			return true
-		}
-	}
-	return false
+	return s.Any(func(i int) bool {
+		name, isString := s.String(i)
+		return isString && (path.Dir(name) == "/dev/fd" || s.Is(i, "'/dev/stdin'", "'/dev/stdout'", "'/dev/stderr'"))
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/plan"
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // risk says whether computing a value may fail.
@@ -19,10 +20,10 @@ const (
 
 var (
 	// totalFunctions have a value for any arguments that are not nested, and have no time zone.
-	totalFunctions = setOf(`~~ !~~ ~~* !~~* contains prefix suffix starts_with ends_with lower upper length
+	totalFunctions = sqltext.Words(`~~ !~~ ~~* !~~* contains prefix suffix starts_with ends_with lower upper length
 		year quarter month day count count_star count_if min max bool_and bool_or`)
 	// arithmetic needs each of its arguments, whatever statistics say of the others.
-	arithmetic = setOf(`+ - * / // % round sum avg min max`)
+	arithmetic = sqltext.Words(`+ - * / // % round sum avg min max`)
 	// integerDigits has the most digits of each type of whole number.
 	integerDigits = map[string]int{
 		"TINYINT": 3, "SMALLINT": 5, "INTEGER": 10, "BIGINT": 19, "HUGEINT": 39,

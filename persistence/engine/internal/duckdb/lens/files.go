@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
@@ -147,9 +146,6 @@ func namesOf(columns []column) (names []string) {
 }
 
 func nullsOf(columns []column) string {
-	nulls := make([]string, len(columns))
-	for i, c := range columns {
-		nulls[i] = "NULL::" + c.dataType + " AS " + sqltext.Identifier(c.name)
-	}
-	return "(SELECT " + strings.Join(nulls, ", ") + ")"
+	null := func(c column) string { return "NULL::" + c.dataType + " AS " + sqltext.Identifier(c.name) }
+	return "(SELECT " + sqltext.List(columns, null) + ")"
 }

@@ -7,24 +7,16 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
 	// safeTableFunctions make rows of their arguments, or of DuckDB's constants.
-	safeTableFunctions = setOf(`range generate_series unnest repeat repeat_row json_each json_tree
+	safeTableFunctions = sqltext.Words(`range generate_series unnest repeat repeat_row json_each json_tree
 		duckdb_keywords pg_timezone_names icu_calendar_names`)
 	// safeVolatile are not functions of their arguments, yet tell nothing of the data.
-	safeVolatile = setOf(`random uuid uuidv4 uuidv7 gen_random_uuid error sleep_ms now today current_date
+	safeVolatile = sqltext.Words(`random uuid uuidv4 uuidv7 gen_random_uuid error sleep_ms now today current_date
 		get_current_time get_current_timestamp transaction_timestamp current_localtime current_localtimestamp
 		current_database current_schema current_schemas`)
 	// unsafeScalars pass for functions of their arguments, but look at the catalog or the settings.
-	unsafeScalars = setOf(`json_serialize_plan index_key current_setting getvariable stats in_search_path`)
+	unsafeScalars = sqltext.Words(`json_serialize_plan index_key current_setting getvariable stats in_search_path`)
 )
 
 // functions is what a name before a parenthesis may be. Names are folded.

@@ -52,7 +52,7 @@ func New(memory *Memory, db *database.Database, guard *policy.Guard) *Lens {
 		return nil
 	}
 	l := &Lens{memory: memory, db: db, guard: guard}
-	l.version, l.isCurrent = db.SettledVersion()
+	l.version, l.isCurrent = db.Version()
 	return l
 }
 
@@ -65,7 +65,7 @@ func (l *Lens) Stamp() string {
 }
 
 func (l *Lens) seesKnownCatalog() bool {
-	version, isSettled := l.db.SettledVersion()
+	version, isSettled := l.db.Version()
 	return l.isCurrent && isSettled && version == l.version
 }
 
@@ -98,9 +98,9 @@ func (l *Lens) Run(s sqltext.Statement, terms Terms, run func(sqltext.Statement)
 	}
 	v.isRemembered = false
 	if terms.IsSnapshot && v.readings == nil {
-		terms.Conn.SetShadows(v)
+		terms.Conn.Shadows = v
 	} else if terms.IsSnapshot { // the files may have changed by the next call
-		terms.Conn.SetShadows(nil)
+		terms.Conn.Shadows = nil
 	}
 	if err == nil {
 		l.isCurrent = l.isCurrent && !s.Is(0, "create", "drop")
@@ -142,7 +142,7 @@ type viewpoint struct {
 }
 
 func (l *Lens) viewpointIn(terms Terms) (*viewpoint, error) {
-	if v, ok := terms.Conn.Shadows().(*viewpoint); ok && terms.IsSnapshot {
+	if v, ok := terms.Conn.Shadows.(*viewpoint); ok && terms.IsSnapshot {
 		v.guard, v.terms = l.guard, terms
 		return v, nil
 	}

@@ -38,14 +38,12 @@ func (w *world) changesMeaning(s sqltext.Statement) bool {
 	if len(lost) == 0 {
 		return false
 	}
-	for i := range s.Len() {
-		// Without its column, a bare name may be taken for an alias, or for a column of an outer query.
+	// Without its column, a bare name may be taken for an alias, or for a column of an outer query.
+	isLostName := func(i int) bool {
 		_, isString := s.String(i)
-		if !isString && lost[s.FoldedName(i)] && !s.Is(i-1, ".", "as") && !s.Is(i+1, "(", ".") {
-			return true
-		}
+		return !isString && lost[s.FoldedName(i)] && !s.Is(i-1, ".", "as") && !s.Is(i+1, "(", ".")
 	}
-	return picksByPlace(s) || w.usesWholeRow(s)
+	return s.Any(isLostName) || picksByPlace(s) || w.usesWholeRow(s)
 }
 
 // usesWholeRow reports whether SQL takes the name of a table, or its alias, as a value: the struct of all its columns.
@@ -70,23 +68,20 @@ func (w *world) usesWholeRow(s sqltext.Statement) bool {
 			}
 		}
 	}
-	for i := range s.Len() {
+	return s.Any(func(i int) bool {
 		name := s.FoldedName(i)
 		isDefined := s.Is(i-1, "as", "with", "recursive") || (s.Is(i+1, "as") && s.Is(i+2, "("))
 		isValue := sqltext.IsName(s.Token(i)) && !isDefined && !isTablePosition(s, i) && !s.Is(i-1, ".") &&
 			!s.Is(i+1, ".", "(")
-		if isValue && tables[name] && !columns[name] {
-			return true
-		}
-	}
-	return false
+		return isValue && tables[name] && !columns[name]
+	})
 }
 
 // picksByPlace reports whether SQL picks columns by their place, or uses all that there are to match or group rows.
 func picksByPlace(s sqltext.Statement) bool {
 	stars, _ := s.Stars()
 	hasStar := stars != nil
-	for i := range s.Len() {
+	return s.Any(func(i int) bool {
 		if strings.HasPrefix(s.Token(i), "#") || s.Is(i, "natural", "pivot", "unpivot") || isAliasList(s, i) {
 			return true
 		}
@@ -96,11 +91,8 @@ func picksByPlace(s sqltext.Statement) bool {
 		if hasStar && (isSetOperation || isNumberedKey || usesAll) {
 			return true
 		}
-		if s.Is(i, "columns") && s.Is(i+1, "(") && !s.Is(i-2, "order") { // as which DuckDB spells ORDER BY ALL
-			return true
-		}
-	}
-	return false
+		return s.Is(i, "columns") && s.Is(i+1, "(") && !s.Is(i-2, "order") // as which DuckDB spells ORDER BY ALL
+	})
 }
 
 // isAliasList reports whether a token opens the names for the columns of a table or of a WITH query.
@@ -128,11 +120,8 @@ func isInKeys(s sqltext.Statement, i int) bool {
 
 // lenientExclude is a * EXCLUDE that does not fail on a column that is hidden already.
 func lenientExclude(columns []string) string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = "lower(" + sqltext.Literal(column) + ")"
-	}
-	return "COLUMNS(lambda c: lower(c) NOT IN (" + strings.Join(names, ", ") + "))"
+	lower := func(column string) string { return "lower(" + sqltext.Literal(column) + ")" }
+	return "COLUMNS(lambda c: lower(c) NOT IN (" + sqltext.List(columns, lower) + "))"
 }
 
 // replaceExcludes rewrites each plain * EXCLUDE (a, b).

@@ -185,7 +185,8 @@ func (p *pass) aimTarget(name []string, span sqltext.Span) error {
 	case r == nil || r.hidden != "":
 		p.toMissing(span)
 	case !r.isWritable():
-		return readOnly(r.name())
+		return refuse("%s is read-only under this policy. Tables can be kept in herd_scratch.",
+			sqltext.Identifier(r.name()))
 	case p.mayMeanShadowed(name[len(name)-1:]):
 		p.out.Replace(span.From, span.To, sqltext.Identifier(r.path...))
 	}
@@ -205,8 +206,4 @@ func (p *pass) vetNewName(name []string) error {
 		return refuse("A table cannot be named %s under this policy. Choose another name.", sqltext.Identifier(last))
 	}
 	return nil
-}
-
-func readOnly(table string) error {
-	return refuse("%s is read-only under this policy. Tables can be kept in herd_scratch.", sqltext.Identifier(table))
 }

@@ -110,8 +110,8 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 		}
 	}
 	w, byOID := &world{named: map[string][]*relation{}, home: rows["home"][0][2:4]}, map[string]*relation{}
-	for _, row := range slices.Concat(rows["table"], rows["view"]) {
-		r := &relation{path: []string{row[2]}, sql: row[3], isOwn: isOwn(row[2], row[0])}
+	for i, row := range slices.Concat(rows["table"], rows["view"]) {
+		r := &relation{path: []string{row[2]}, isView: i >= len(rows["table"]), sql: row[3]}
 		database := ""
 		for schema := schemas[row[1]]; schema != nil; schema = schemas[schema[1]] {
 			r.path, database = slices.Insert(r.path, 0, schema[2]), schema[3]
@@ -125,13 +125,13 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 		if strings.HasPrefix(database, inspect.StatePrefix) {
 			continue
 		}
+		r.isOwn, r.mayReadFiles = isOwn(row[2], row[0]), r.isView && r.isSpelledOutBy(guard.Policy)
+		// Another client may have put anything there.
+		if database == policy.Scratch && !r.isOwn && guard.IsUsersOwn(r.path) {
+			r.hidden = "another client's, in herd_scratch"
+		}
 		w.relations, byOID[row[0]] = append(w.relations, r), r
 		w.named[sqltext.Fold(r.name())] = append(w.named[sqltext.Fold(r.name())], r)
-	}
-	for _, row := range rows["view"] {
-		if r := byOID[row[0]]; r != nil {
-			r.isView, r.mayReadFiles = true, r.isSpelledOutBy(guard.Policy)
-		}
 	}
 	for _, row := range rows["column"] {
 		if r := byOID[row[1]]; r != nil {
@@ -146,11 +146,6 @@ func readWorld(guard *policy.Guard, isOwn func(name, oid string) bool) (*world, 
 	for _, row := range rows["trigger"] {
 		for _, r := range w.named[sqltext.Fold(row[2])] {
 			r.hasTriggers = true
-		}
-	}
-	for _, r := range w.relations { // another client may have put anything there
-		if r.path[0] == policy.Scratch && !r.isOwn && guard.IsUsersOwn(r.path) {
-			r.hidden = "another client's, in herd_scratch"
 		}
 	}
 	slices.SortFunc(w.relations, func(a, b *relation) int { return slices.Compare(a.path, b.path) })

@@ -115,11 +115,8 @@ func mergeParts(base, branch, main part, agree *bool) part {
 
 // sql spells the definition as DuckDB does.
 func (d definition) sql() string {
-	parts := make([]string, len(d.keys))
-	for i, key := range d.keys {
-		parts[i] = d.parts[key].name + d.parts[key].body.sql
-	}
-	return d.head + "(" + strings.Join(parts, ", ") + ")" + d.tail + ";"
+	parts := sqltext.List(d.keys, func(key string) string { return d.parts[key].name + d.parts[key].body.sql })
+	return d.head + "(" + parts + ")" + d.tail + ";"
 }
 
 // assemble returns the object of a definition that was merged from some sides.

@@ -67,9 +67,7 @@ func (t *tableMerge) addedByOneSide(gone string) (string, error) {
 		return "", err
 	}
 	first := []int{0}
-	twins, err := t.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s",
-		inspect.ExactKey(first, "c"),
-		t.base.All())
+	tellsApart, err := t.IsDistinct(inspect.ExactKey(first, "c"), t.base.All())
 	if err != nil {
 		return "", err
 	}
@@ -88,7 +86,7 @@ func (t *tableMerge) addedByOneSide(gone string) (string, error) {
 				QUALIFY row_number() OVER (PARTITION BY on_branch, old_id ORDER BY rank, id <> old_id, id) = 1)
 			QUALIFY row_number() OVER (PARTITION BY on_branch, id ORDER BY rank, old_id) = 1)
 		SELECT n.*, v.key AS replaces FROM added n LEFT JOIN versions v USING (on_branch, id)`,
-		t.delta.Name, mains.Name, gone, twins == 0, inspect.ExactKey(first, "n.a"), inspect.ExactKey(first, "o.b"))
+		t.delta.Name, mains.Name, gone, tellsApart, inspect.ExactKey(first, "n.a"), inspect.ExactKey(first, "o.b"))
 }
 
 // findRivals makes a conflict of each row that is gone from both sides, and of which one has a version of its own.

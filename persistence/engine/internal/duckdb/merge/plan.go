@@ -13,6 +13,7 @@
 package merge
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -270,12 +271,9 @@ func (p *planner) sameTable(a, b *compare.Object) (bool, error) {
 	if !compare.Same(a, b) {
 		return false, nil
 	}
-	one, err := p.Describe(a.At.SQL())
-	if err != nil {
-		return false, err
-	}
-	other, err := p.Describe(b.At.SQL())
-	if err != nil {
+	one, errOne := p.Describe(a.At.SQL())
+	other, errOther := p.Describe(b.At.SQL())
+	if err := cmp.Or(errOne, errOther); err != nil {
 		return false, err
 	}
 	return p.SameRows(one, other)

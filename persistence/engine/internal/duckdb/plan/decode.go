@@ -230,13 +230,17 @@ func typesOf(columns []*Column) (types []Type) {
 }
 
 // picked returns the columns that a projection map names. An empty one names all.
-func picked(columns []*Column, indexes []int) (chosen []*Column) {
+func picked(columns []*Column, indexes []int) []*Column {
 	if len(indexes) == 0 {
 		return columns
 	}
+	return itemsAt(columns, indexes)
+}
+
+func itemsAt[T any](all []T, indexes []int) (chosen []T) {
 	for _, i := range indexes {
-		if i < len(columns) {
-			chosen = append(chosen, columns[i])
+		if i < len(all) {
+			chosen = append(chosen, all[i])
 		}
 	}
 	return chosen
@@ -412,15 +416,8 @@ func (d *decoder) aggregate(n *Node, o *operator) {
 	if len(o.GroupingSets) < 2 {
 		return
 	}
-	sets := make([]string, len(o.GroupingSets))
-	for i, set := range o.GroupingSets {
-		var keys []*Expr
-		for _, key := range set {
-			keys = append(keys, n.Keys[key])
-		}
-		sets[i] = "(" + List(keys, ", ") + ")"
-	}
-	n.clause = "GROUPING SETS (" + strings.Join(sets, ", ") + ")"
+	spell := func(set []int) string { return "(" + List(itemsAt(n.Keys, set), ", ") + ")" }
+	n.clause = "GROUPING SETS (" + sqltext.List(o.GroupingSets, spell) + ")"
 	n.pad()
 }
 

@@ -53,7 +53,7 @@ func (d *decoder) write(n *Node, o *operator) {
 		n.act(insert)
 	case "LOGICAL_UPDATE":
 		n.act(Action{
-			Row: input[len(input)-1].Ref(), Names: namesAt(stored, o.Updated), Values: d.exprs(o.expressions(), input),
+			Row: input[len(input)-1].Ref(), Names: itemsAt(stored, o.Updated), Values: d.exprs(o.expressions(), input),
 		})
 	case "LOGICAL_MERGE_INTO":
 		d.merge(n, o, stored)
@@ -64,15 +64,6 @@ func (n *Node) act(action Action) {
 	if len(action.Names) == len(action.Values) {
 		n.Actions = append(n.Actions, action)
 	}
-}
-
-func namesAt(names []string, indexes []int) (chosen []string) {
-	for _, i := range indexes {
-		if i < len(names) {
-			chosen = append(chosen, names[i])
-		}
-	}
-	return chosen
 }
 
 func (d *decoder) merge(n *Node, o *operator, stored []string) {
@@ -101,7 +92,7 @@ func (d *decoder) merge(n *Node, o *operator, stored []string) {
 			}
 			switch clause.Type {
 			case "MERGE_UPDATE":
-				action.Row, action.Names = row, namesAt(stored, clause.Columns)
+				action.Row, action.Names = row, itemsAt(stored, clause.Columns)
 				n.act(action)
 			case "MERGE_INSERT":
 				action.Inserts, action.Names = true, stored

@@ -237,9 +237,9 @@ func (e *Expr) String() string {
 	case e.Op == Case:
 		name = "CASE … THEN " + e.Args[1].String() + " … END"
 	case e.Op == Coalesce:
-		name = "coalesce(" + names(e.Args) + ")"
+		name = "coalesce(" + sqltext.List(e.Args, (*Expr).String) + ")"
 	case (e.Op == Call || e.Op == Fold) && sqltext.IsName(e.Name):
-		name = e.Name + "(" + names(e.Args) + ")"
+		name = e.Name + "(" + sqltext.List(e.Args, (*Expr).String) + ")"
 	case e.Op == Call && len(e.Args) == 2:
 		name = e.Args[0].operand() + " " + e.Name + " " + e.Args[1].operand()
 	}
@@ -261,12 +261,4 @@ func (e *Expr) operand() string {
 		return "(" + e.String() + ")"
 	}
 	return e.String()
-}
-
-func names(all []*Expr) string {
-	list := make([]string, len(all))
-	for i, e := range all {
-		list[i] = e.String()
-	}
-	return strings.Join(list, ", ")
 }

@@ -2,15 +2,16 @@ package plan
 
 import (
 	"maps"
-	"strings"
 	"sync"
+
+	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
 // A function that is not listed here is never called a second time. It may be volatile, as nextval is,
 // or have lost some of its arguments in binding, as quantile has.
 var (
 	// strictFunctions give NULL for NULL.
-	strictFunctions = setOf(`+ - * / // % || ~~ !~~ ~~* !~~* ~~~ ^@ ->> like_escape not_like_escape ilike_escape
+	strictFunctions = sqltext.Words(`+ - * / // % || ~~ !~~ ~~* !~~* ~~~ ^@ ->> like_escape not_like_escape ilike_escape
 		abs ceil ceiling floor round trunc sign sqrt pow power ln log exp
 		lower lcase upper ucase trim ltrim rtrim strip_accents nfc_normalize replace translate reverse
 		substr substring left right lpad rpad length len strlen instr strpos position
@@ -21,8 +22,8 @@ var (
 		date_sub time_bucket make_date make_timestamp strftime strptime try_strptime timezone to_timestamp
 		to_years to_quarters to_months to_weeks to_days to_hours to_minutes to_seconds
 		struct_extract array_extract list_extract list_contains json_extract_string`)
-	lenientFunctions = setOf(`concat concat_ws greatest least list_value row struct_pack error hash format printf
-		& | ^ ** << >> @ xor add subtract multiply divide mod fdiv fmod gcd lcm even round_even
+	lenientFunctions = sqltext.Words(`concat concat_ws greatest least list_value row struct_pack error hash format
+		printf & | ^ ** << >> @ xor add subtract multiply divide mod fdiv fmod gcd lcm even round_even
 		roundbankers cbrt log2 log10 sin cos tan asin acos atan atan2 radians degrees pi isnan isinf isfinite
 		char_length character_length ascii chr unicode ord repeat split_part string_to_array left_grapheme
 		regexp_extract_all regexp_split_to_array regexp_escape not_ilike_escape sha1 sha256 hex url_decode url_encode
@@ -35,14 +36,15 @@ var (
 		json_extract json_extract_path json_extract_path_text json_array_length json_type json_valid json_exists
 		json_contains json_keys json_value enum_code`)
 	// clockFunctions keep their value for the length of a transaction.
-	clockFunctions = setOf(`now current_date today current_localtimestamp get_current_timestamp transaction_timestamp`)
-	aggregates     = setOf(`count count_star count_if sum avg mean min max first
+	clockFunctions = sqltext.Words(`now current_date today current_localtimestamp get_current_timestamp
+		transaction_timestamp`)
+	aggregates = sqltext.Words(`count count_star count_if sum avg mean min max first
 		bool_and bool_or stddev stddev_samp stddev_pop var_samp var_pop`)
 	// tableFunctions make rows of their arguments alone.
-	tableFunctions = setOf(`range generate_series unnest`)
+	tableFunctions = sqltext.Words(`range generate_series unnest`)
 	// harmlessNames stand before a parenthesis, and are keywords, types, or functions that have no effects.
-	harmlessNames = setOf(`select from where and or not in as on join using values exists over filter by lateral when
-		then else cast try_cast coalesce nullif decimal numeric varchar struct enum map interval extract
+	harmlessNames = sqltext.Words(`select from where and or not in as on join using values exists over filter by lateral
+		when then else cast try_cast coalesce nullif decimal numeric varchar struct enum map interval extract
 		having union all except intersect between any rollup cube sets distinct
 		count sum min max list range generate_series unnest`)
 )
@@ -59,12 +61,4 @@ var PureNames = sync.OnceValue(func() map[string]bool {
 // IsScalar reports whether a name is that of a built-in scalar function that can be called again.
 func IsScalar(name string) bool {
 	return strictFunctions[name] || lenientFunctions[name] || clockFunctions[name]
-}
-
-func setOf(names string) map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(names) {
-		set[name] = true
-	}
-	return set
 }

@@ -22,13 +22,13 @@ type Domain struct {
 	Source *Node
 }
 
-// Columns returns the names of those that SQL has.
-func (d Domain) Columns() []string {
+// Columns lists the names of those that SQL has.
+func (d Domain) Columns() string {
 	columns := make([]string, len(d.Names))
 	for i := range columns {
 		columns[i] = "v" + strconv.Itoa(i)
 	}
-	return columns
+	return strings.Join(columns, ", ")
 }
 
 // DomainOf traces expressions back to the table or file that they are all computed from, or to

@@ -165,7 +165,9 @@ func (p *Plan) Scans() (scans []*Node) {
 func (p *Plan) ReadsWhatItWrites() bool {
 	scans := p.Scans()
 	for n := range p.Nodes() {
-		isTarget := func(scan *Node) bool { return scan.Path != nil && equalNames(scan.Path, n.Path) }
+		isTarget := func(scan *Node) bool {
+			return scan.Path != nil && slices.EqualFunc(scan.Path, n.Path, strings.EqualFold)
+		}
 		if n.Kind == Write && slices.ContainsFunc(scans, isTarget) {
 			return true
 		}

@@ -103,7 +103,7 @@ func (n *Node) groupBy() string {
 }
 
 func (n *Node) valuesQuery() string {
-	var rows, names []string
+	var rows []string
 	for _, row := range n.Rows {
 		cells := slices.Clone(row)
 		for i, column := range n.Columns {
@@ -113,10 +113,7 @@ func (n *Node) valuesQuery() string {
 		}
 		rows = append(rows, "("+List(cells, ", ")+")")
 	}
-	for _, column := range n.Columns {
-		names = append(names, column.alias())
-	}
-	return "FROM (VALUES " + strings.Join(rows, ", ") + ") AS t(" + strings.Join(names, ", ") + ")"
+	return "FROM (VALUES " + strings.Join(rows, ", ") + ") AS t(" + sqltext.List(n.Columns, (*Column).alias) + ")"
 }
 
 func (n *Node) joinQuery(left, right string) string {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,7 +31,7 @@ const (
 )
 
 var (
-	integerTypes = setOf("TINYINT SMALLINT INTEGER BIGINT HUGEINT UTINYINT USMALLINT UINTEGER UBIGINT UHUGEINT")
+	integerTypes = sqltext.Words("TINYINT SMALLINT INTEGER BIGINT HUGEINT UTINYINT USMALLINT UINTEGER UBIGINT UHUGEINT")
 	boolean      = Type{ID: Boolean, SQL: Boolean}
 )
 
@@ -64,11 +63,8 @@ func typeOf(encoded gjson.Result) Type {
 		t.Width, t.Scale = int(info.Get("width").Int()), int(info.Get("scale").Int())
 		t.SQL = fmt.Sprintf("DECIMAL(%d,%d)", t.Width, t.Scale)
 	case t.ID == Enum:
-		var labels []string
-		for _, label := range info.Get("values").Array() {
-			labels = append(labels, sqltext.Literal(label.Str))
-		}
-		t.SQL = "ENUM(" + strings.Join(labels, ", ") + ")"
+		quote := func(label gjson.Result) string { return sqltext.Literal(label.Str) }
+		t.SQL = "ENUM(" + sqltext.List(info.Get("values").Array(), quote) + ")"
 	case t.ID == "LIST":
 		if element := typeOf(info.Get("child_type")); element.SQL != "" {
 			t.SQL = element.SQL + "[]"
@@ -156,5 +152,3 @@ func integerOf(stored gjson.Result) *big.Int {
 	upper := part(stored.Get("upper"))
 	return upper.Add(upper.Lsh(upper, 64), part(stored.Get("lower")))
 }
-
-func equalNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }

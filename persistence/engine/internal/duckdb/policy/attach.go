@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"crypto/rand"
-	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -129,20 +128,24 @@ func (a attachment) isInMemory() bool {
 	return a.name == "" || strings.HasPrefix(a.name, link.InMemory)
 }
 
-// eachOption yields the tokens of each option: its name, and then its value.
-func (a attachment) eachOption(p *Plan) iter.Seq[sqltext.Span] {
-	return func(yield func(sqltext.Span) bool) {
-		for from, end := a.options+1, p.Len()-1; from < end; {
-			to := p.Find(from, ",")
-			if to < 0 {
-				to = end
-			}
-			if !yield(sqltext.Span{From: from, To: to}) {
-				return
-			}
-			from = to + 1
+// listOptions returns the tokens of each option: its name, and then its value.
+func (a attachment) listOptions(p *Plan) (options []sqltext.Span) {
+	for from, end := a.options+1, p.Len()-1; from < end; {
+		to := p.Find(from, ",")
+		if to < 0 {
+			to = end
 		}
+		options, from = append(options, sqltext.Span{From: from, To: to}), to+1
 	}
+	return options
+}
+
+// setOptions puts some options in the place of those that the statement has.
+func (a attachment) setOptions(p *Plan, options ...string) {
+	if a.options < p.Len() {
+		p.Replace(a.options, p.Len(), "")
+	}
+	p.Append("(" + strings.Join(options, ", ") + ")")
 }
 
 // safeOptions are the options of a DuckDB file under which a commit is recorded and survives a
@@ -159,7 +162,7 @@ func (g *Guard) vetStorage(p *Plan, a attachment) (err error) {
 		(kind > 0 && p.Name(kind+1) != "duckdb") {
 		return nil
 	}
-	for option := range a.eachOption(p) {
+	for _, option := range a.listOptions(p) {
 		name := p.Name(option.From)
 		if !slices.Contains(safeOptions, name) {
 			return refuse("The option %s of ATTACH is refused, because duckherd could not promise that a "+
@@ -179,14 +182,11 @@ func (g *Guard) vetStorage(p *Plan, a attachment) (err error) {
 // setFileOptions gives an in-memory database the options of the file that stands for it.
 func setFileOptions(p *Plan, a attachment) {
 	options := map[string]string{"read_write": "READ_WRITE", "storage_version": "STORAGE_VERSION 'latest'"}
-	for option := range a.eachOption(p) {
+	for _, option := range a.listOptions(p) {
 		options[p.Name(option.From)] = p.Text(option.From, option.To)
 	}
 	delete(options, "compress") // a file is always compressed
-	if a.options < p.Len() {
-		p.Replace(a.options, p.Len(), "")
-	}
-	p.Append("(" + strings.Join(slices.Sorted(maps.Values(options)), ", ") + ")")
+	a.setOptions(p, slices.Sorted(maps.Values(options))...)
 }
 
 func withoutFileSchemes(name string) string {
@@ -279,4 +279,20 @@ func (g *Guard) mayDetach(name string) error {
 		return refuse("The database %s cannot be detached or replaced: every client of the daemon relies on it.", name)
 	}
 	return g.mayRemove(AttachKey + name)
+}
+
+// attachStandIn rewrites the ATTACH of a SQLite file or a workbook to attach its stand-in,
+// read-only.
+func (g *Guard) attachStandIn(p *Plan, a attachment) (done bool, err error) {
+	if g.StandIn == nil || p.Change.File == "" {
+		return false, nil
+	}
+	standIn, err := g.StandIn(p.Change.File)
+	if standIn == "" || err != nil {
+		return false, err
+	}
+	p.Replace(a.path.From, a.path.To, sqltext.Literal(standIn))
+	a.setOptions(p, "READ_ONLY")
+	p.Change.File, p.Change.SQL = standIn, p.SQL()
+	return true, nil
 }

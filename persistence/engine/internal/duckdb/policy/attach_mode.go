@@ -28,15 +28,15 @@ func AttachForWriting(s sqltext.Statement) sqltext.Statement {
 func AttachForReading(s sqltext.Statement) sqltext.Statement {
 	p := &Plan{Statement: s.Clone()}
 	options, a := []string{"READ_ONLY"}, attachment{options: p.Find(0, "(")}
-	if a.options > 0 {
-		for option := range a.eachOption(p) {
-			if name := strings.ReplaceAll(p.Name(option.From), "_", ""); name != "readonly" && name != "readwrite" {
-				options = append(options, p.Text(option.From, option.To))
-			}
-		}
-		p.Replace(a.options, p.Len(), "")
+	if a.options < 0 {
+		a.options = p.Len()
 	}
-	p.Append("(" + strings.Join(options, ", ") + ")")
+	for _, option := range a.listOptions(p) {
+		if name := strings.ReplaceAll(p.Name(option.From), "_", ""); name != "readonly" && name != "readwrite" {
+			options = append(options, p.Text(option.From, option.To))
+		}
+	}
+	a.setOptions(p, options...)
 	return p.Reread()
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/identity"
@@ -52,10 +53,5 @@ func (g *Guard) checkOne(s sqltext.Statement, namesChanged bool) error {
 
 // WritesScratch reports whether a statement's target is qualified with herd_scratch.
 func WritesScratch(s sqltext.Statement) bool {
-	for _, name := range s.Targets() {
-		if strings.EqualFold(name[0], Scratch) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Targets(), func(name []string) bool { return strings.EqualFold(name[0], Scratch) })
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/duckherd/duckherd/actors/op"
-	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/files"
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
@@ -119,14 +118,10 @@ func (g *Guard) hideFromStar(p *Plan, source sqltext.FileSource, sources int) bo
 	if implied || (stars != nil && !simple) {
 		return false
 	}
-	isHidden := false                                       // false if the file has a real column of that name
-	_ = g.Instance.Aside(g.Place, func(c duck.Conn) error { // an error comes again as the statement runs
-		found, err := (&Guard{Instance: g.Instance, Conn: c, Scope: g.Scope}).compute(
-			"SELECT count(*) FROM (DESCRIBE FROM " + p.Text(source.From, source.To) +
-				") WHERE lower(column_name) = 'filename'")
-		isHidden = found == "0"
-		return err
-	})
+	// An error comes again as the statement runs.
+	found, _ := g.computeAside("SELECT count(*) FROM (DESCRIBE FROM " + p.Text(source.From, source.To) +
+		") WHERE lower(column_name) = 'filename'")
+	isHidden := found == "0" // or else the file has a real column of that name
 	if isHidden && simple {
 		p.Replace(stars[0], stars[0]+1, "* EXCLUDE (filename)")
 	}

@@ -85,8 +85,9 @@ type Guard struct {
 	Instance *Instance
 	Conn     duck.Conn
 	Scope
-	// StandIns, if set, lets SQLite files and workbooks be attached.
-	StandIns StandIns
+	// StandIn, if set, lets SQLite files and workbooks be attached. It returns a DuckDB file that shows their
+	// tables, or "" for a file that needs none.
+	StandIn func(path string) (string, error)
 	// Detaches, if set, reports whether the transaction has a DETACH. Listing the catalog in that
 	// transaction would make the DETACH fail.
 	Detaches func() bool
@@ -255,4 +256,13 @@ func (g *Guard) compute(expression string) (string, error) {
 		return "", err
 	}
 	return value[0][0], nil
+}
+
+// computeAside is [Guard.compute] on a second connection, where an error cannot abort the call's transaction.
+func (g *Guard) computeAside(expression string) (value string, err error) {
+	err = g.Instance.Aside(g.Place, func(c duck.Conn) (err error) {
+		value, err = (&Guard{Instance: g.Instance, Conn: c, Scope: g.Scope}).compute(expression)
+		return err
+	})
+	return value, err
 }

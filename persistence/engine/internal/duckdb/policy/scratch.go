@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -31,13 +32,11 @@ func (g *Guard) vetScratchUse(s sqltext.Statement) error {
 		if err != nil {
 			return err
 		}
-		if attached != "" {
-			database = attached
-		}
+		database = cmp.Or(attached, search)
 	}
 	endsToo := database == Scratch || database == "temp" ||
 		(database == Memory && g.Instance.Config.Database == link.InMemory)
-	if endsToo || (search != Scratch && !usesScratch(s)) {
+	if endsToo || (search != Scratch && !s.Any(func(i int) bool { return namesScratch(s, i) })) {
 		return nil
 	}
 	return refuse("%s would stay in the database %s, but it uses herd_scratch, which ends with the daemon, "+
@@ -56,15 +55,6 @@ func storesSQL(s sqltext.Statement) bool {
 	default:
 		return s.Is(0, "create") && s.Is(s.Skip(object, "secure"), "view", "macro", "function", "trigger")
 	}
-}
-
-func usesScratch(s sqltext.Statement) bool {
-	for i := range s.Len() {
-		if namesScratch(s, i) {
-			return true
-		}
-	}
-	return false
 }
 
 // namesScratch reports whether a token is the first part of a name in herd_scratch, or such a name given to a function.

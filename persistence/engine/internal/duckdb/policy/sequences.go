@@ -63,12 +63,12 @@ func (g *Guard) searchSetval(c duck.Conn, s sqltext.Statement) (*op.Write, error
 		scanned()
 		return nil, nil
 	}
-	search, err := g.Instance.Setters.NewSearch(c)
+	search, err := g.Instance.Setters.NewSearch(c, g.compute, g.computeAside)
 	if err != nil {
 		return nil, err
 	}
 	scanned()
-	if err := search.Statement(s, g.evaluator()); err != nil || !search.Found() {
+	if err := search.Statement(s); err != nil || !search.Found() {
 		return nil, err
 	}
 	return g.sequenceChanges(search, sequences)
@@ -193,27 +193,14 @@ func (g *Guard) vetHiddenSetval(p Plan) error {
 	if err != nil || (current != g.Scratch() && !s.Mentions(g.Scratch())) {
 		return err
 	}
-	search, err := g.Instance.Setters.NewSearch(g.Conn)
+	search, err := g.Instance.Setters.NewSearch(g.Conn, g.compute, g.computeAside)
 	if err != nil {
 		return err
 	}
-	if err := search.Definition(s, g.evaluator()); err != nil || !search.Found() {
+	if err := search.Definition(s); err != nil || !search.Found() {
 		return err
 	}
 	return refuse("What may call setval cannot be stored in herd_scratch over the network, " +
 		"because its calls could not be recorded. " +
 		"Call it in the query itself.")
-}
-
-// canEvaluate tries an expression where an error cannot abort the call's transaction.
-func (g *Guard) canEvaluate(expression string) bool {
-	err := g.Instance.Aside(g.Place, func(c duck.Conn) error {
-		_, err := (&Guard{Instance: g.Instance, Conn: c, Scope: g.Scope}).compute(expression)
-		return err
-	})
-	return err == nil
-}
-
-func (g *Guard) evaluator() setval.Evaluator {
-	return setval.Evaluator{Evaluate: g.compute, CanEvaluate: g.canEvaluate}
 }

@@ -151,13 +151,10 @@ const NeedsExtension = "If it is needed, ask the person to LOAD it in --init-sql
 	"or to start duckherd with --allow-network."
 
 // LoadedExtensions lists those that are not built in.
-func LoadedExtensions(c duck.Conn) (names []string, _ error) {
+func LoadedExtensions(c duck.Conn) ([]string, error) {
 	rows, err := c.Texts(`SELECT extension_name FROM system.main.duckdb_extensions()
 		WHERE loaded AND install_mode IS DISTINCT FROM 'STATICALLY_LINKED'`)
-	for _, row := range rows {
-		names = append(names, row[0])
-	}
-	return names, err
+	return slices.Concat(rows...), err
 }
 
 // functionsOf returns an extension's functions. It leaves out scalar functions, such as operators,
@@ -171,9 +168,7 @@ func (a *Additions) functionsOf(c duck.Conn, extension string) (names []string, 
 	if err != nil {
 		return nil, err
 	}
-	for _, row := range rows {
-		names = append(names, row[0])
-	}
+	names = slices.Concat(rows...)
 	a.functions.Store(extension, names)
 	return names, nil
 }

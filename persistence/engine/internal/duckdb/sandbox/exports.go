@@ -7,14 +7,11 @@ import (
 	"path/filepath"
 
 	"github.com/duckherd/duckherd/persistence/layout"
-	"github.com/duckherd/duckherd/persistence/link"
 )
 
 // The folder of exports is shared by all clients and databases. A client may
 // read a file there if the daemon has a note that the client wrote it. The note
 // is an empty file, so that it outlasts the engine.
-
-func ownersDir(config link.Config) string { return filepath.Join(config.WorkDir, "exporters") }
 
 // NoteExport lets a client read the file that it has just exported.
 func (r *Rules) NoteExport(owner, path string) error {

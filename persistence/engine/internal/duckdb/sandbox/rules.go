@@ -53,13 +53,13 @@ type SetUp struct {
 
 // NewRules returns an engine's rules. The process must already be in the engine's working folder.
 func NewRules(config link.Config, setUp SetUp, databases *files.Open) *Rules {
-	workDir := layout.RealPath(config.WorkDir)
-	config.WorkDir = workDir
+	config.WorkDir = layout.RealPath(config.WorkDir)
 	r := &Rules{
 		stateDir: layout.RealPath(config.StateDir), unlistedDir: config.UnlistedDir(),
 		emptyDir:   files.EmptyRoot(config),
 		workingDir: layout.RealPath("."), extensionDirs: setUp.ExtensionDirs, hasLake: setUp.HasLake,
-		exportDir: config.ExportDir, ownersDir: ownersDir(config), databases: databases, forTeam: config.Team != nil,
+		exportDir: config.ExportDir, ownersDir: filepath.Join(config.WorkDir, "exporters"),
+		databases: databases, forTeam: config.Team != nil,
 	}
 	// The database may be a CSV file or a workbook, which DuckDB then reads as any other.
 	for _, path := range append(setUp.AllowedPaths, config.Database) {

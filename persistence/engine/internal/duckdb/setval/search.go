@@ -37,6 +37,9 @@ const definitionsSQL = `
 type Search struct {
 	setters     *Setters
 	definitions map[string][]definition
+	// evaluate computes the arguments of query() and query_table(). try does so too, but its failure
+	// does not abort the call's transaction.
+	evaluate, try func(expression string) (string, error)
 	// changesRows is set if a table's defaults, checks and triggers may run.
 	changesRows bool
 	// uses has, for each name, the ways in which its definitions have been followed.
@@ -69,9 +72,9 @@ type computedSQL struct {
 func (search *Search) Found() bool { return search.Unknown || search.Named != nil }
 
 // NewSearch starts a search over the definitions that c sees.
-func (s *Setters) NewSearch(c duck.Conn) (*Search, error) {
+func (s *Setters) NewSearch(c duck.Conn, evaluate, try func(string) (string, error)) (*Search, error) {
 	search := &Search{
-		setters: s, definitions: map[string][]definition{}, uses: map[string][]string{},
+		setters: s, definitions: map[string][]definition{}, uses: map[string][]string{}, evaluate: evaluate, try: try,
 	}
 	listed, err := c.Texts(definitionsSQL)
 	for _, row := range listed {
@@ -82,25 +85,18 @@ func (s *Setters) NewSearch(c duck.Conn) (*Search, error) {
 	return search, err
 }
 
-// Evaluator computes the arguments of query() and query_table(). CanEvaluate must not abort the call's
-// transaction.
-type Evaluator struct {
-	Evaluate    func(expression string) (string, error)
-	CanEvaluate func(expression string) bool
-}
-
 // Statement searches a statement that is about to be bound and run.
-func (search *Search) Statement(s sqltext.Statement, with Evaluator) error {
+func (search *Search) Statement(s sqltext.Statement) error {
 	search.changesRows = s.Targets() != nil && Evaluates(s)
 	search.follow(s, use{runs: Evaluates(s)})
-	return search.followComputed(with)
+	return search.followComputed()
 }
 
 // Definition searches the SQL that a CREATE or an ALTER stores, as if it were run.
-func (search *Search) Definition(s sqltext.Statement, with Evaluator) error {
+func (search *Search) Definition(s sqltext.Statement) error {
 	search.changesRows = s.Is(s.Object(), "trigger")
 	search.follow(s, use{runs: true, stored: true})
-	return search.followComputed(with)
+	return search.followComputed()
 }
 
 func (search *Search) follow(s sqltext.Statement, outer use) {
@@ -170,7 +166,7 @@ func (search *Search) followText(function, text string, outer use) {
 
 // followComputed evaluates the pending arguments of query() and query_table(), and follows the
 // results. It evaluates none that might itself call setval.
-func (search *Search) followComputed(with Evaluator) error {
+func (search *Search) followComputed() error {
 	for done := 0; len(search.computed) > 0; done++ {
 		next := search.computed[0]
 		search.computed = search.computed[1:]
@@ -179,11 +175,13 @@ func (search *Search) followComputed(with Evaluator) error {
 			search.Unknown = true
 			return nil
 		}
-		if (next.use.stored || !next.use.runs) && !with.CanEvaluate(next.expression) {
-			search.Unknown = next.use.runs
-			continue
+		if next.use.stored || !next.use.runs {
+			if _, err := search.try(next.expression); err != nil {
+				search.Unknown = next.use.runs
+				continue
+			}
 		}
-		text, err := with.Evaluate(next.expression)
+		text, err := search.evaluate(next.expression)
 		if err != nil {
 			return err
 		}

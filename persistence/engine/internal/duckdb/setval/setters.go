@@ -48,12 +48,10 @@ func (s *Setters) MayReach(statement sqltext.Statement) bool {
 	if statement.Calls("setval") || statement.Calls("query") || (s.hasNames.Load() && statement.Calls("query_table")) {
 		return true
 	}
-	for i := 0; i < statement.Len() && s.hasNames.Load(); i++ {
-		if _, found := s.names.Load(statement.Name(i)); found {
-			return true
-		}
-	}
-	return false
+	return s.hasNames.Load() && statement.Any(func(i int) bool {
+		_, found := s.names.Load(statement.Name(i))
+		return found
+	})
 }
 
 // learn adds the names of the definitions that lead to setval, however indirectly.

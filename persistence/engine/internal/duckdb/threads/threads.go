@@ -147,28 +147,16 @@ func (t *Tracker) watch() {
 		t.sampling = again
 		t.mu.Unlock()
 		if slow {
-			t.sample()
+			states := system.Threads()
+			t.note(time.Now(), states)
 		}
 	}
 }
 
-func (t *Tracker) anyCall(matches func(*Usage) bool) bool {
-	for u := range t.calls {
-		if matches(u) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *Tracker) sample() {
-	states := system.Threads()
+// note takes in a sample of the threads.
+func (t *Tracker) note(now time.Time, states map[int]system.ThreadState) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.note(time.Now(), states)
-}
-
-func (t *Tracker) note(now time.Time, states map[int]system.ThreadState) {
 	threads := make(map[int]thread, len(states))
 	for id, present := range states {
 		th, known := t.threads[id]
@@ -208,8 +196,11 @@ func (u *Usage) holds(id int, th thread) bool {
 		return false
 	}
 	wokeAsStarted := func(call *Usage) bool { return th.sleptAfter.Before(call.started.Add(sampleEvery)) }
-	return !t.anyCall(func(other *Usage) bool {
+	for other := range t.calls {
 		mayHaveWoken := other != u && !other.demoted && other.started.Before(th.sleptBy)
-		return other.thread == id || (mayHaveWoken && (!wokeAsStarted(u) || wokeAsStarted(other)))
-	})
+		if other.thread == id || (mayHaveWoken && (!wokeAsStarted(u) || wokeAsStarted(other))) {
+			return false
+		}
+	}
+	return true
 }

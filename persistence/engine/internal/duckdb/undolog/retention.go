@@ -13,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/duckherd/duckherd/actors/op"
-	"github.com/duckherd/duckherd/persistence/system"
 )
 
 const (
@@ -59,12 +58,6 @@ type Terms struct {
 	Undoes []op.ID
 	// Databases are the files of those that it wrote to.
 	Databases []string
-}
-
-// limitFor returns a tenth of the disk that holds a folder, and at least 2 GiB.
-func limitFor(dir string) int64 {
-	const least = 2 << 30
-	return max(system.DiskSize(dir)/10, least)
 }
 
 // entry is one committed change.
@@ -265,13 +258,8 @@ func (s *Store) takeStock() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found = slices.DeleteFunc(found, func(e *entry) bool { return s.entries[e.id] != nil })
-	own := s.all.entries
-	s.all, s.byWorth = queue{}, [Protected + 1]queue{}
 	for i, e := range found {
 		e.number = i - len(found)
-		s.add(e)
-	}
-	for _, e := range own {
 		s.add(e)
 	}
 	s.surveyed = true

@@ -57,7 +57,8 @@ type Store struct {
 // Open returns the store in a folder, which is made when first written.
 func Open(dir string, limit int64, durable bool, keys *Keys) *Store {
 	if limit == link.SuitTheDisk {
-		limit = limitFor(dir)
+		const least = 2 << 30
+		limit = max(system.DiskSize(dir)/10, least)
 	}
 	return &Store{dir: dir, limit: limit, durable: durable, keys: keys, stock: stock{entries: map[op.ID]*entry{}}}
 }

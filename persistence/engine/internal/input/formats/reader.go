@@ -49,7 +49,7 @@ type Reader struct {
 func (l *Library) NewReader(call Call) *Reader {
 	r := &Reader{Call: call, library: l, connection: call.Guard.Conn.ID()}
 	l.readers.Store(r.connection, r)
-	call.Guard.StandIns = r
+	call.Guard.StandIn = r.StandIn
 	return r
 }
 

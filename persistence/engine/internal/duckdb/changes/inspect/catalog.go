@@ -28,44 +28,25 @@ const (
 	Everything
 )
 
-// listings are the queries that list the catalog. Their columns are the kind, the database, the oid
-// of the schema, the name, the oid, the SQL, the comment and the table.
-var listings = []struct {
-	from Scope
-	sql  string
-}{
-	{
-		SchemasOnly,
-		`'schema', database_name, parent_schema_oid, schema_name, oid, '', NULL, '' FROM system.main.duckdb_schemas() WHERE true`,
-	},
-	{
-		TriggersOnly,
-		`'trigger', database_name, schema_oid, trigger_name, trigger_oid, sql, comment, table_name FROM system.main.duckdb_triggers() WHERE true`,
-	},
-	{
-		PlainObjects,
-		`'table', database_name, schema_oid, table_name, table_oid, sql, comment, '' FROM system.main.duckdb_tables() WHERE true`,
-	},
-	{
-		PlainObjects,
-		`'view', database_name, schema_oid, view_name, view_oid, sql, comment, '' FROM system.main.duckdb_views() WHERE NOT internal`,
-	},
-	{
-		PlainObjects,
-		`'index', database_name, schema_oid, index_name, index_oid, sql, comment, table_name FROM system.main.duckdb_indexes() WHERE true`,
-	},
-	{
-		PlainObjects,
-		`'sequence', database_name, schema_oid, sequence_name, sequence_oid, sql, comment, '' FROM system.main.duckdb_sequences() WHERE true`,
-	},
-	{
-		WithComments,
-		`'column', database_name, schema_oid, column_name, table_oid, '', comment, '' FROM system.main.duckdb_columns() WHERE comment IS NOT NULL`,
-	},
-	{
-		Everything,
-		`'type', database_name, schema_oid, type_name, type_oid, '', comment, '' FROM system.main.duckdb_types() WHERE NOT internal`,
-	},
+// listings has what each scope adds to the query that lists the catalog. The columns are the kind, the database, the
+// oid of the schema, the name, the oid, the SQL, the comment and the table.
+var listings = []string{
+	SchemasOnly: `SELECT 'schema', database_name, parent_schema_oid, schema_name, oid, '', NULL, ''
+		FROM system.main.duckdb_schemas()`,
+	TriggersOnly: `SELECT 'trigger', database_name, schema_oid, trigger_name, trigger_oid, sql, comment, table_name
+		FROM system.main.duckdb_triggers()`,
+	PlainObjects: `SELECT 'table', database_name, schema_oid, table_name, table_oid, sql, comment, ''
+		FROM system.main.duckdb_tables()
+		UNION ALL SELECT 'view', database_name, schema_oid, view_name, view_oid, sql, comment, ''
+		FROM system.main.duckdb_views() WHERE NOT internal
+		UNION ALL SELECT 'index', database_name, schema_oid, index_name, index_oid, sql, comment, table_name
+		FROM system.main.duckdb_indexes()
+		UNION ALL SELECT 'sequence', database_name, schema_oid, sequence_name, sequence_oid, sql, comment, ''
+		FROM system.main.duckdb_sequences()`,
+	WithComments: `SELECT 'column', database_name, schema_oid, column_name, table_oid, '', comment, ''
+		FROM system.main.duckdb_columns() WHERE comment IS NOT NULL`,
+	Everything: `SELECT 'type', database_name, schema_oid, type_name, type_oid, '', comment, ''
+		FROM system.main.duckdb_types() WHERE NOT internal`,
 }
 
 // Catalog is the objects of every database but temp, in an order in which they can usually be created.
@@ -77,16 +58,11 @@ const StatePrefix = "herd_state_"
 
 // List reads the catalog, with no snapshot but those that are named.
 func (c Conn) List(upTo Scope, snapshots ...string) (Catalog, error) {
-	var selects []string
-	for _, listing := range listings {
-		if listing.from <= upTo {
-			selects = append(selects, "SELECT "+listing.sql+" AND database_name NOT IN ('system', 'temp')")
-		}
-	}
 	rows, err := c.Table(`SELECT a, b, c::VARCHAR, d, e::VARCHAR, f, system.main."||"('.', g), h
-		FROM (%s) t(a, b, c, d, e, f, g, h) WHERE NOT system.main.starts_with(t.b, '%s') OR t.b IN ('%s')
-			OR t.b IN (SELECT database_name FROM system.main.duckdb_databases() WHERE NOT readonly) ORDER BY t.e`,
-		strings.Join(selects, " UNION ALL "), StatePrefix, strings.Join(snapshots, "', '"))
+		FROM (%s) t(a, b, c, d, e, f, g, h)
+		WHERE t.b NOT IN ('system', 'temp') AND (NOT system.main.starts_with(t.b, '%s') OR t.b IN ('%s')
+			OR t.b IN (SELECT database_name FROM system.main.duckdb_databases() WHERE NOT readonly)) ORDER BY t.e`,
+		strings.Join(listings[:upTo+1], " UNION ALL "), StatePrefix, strings.Join(snapshots, "', '"))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +75,7 @@ func (c Conn) List(upTo Scope, snapshots ...string) (Catalog, error) {
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, slices.DeleteFunc(slices.Clone(macros), func(macro *stored.Object) bool {
+		objects = append(objects, slices.DeleteFunc(macros, func(macro *stored.Object) bool {
 			isBeside := func(o *stored.Object) bool { return o.Path[0] == macro.Path[0] }
 			return strings.HasPrefix(macro.Path[0], StatePrefix) && !slices.ContainsFunc(objects, isBeside)
 		})...)

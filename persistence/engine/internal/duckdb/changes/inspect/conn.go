@@ -39,6 +39,12 @@ func (c Conn) Count(from string) (int64, error) {
 	return c.Number("SELECT system.main.count(*) FROM %s", from)
 }
 
+// IsDistinct reports whether an expression has another value in each row of a FROM clause.
+func (c Conn) IsDistinct(expression, from string) (bool, error) {
+	twins, err := c.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s", expression, from)
+	return twins == 0, err
+}
+
 // Scan calls use for each chunk of a query's result, with an encoder for its columns from the index
 // first on.
 func (c Conn) Scan(query string, first int, use func(chunk *duck.Rows, encode rowcode.Encoder) error) error {
@@ -64,15 +70,55 @@ func (c Conn) Scan(query string, first int, use func(chunk *duck.Rows, encode ro
 	return bare(rows.Err())
 }
 
-// ChunkOf returns an empty chunk with the columns of a SELECT list. The caller closes it.
-func (c Conn) ChunkOf(columns string) (duck.Chunk, error) {
-	chunk, err := c.NewChunk("SELECT " + columns)
+// ChunkOf returns an empty chunk with the columns of a table. The caller closes it.
+func (c Conn) ChunkOf(t stored.Table) (duck.Chunk, error) {
+	chunk, err := c.NewChunk("SELECT " + t.Nulls("c"))
 	return chunk, bare(err)
+}
+
+// Decode turns encoded rows of a table into chunks. fill calls put with each row, and use is given each chunk.
+func (c Conn) Decode(t stored.Table, fill func(put func(row []byte) error) error, use func(duck.Chunk) error) error {
+	const chunkBytes = 16 << 20 // from which a chunk is passed on before it is full
+	chunk, err := c.ChunkOf(t)
+	if err != nil {
+		return err
+	}
+	defer chunk.Close()
+	var (
+		decoder     *rowcode.Decoder
+		rows, bytes int
+	)
+	flush := func() error {
+		decoder.Finish()
+		chunk.SetSize(rows)
+		rows, bytes = 0, 0
+		return use(chunk)
+	}
+	err = fill(func(row []byte) (err error) {
+		if rows == 0 {
+			chunk.Reset()
+			if decoder, err = rowcode.NewDecoder(chunk); err != nil {
+				return err
+			}
+		}
+		if err := decoder.Set(rows, row); err != nil {
+			return err
+		}
+		rows, bytes = rows+1, bytes+len(row)
+		if rows < duck.ChunkRows && bytes < chunkBytes {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil || rows == 0 {
+		return err
+	}
+	return flush()
 }
 
 // Splitter returns a splitter for the encoded rows of a table.
 func (c Conn) Splitter(t stored.Table) (rowcode.Splitter, error) {
-	chunk, err := c.ChunkOf(t.Nulls("c"))
+	chunk, err := c.ChunkOf(t)
 	if err != nil {
 		return nil, err
 	}

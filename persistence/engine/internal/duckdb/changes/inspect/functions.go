@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -26,22 +25,12 @@ const (
 	fingerprintFunction = systemSchema + "herd_fingerprint"
 )
 
-// functions is the state of duckherd's own SQL functions.
-type functions struct {
-	listeners sync.Map // int64 → duck.Scalar
-
-	mu sync.Mutex
-	// byType has the name of each function from [Instance.ValueFunction].
-	byType map[string]string
-}
-
 func (in *Instance) defineFunctions() error {
 	c := in.Connect()
 	defer c.Close()
 	define := func(name string, returns duck.TypeID, run duck.Scalar) error {
 		return c.DefineScalar(strings.TrimPrefix(name, systemSchema), returns, run)
 	}
-	in.functions.byType = map[string]string{}
 	return errors.Join(
 		define(WatchFunction, duck.Boolean, in.watch),
 		define(KeyFunction, duck.UHugeInt, hashRows),
@@ -52,27 +41,26 @@ func (in *Instance) defineFunctions() error {
 // token, until stop is called. DuckDB calls hear on many threads at once.
 func (in *Instance) Listen(hear duck.Scalar) (token string, stop func()) {
 	id := rand.Int64()
-	in.functions.listeners.Store(id, hear)
-	return strconv.FormatInt(id, 10) + "::BIGINT", func() { in.functions.listeners.Delete(id) }
+	in.listeners.Store(id, hear)
+	return strconv.FormatInt(id, 10) + "::BIGINT", func() { in.listeners.Delete(id) }
 }
 
 // ValueFunction returns the name of a SQL function of the given return type, whose results are
 // written by a listener. It defines the function on first use, and only transactions that begin
 // afterwards see it.
 func (in *Instance) ValueFunction(returns string) (string, error) {
-	f := &in.functions
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.byType[returns] == "" {
+	in.defining.Lock()
+	defer in.defining.Unlock()
+	if in.valueFunctions[returns] == "" {
 		c := in.Connect()
 		defer c.Close()
-		name := fmt.Sprint("herd_value_", len(f.byType))
+		name := fmt.Sprint("herd_value_", len(in.valueFunctions))
 		if err := c.DefineScalarOf(name, returns, in.passOn); err != nil {
 			return "", err
 		}
-		f.byType[returns] = systemSchema + name
+		in.valueFunctions[returns] = systemSchema + name
 	}
-	return f.byType[returns], nil
+	return in.valueFunctions[returns], nil
 }
 
 func (in *Instance) watch(arguments duck.Chunk, result duck.Vector) error {
@@ -87,7 +75,7 @@ func (in *Instance) passOn(arguments duck.Chunk, result duck.Vector) error {
 		return nil
 	}
 	if arguments.Width() > 0 && arguments.Type(0).ID == duck.BigInt {
-		if hear, ok := in.functions.listeners.Load(duck.Cell[int64](arguments.Column(0), 0)); ok {
+		if hear, ok := in.listeners.Load(duck.Cell[int64](arguments.Column(0), 0)); ok {
 			return hear.(duck.Scalar)(arguments, result)
 		}
 	}

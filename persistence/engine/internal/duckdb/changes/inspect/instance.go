@@ -26,7 +26,11 @@ type Instance struct {
 	// home is the database and schema in which a client's plain names are found.
 	home stored.Path
 
-	functions functions
+	listeners sync.Map // int64 → duck.Scalar
+	// defining guards valueFunctions, which has the name of each function from [Instance.ValueFunction] by its type.
+	defining       sync.Mutex
+	valueFunctions map[string]string
+
 	described cache[xxh3.Uint128, stored.Table]
 	sizes     cache[string, Size]
 
@@ -43,7 +47,7 @@ type Instance struct {
 
 // NewInstance defines duckherd's functions in an instance.
 func NewInstance(db *duck.Database, fixed []string, home stored.Path) (*Instance, error) {
-	in := &Instance{db: db, fixed: fixed, home: home}
+	in := &Instance{db: db, fixed: fixed, home: home, valueFunctions: map[string]string{}}
 	in.Learn, in.stableFunctions = sync.OnceValue(in.learn), sync.OnceValue(in.readStableFunctions)
 	return in, in.defineFunctions()
 }

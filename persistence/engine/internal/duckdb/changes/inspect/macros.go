@@ -14,9 +14,9 @@ import (
 // place where DuckDB shows the defaults of its parameters.
 type macroEntry struct {
 	named
+	Type     string
 	Function overload
 	Others   []overload `json:"extra_functions"`
-	isTable  bool
 }
 
 type overload struct {
@@ -76,24 +76,15 @@ func (c Conn) macroEntries(database string) ([]macroEntry, error) {
 		duck.Text("COPY FROM DATABASE "+sqltext.Identifier(database)+" TO temp (SCHEMA)"))
 	var p struct {
 		Plans []struct {
-			Info struct{ Entries []json.RawMessage }
+			Info struct{ Entries []macroEntry }
 		}
 	}
-	if err != nil || json.Unmarshal([]byte(text), &p) != nil || len(p.Plans) == 0 {
+	_ = json.Unmarshal([]byte(text), &p) // only the entries that are no macros can have another shape
+	if err != nil || len(p.Plans) == 0 {
 		return nil, err
 	}
-	var entries []macroEntry
-	for _, raw := range p.Plans[0].Info.Entries {
-		var entry struct {
-			Type string
-			macroEntry
-		}
-		if json.Unmarshal(raw, &entry) == nil && strings.HasSuffix(entry.Type, "MACRO_ENTRY") {
-			entry.QualifiedName.Path[0], entry.isTable = database, entry.Type == "TABLE_MACRO_ENTRY"
-			entries = append(entries, entry.macroEntry)
-		}
-	}
-	return entries, nil
+	isOther := func(e macroEntry) bool { return !strings.HasSuffix(e.Type, "MACRO_ENTRY") }
+	return slices.DeleteFunc(p.Plans[0].Info.Entries, isOther), nil
 }
 
 func (c Conn) defineMacro(overloads []macroRow, entries []macroEntry) (*stored.Object, error) {
@@ -108,13 +99,13 @@ func (c Conn) defineMacro(overloads []macroRow, entries []macroEntry) (*stored.O
 	}
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e macroEntry) bool {
 		p := e.QualifiedName.Path
-		return e.isTable != first.IsTable || p[len(p)-2:].Key() != o.Path[1:].Key()
+		return (e.Type == "TABLE_MACRO_ENTRY") != first.IsTable || p[len(p)-2:].Key() != o.Path[1:].Key()
 	})
 	// DuckDB lists only the innermost of nested schemas.
 	if len(entries) != 1 || 1+len(entries[0].Others) != len(overloads) {
 		return o, nil
 	}
-	o.Path = entries[0].QualifiedName.Path
+	o.Path = append(stored.Path{first.Database}, entries[0].QualifiedName.Path[1:]...)
 	var definitions []string
 	for i, planned := range append([]overload{entries[0].Function}, entries[0].Others...) {
 		parameters := make([]string, len(overloads[i].Parameters))

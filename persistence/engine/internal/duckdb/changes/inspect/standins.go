@@ -123,10 +123,7 @@ func (s *standIns) addEntry(p Plan) (bool, error) {
 		if place, err := s.Locate(name, true); err != nil || place != nil {
 			return false, err
 		}
-		if err := s.add(&standIn{kind: stored.SchemaKind, path: name.Parent()}); err != nil {
-			return false, err
-		}
-		return true, nil
+		return true, s.add(&standIn{kind: stored.SchemaKind, path: name.Parent()})
 	}
 	return true, s.add(&standIn{kind: kind, path: name, columns: slices.Collect(maps.Keys(s.object.ColumnComments))})
 }

@@ -112,9 +112,7 @@ func (c Conn) AreUnique(t stored.Table, columns []int) (bool, error) {
 	if slices.ContainsFunc(columns, isKey) && !slices.ContainsFunc(now.Others(columns), isKey) {
 		return true, nil
 	}
-	twins, err := c.Number("SELECT system.main.count(*) - system.main.count(DISTINCT %s) FROM %s", Fingerprint(columns),
-		t.From())
-	return twins == 0, err
+	return c.IsDistinct(Fingerprint(columns), t.From())
 }
 
 // LargeValue is the size in bytes from which a value is not worth reading unless it changes.

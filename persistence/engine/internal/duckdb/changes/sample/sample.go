@@ -17,7 +17,6 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/inspect"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/changes/stored"
 	"github.com/duckherd/duckherd/persistence/engine/internal/output/encode"
-	"github.com/duckherd/duckherd/persistence/engine/internal/rowcode"
 )
 
 const (
@@ -192,28 +191,18 @@ func AsJSON(c inspect.Conn, t stored.Table, rows [][]byte) ([]json.RawMessage, e
 	if len(rows) == 0 {
 		return texts, nil
 	}
-	chunk, err := c.ChunkOf(t.Nulls("c"))
-	if err != nil {
-		return nil, err
+	fill := func(put func(row []byte) error) (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			err = put(rows[i])
+		}
+		return err
 	}
-	defer chunk.Close()
 	caster := encode.Caster{Connect: func() (duck.Conn, error) { return c.Conn, nil }}
-	for part := range slices.Chunk(rows, duck.ChunkRows) {
-		chunk.Reset()
-		decoder, err := rowcode.NewDecoder(chunk)
-		for i := 0; i < len(part) && err == nil; i++ {
-			err = decoder.Set(i, part[i])
-		}
-		if err != nil {
-			return nil, err
-		}
-		decoder.Finish()
-		chunk.SetSize(len(part))
-		if texts, err = caster.AppendRows(texts, chunk, sampleRowChars); err != nil {
-			return nil, err
-		}
-	}
-	return texts, nil
+	err := c.Decode(t, fill, func(chunk duck.Chunk) (err error) {
+		texts, err = caster.AppendRows(texts, chunk, sampleRowChars)
+		return err
+	})
+	return texts, err
 }
 
 // texts returns what a sample shows besides rows. The columns of a table that comes or goes are shown with its rows.

@@ -26,15 +26,9 @@ type Target struct {
 	standInVersion stage.Version
 }
 
-// StageTarget prepares a stage for a write to an absolute path.
-func (f *Files) StageTarget(path string) (*Target, error) {
-	t := &Target{Path: path}
-	return t, t.prepare(f)
-}
-
-// prepare makes a stage that looks to DuckDB as the target does. It makes none for a target that a
-// rename cannot replace.
-func (t *Target) prepare(files *Files) error {
+// Prepare makes a stage that looks to DuckDB as the target does, whose Path must be absolute. It makes none for a
+// target that a rename cannot replace.
+func (t *Target) Prepare(files *Files) error {
 	info, err := os.Stat(t.Path)
 	exists, isFolder := err == nil, err == nil && info.IsDir()
 	if (exists && !isFolder && !info.Mode().IsRegular()) || isStream(t.Path) {

@@ -52,11 +52,7 @@ func (t Table) Each(pattern string) string { return Each(t.Others(nil), pattern)
 
 // Each formats pattern with each number, and joins the results with commas.
 func Each(numbers []int, pattern string) string {
-	items := make([]string, len(numbers))
-	for i, n := range numbers {
-		items[i] = fmt.Sprintf(pattern, n)
-	}
-	return strings.Join(items, ", ")
+	return sqltext.List(numbers, func(n int) string { return fmt.Sprintf(pattern, n) })
 }
 
 // Others returns the numbers of all columns except the given ones.
@@ -95,11 +91,7 @@ func (t Table) Names() []string {
 
 // ColumnList returns the quoted names of the columns, joined with commas.
 func (t Table) ColumnList() string {
-	names := t.Names()
-	for i, name := range names {
-		names[i] = sqltext.Identifier(name)
-	}
-	return strings.Join(names, ", ")
+	return sqltext.List(t.Columns, func(c Column) string { return sqltext.Identifier(c.Name) })
 }
 
 // SameColumns reports whether two tables have columns of the same names and types.

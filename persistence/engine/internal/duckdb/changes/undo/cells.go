@@ -218,7 +218,7 @@ func (w *cellPass) update() error {
 	if err != nil {
 		return err
 	}
-	types, err := w.conn.ChunkOf(set.Nulls("c"))
+	types, err := w.conn.ChunkOf(set)
 	if err != nil {
 		return err
 	}

@@ -14,24 +14,24 @@ import (
 	"github.com/duckherd/duckherd/persistence/engine/internal/sqltext"
 )
 
-// refusal turns a conflict into the undo's error. The error lists every later change that must be
+// refusal turns an obstacle into the undo's error. The error lists every later change that must be
 // undone first, not only the one that was met.
-func (u *Undo) refusal(c *conflict) error {
+func (u *Undo) refusal(c *Obstacle) error {
 	name := c.path[0]
 	if len(c.path) > 1 {
 		name = u.conn.Name(c.path)
 	}
 	queryErr := &op.QueryError{Type: op.UndoConflict, Table: name,
-		Message: fmt.Sprintf("The undo would lose later work on %s: %s. Nothing was changed.", name, c.what)}
-	if c.refusal != nil {
+		Message: fmt.Sprintf("The undo would lose later work on %s: %s. Nothing was changed.", name, c.What)}
+	if c.IsRefusal {
 		queryErr.Message = fmt.Sprintf("Later work on %s, or on what it relies on, is in the way of the undo. "+
-			"Nothing was changed.\n%s", name, c.what)
+			"Nothing was changed.\n%s", name, c.What)
 	}
 	conn := u.conn.Connect() // the undo's own transaction may have failed
 	defer conn.Close()
 	keys, _ := conn.ListKeys() // without them, more changes are named than need be
 	later := u.obstacles(newRequirements(conn, keys))
-	if len(later) == 0 && (c.refusal != nil || c.ambiguous) {
+	if len(later) == 0 && (c.IsRefusal || c.ambiguous) {
 		// The cause is one that the records do not show, such as a clash in a unique index.
 		wide := newRequirements(conn, keys)
 		wide.watchAll(c.path)
@@ -42,7 +42,7 @@ func (u *Undo) refusal(c *conflict) error {
 	}
 	// An empty list tells the client that no change explains the difference, so another program has
 	// written the data.
-	if len(later) > 0 || c.refusal == nil {
+	if len(later) > 0 || !c.IsRefusal {
 		queryErr.Later = &later
 	}
 	return queryErr

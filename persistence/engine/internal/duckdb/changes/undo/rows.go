@@ -114,8 +114,7 @@ func (t rowTarget) takeBackRecords(steps []*stored.RowStep) error {
 
 func (w *rowPass) loadRecords(steps []*stored.RowStep) error {
 	flags := []stored.Column{{Name: "had", Type: "BOOLEAN"}, {Name: "has", Type: "BOOLEAN"}}
-	columns := slices.Concat(flags, numbered("b", w.Table), numbered("a", w.Table))
-	records, err := w.createTemp(stored.Table{Columns: columns})
+	records, err := w.newTable(slices.Concat(flags, numbered("b", w.Table), numbered("a", w.Table)))
 	if err != nil {
 		return err
 	}
@@ -227,8 +226,8 @@ func (t rowTarget) rowsMissing(count int64) error {
 }
 
 func (t rowTarget) rowsAlike() error {
-	return &conflict{
-		path: t.name, what: "a row that the change wrote can no longer be told from another", ambiguous: true,
+	return &Obstacle{
+		path: t.name, What: "a row that the change wrote can no longer be told from another", ambiguous: true,
 	}
 }
 

@@ -68,7 +68,7 @@ func (u *Undo) detach(rows *rowSource) error {
 	if rows.in.Path[0] == "temp" && len(rows.in.Columns) == len(rows.shape.Columns) {
 		return nil
 	}
-	copied, err := u.newTable(rows.shape)
+	copied, err := u.newTable(numbered("c", rows.shape))
 	if err == nil {
 		err = u.insert(copied, "SELECT "+copied.Each("c%d")+" FROM "+rows.in.From())
 	}

@@ -67,10 +67,11 @@ func (u *Undo) Writes() (database string, files bool) {
 // Apply takes the change back within the open transaction.
 func (u *Undo) Apply() error {
 	err := u.apply()
-	if c, ok := errors.AsType[*conflict](err); ok && u.parts == nil {
-		return &Obstacle{Name: u.conn.Name(c.path), What: c.what, IsRefusal: c.refusal != nil}
+	if o, ok := errors.AsType[*Obstacle](err); ok && u.parts == nil {
+		o.Name = u.conn.Name(o.path)
+		return o
 	} else if ok {
-		return u.refusal(c)
+		return u.refusal(o)
 	}
 	return u.past.Explain(err)
 }
@@ -168,39 +169,30 @@ func (u *Undo) keepInverse(inverse, set *stored.RowSet) error {
 	return err
 }
 
-// Obstacle is the error of an undo from [Imagined] that cannot be made.
+// Obstacle is the first thing that an undo finds in its way. It is the error of an undo from [Imagined].
 type Obstacle struct {
 	// Name is that of the object, and What says what is wrong with it.
 	Name, What string
 	// IsRefusal says that DuckDB refused the old state. Otherwise the object is not as the change left it.
 	IsRefusal bool
-}
 
-func (o *Obstacle) Error() string { return o.Name + ": " + o.What }
-
-// conflict is the first thing that an undo finds in its way.
-type conflict struct {
-	// path is that of an object, or has one element for a file.
+	// path is that of the object, or has one element for a file.
 	path stored.Path
-	what string
-	// refusal is set if DuckDB has refused something. Otherwise the object was seen to differ from
-	// what the change left.
-	refusal *duck.Error
 	// ambiguous is set if the obstacle is a new row that cannot be told from one of the change's.
 	ambiguous bool
 }
 
-func (c *conflict) Error() string { return c.what }
+func (o *Obstacle) Error() string { return o.Name + ": " + o.What }
 
 func differs(path stored.Path, format string, args ...any) error {
-	return &conflict{path: path, what: fmt.Sprintf(format, args...)}
+	return &Obstacle{path: path, What: fmt.Sprintf(format, args...)}
 }
 
-// blocked turns DuckDB's refusal of something that an undo must do to an object into a conflict.
+// blocked turns DuckDB's refusal of something that an undo must do to an object into an [Obstacle].
 func blocked(path stored.Path, err error) error {
 	switch e := duck.AsError(err); e.Class {
 	case duck.Constraint, duck.Catalog, duck.Binder, duck.Dependency, duck.Conversion, duck.Transaction:
-		return &conflict{path: path, what: e.Summary(), refusal: e}
+		return &Obstacle{path: path, What: e.Summary(), IsRefusal: true}
 	}
 	return err
 }
