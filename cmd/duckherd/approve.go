@@ -17,8 +17,8 @@ import (
 )
 
 type approveOptions struct {
-	decision    control.Decision
-	yes, asJSON bool
+	decision control.Decision
+	yes      bool
 }
 
 func approveCommand() *cobra.Command {
@@ -35,8 +35,7 @@ On a terminal it is shown first, and you are asked.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings, o.run)
+	return withJSON(cmd, o.run)
 }
 
 func rejectCommand() *cobra.Command {
@@ -49,8 +48,7 @@ func rejectCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringVar(&o.decision.Reason, "reason", "", "why, for the model to read")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings, o.run)
+	return withJSON(cmd, o.run)
 }
 
 func (o *approveOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
@@ -63,7 +61,7 @@ func (o *approveOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 	}
 	switch {
 	case len(args) == 0 && (err == nil || errors.Is(err, locate.ErrNoDaemon)):
-		return o.list(waiting)
+		return listWaiting(waiting)
 	case err != nil:
 		return err
 	}
@@ -83,12 +81,9 @@ func (o *approveOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 	return o.decide(cmd.Context(), d.Client)
 }
 
-func (o *approveOptions) list(waiting control.Waiting) error {
-	switch {
-	case o.asJSON:
-		return showJSON(waiting)
-	case len(waiting.Writes) == 0:
-		return show("No write waits for approval.\n")
+func listWaiting(waiting control.Waiting) error {
+	if len(waiting.Writes) == 0 {
+		return showText(waiting, "No write waits for approval.\n")
 	}
 	var (
 		screen = stdout()
@@ -99,7 +94,7 @@ func (o *approveOptions) list(waiting control.Waiting) error {
 		blocks = append(blocks,
 			screen.WaitingWrite(write)+"\n"+screen.Wrap("duckherd approve "+id+"   duckherd reject "+id)+"\n")
 	}
-	return show(strings.Join(blocks, "\n"+screen.Faint(strings.Repeat("─", min(screen.Width, 60)))+"\n"))
+	return showText(waiting, strings.Join(blocks, "\n"+screen.Faint(strings.Repeat("─", min(screen.Width, 60)))+"\n"))
 }
 
 // decide sends the decision, and fails unless the call then ends as decided.
@@ -114,7 +109,7 @@ func (o *approveOptions) decide(ctx context.Context, daemon control.Client) erro
 	if o.decision.Approve {
 		obeyed = decided.Status == task.Completed || decided.Status == task.Working
 	}
-	if o.asJSON {
+	if asJSON {
 		err = showJSON(decided)
 	} else if obeyed {
 		err = show(screen.Wrap(render.Clean(screen.Decided(decided))) + "\n")

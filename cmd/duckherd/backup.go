@@ -12,9 +12,9 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/backup"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/control"
 )
@@ -26,7 +26,6 @@ type backupJSON struct {
 }
 
 func backupCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the database while clients go on writing",
@@ -35,8 +34,7 @@ reading and writing meanwhile. The file appears only once it is whole.`,
 		Example: `  duckherd backup --db-path shop.duckdb "shop-$(date +%F).duckdb"`,
 		Args:    cobra.ExactArgs(1),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+	return withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
 		ctx, stopListening := host.Interruptible(cmd.Context())
 		defer stopListening()
 		made, err := backUp(ctx, s, args[0])
@@ -45,11 +43,9 @@ reading and writing meanwhile. The file appears only once it is whole.`,
 			return exit{exitInterrupted, errors.New("cancelled. No backup was written")}
 		case err != nil:
 			return err
-		case asJSON:
-			return showJSON(made)
 		}
-		return show(render.Clean(fmt.Sprintf("Copied %s to %s (%s).", made.Database, made.Path,
-			humanize.IBytes(uint64(made.Bytes)))) + "\n")
+		summary := fmt.Sprintf("Copied %s to %s (%s).", made.Database, made.Path, humanize.IBytes(uint64(made.Bytes)))
+		return showText(made, render.Clean(summary)+"\n")
 	})
 }
 
@@ -69,25 +65,20 @@ func backUp(ctx context.Context, s *settings.Settings, name string) (made backup
 	}
 	defer remove()
 
-	daemon, done, err := connectForRecords(ctx, s, locate.Home.Journal)
+	daemon, err := connectForRecords(ctx, s, layout.Journal)
 	if err != nil {
 		return made, err
 	}
-	defer done()
 	defer daemon.Close()
-	status, err := daemon.Status(ctx)
-	if err != nil {
-		return made, err
-	}
-	made.Database = status.Database
+	made.Database = daemon.Database
 	draft := filepath.Join(folder, "backup.duckdb")
 	ctx, cancel := context.WithTimeout(ctx, s.MaxTimeout+answerWait)
 	defer cancel()
 	write := func(draft string) error {
-		return daemon.Backup(ctx,
+		return daemon.Client.Backup(ctx,
 			control.Backup{Backup: op.Backup{Draft: draft, Path: made.Path}, Timeout: s.MaxTimeout})
 	}
-	if err := backup.WriteVia(status.DraftDir, draft, write); err != nil {
+	if err := backup.WriteVia(daemon.DraftDir, draft, write); err != nil {
 		return made, err
 	}
 	made.Bytes, err = backup.PutInPlace(draft, made.Path)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,19 +33,23 @@ and runs none of it.`,
 		}
 		loaded := toolsfile.Load(args[0], true)
 		found, err := checkSQL(cmd.Context(), s, withSQL(loaded))
-		problems := slices.Concat(loaded.Problems, found).Sorted()
-		if len(problems) == 0 && err == nil {
-			return show(render.Clean(args[0]) + ": " + summarize(loaded, s.ReadWrite) + "\n")
-		}
-		if len(problems) > 0 {
-			// if printing fails, the error below still reports the problems
-			_ = show(render.Screen{}.Wrap(problems.Error()) + "\n")
-		}
 		if err != nil {
-			return fmt.Errorf("the SQL could not be checked: %w", err)
+			err = fmt.Errorf("the SQL could not be checked: %w", err)
 		}
-		return fmt.Errorf("%s has %s", args[0], render.Count(len(problems), "mistake"))
+		return report(args[0], summarize(loaded, s.ReadWrite), slices.Concat(loaded.Problems, found).Sorted(), err)
 	})
+}
+
+// report prints a file's mistakes, or its summary if it has none. unchecked is why the check is incomplete.
+func report(path, summary string, problems toolsfile.Problems, unchecked error) error {
+	switch {
+	case len(problems) > 0:
+		_ = show(render.Screen{}.Wrap(problems.Error()) + "\n") // the error below still reports them
+		return cmp.Or(unchecked, fmt.Errorf("%s has %s", path, render.Count(len(problems), "mistake")))
+	case unchecked != nil:
+		return unchecked
+	}
+	return show(render.Clean(path) + ": " + summary + "\n")
 }
 
 // withSQL returns the tools, plus each resource that has SQL, in the form of a tool.
@@ -74,10 +79,10 @@ func summarize(loaded toolsfile.Loaded, readWrite bool) string {
 }
 
 // connectToCheck finds or starts the daemon of a database that a file is to be checked against.
-func connectToCheck(ctx context.Context, s *settings.Settings) (_ locate.Daemon, done func(), _ error) {
+func connectToCheck(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
 	s.ReadWrite, s.Tools, s.Policy = false, "", ""
 	if err := missingDatabase(s); err != nil {
-		return locate.Daemon{}, nil, err
+		return locate.Daemon{}, err
 	}
 	if s.Socket == "" && (!s.IsShared() || s.Standalone) {
 		return startAndPick(ctx, s)
@@ -89,11 +94,11 @@ func checkSQL(ctx context.Context, s *settings.Settings, declared []tools.Declar
 	if len(declared) == 0 {
 		return nil, nil
 	}
-	d, done, err := connectToCheck(ctx, s)
+	d, err := connectToCheck(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer d.Close()
 	if queryErr, err := d.Client.Check(ctx, control.Check{SQL: "SELECT 1", Dir: s.Dir}); err != nil {
 		return nil, err
 	} else if queryErr != nil {

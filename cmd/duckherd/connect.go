@@ -15,6 +15,7 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/protocol/control"
+	"github.com/duckherd/duckherd/protocol/forward"
 )
 
 // answerWait bounds a request to a daemon, in case that daemon freezes.
@@ -45,22 +46,10 @@ func pickOrReplace(ctx context.Context, s *settings.Settings) (locate.Daemon, er
 	return d, err
 }
 
-// wantsPrivate reports whether mcp or query runs a daemon of its own. If a daemon listens on --socket,
-// it is joined, whichever database it serves.
-func wantsPrivate(ctx context.Context, s *settings.Settings) bool {
-	switch {
-	case s.Standalone:
-		return true
-	case s.IsShared():
-		return false
-	case s.Socket == "":
-		return true
-	}
-	d, err := locate.Pick(ctx, s)
-	if err == nil {
-		d.Close()
-	}
-	return errors.Is(err, locate.ErrNoDaemon)
+// needsPrivate reports whether a client runs a daemon of its own. With --socket it does not, or a mistyped
+// path would query an empty database.
+func needsPrivate(s *settings.Settings) bool {
+	return s.Standalone || (s.Socket == "" && !s.IsShared())
 }
 
 // startPrivate starts a daemon for a command that reports errors itself, and
@@ -82,42 +71,60 @@ func startPrivate(s *settings.Settings) (stop func(), err error) {
 	}, nil
 }
 
-// pickOrStart is pick, but if the database has no daemon it gets a private one
-// for as long as the command runs.
-func pickOrStart(ctx context.Context, s *settings.Settings) (d locate.Daemon, done func(), err error) {
-	if d, err = pickOrReplace(ctx, s); !errors.Is(err, locate.ErrNoDaemon) || s.Socket != "" {
-		return d, func() {}, err
+// pickOrStart is pick, but if the database has no daemon it gets a private one until Close.
+func pickOrStart(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
+	if d, err := pickOrReplace(ctx, s); !errors.Is(err, locate.ErrNoDaemon) || s.Socket != "" {
+		return d, err
 	}
 	return startAndPick(ctx, s)
 }
 
-func startAndPick(ctx context.Context, s *settings.Settings) (d locate.Daemon, done func(), err error) {
-	if done, err = startPrivate(s); err != nil {
-		return d, nil, err
+func startAndPick(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
+	stop, err := startPrivate(s)
+	if err != nil {
+		return locate.Daemon{}, err
 	}
-	if d, err = pick(ctx, s); err != nil {
-		done()
+	d, err := pick(ctx, s)
+	if err != nil {
+		stop()
 	}
-	return d, done, err
+	d.OnClose = stop
+	return d, err
 }
 
-// connectForRecords finds the database's daemon, or starts a private one that neither creates the
-// database nor runs anything in it. The database may be missing if the file or folder of its records is there.
-func connectForRecords(
-	ctx context.Context, s *settings.Settings, records func(locate.Home) string,
-) (_ control.Client, done func(), _ error) {
+// connectForRecords finds the database's daemon, or starts a private one that neither creates the database nor
+// runs anything in it. The database may be missing if its home has the records: the journal or the history.
+func connectForRecords(ctx context.Context, s *settings.Settings, records string) (locate.Daemon, error) {
 	if !s.IsFile() && !s.IsRemote() {
-		d, err := pick(ctx, s)
-		return d.Client, func() {}, err
+		return pick(ctx, s)
 	}
 	s.ReadWrite, s.InitSQL, s.Tools = false, "", ""
-	if _, err := os.Stat(records(locate.HomeOf(s))); err != nil && s.Socket == "" {
+	if _, err := os.Stat(locate.HomeOf(s).File(records)); err != nil && s.Socket == "" {
 		if err := missingDatabase(s); err != nil {
-			return control.Client{}, nil, err
+			return locate.Daemon{}, err
 		}
 	}
-	d, done, err := pickOrStart(ctx, s)
-	return d.Client, done, err
+	return pickOrStart(ctx, s)
+}
+
+// withClient runs work with a client of the database's daemon, or of a private one.
+func withClient(
+	ctx context.Context, s *settings.Settings, name string, work func(*forward.Client, *locate.Member) error,
+) error {
+	if needsPrivate(s) {
+		stop, err := startPrivate(s)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	member := locate.NewMember(s, os.Getpid(), warn)
+	client, err := forward.Connect(ctx, name, member.Join)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return work(client, member)
 }
 
 // missingDatabase returns an error if a read-only client names a file that does not exist.
@@ -136,10 +143,10 @@ func onDatabase(cmd *cobra.Command, s *settings.Settings, work func(context.Cont
 	}
 	ctx, stopListening := host.Interruptible(cmd.Context())
 	defer stopListening()
-	d, done, err := connectForHistory(ctx, s)
+	d, err := connectForHistory(ctx, s)
 	if err != nil {
 		return err
 	}
-	defer done()
-	return work(ctx, d)
+	defer d.Close()
+	return work(ctx, d.Client)
 }

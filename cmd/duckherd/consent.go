@@ -16,12 +16,12 @@ import (
 )
 
 // consent is the flags of a command that shows a write and asks before it makes it.
-type consent struct{ yes, dryRun, asJSON bool }
+type consent struct{ yes, dryRun bool }
 
 func (c *consent) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show what it would do, and change nothing")
-	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 }
 
 func (c consent) showsPlan() bool { return c.dryRun || !c.yes }
@@ -30,11 +30,11 @@ func (c consent) showsPlan() bool { return c.dryRun || !c.yes }
 func (c consent) ask(ctx context.Context, plan any, draw func(render.Screen) string, question string) (bool, error) {
 	var err error
 	switch {
-	case c.dryRun && c.asJSON:
+	case c.dryRun && asJSON:
 		return false, showJSON(plan)
 	case c.dryRun:
 		return false, show(draw(stdout()) + "\nThis was a dry run: nothing was changed.\n")
-	case c.asJSON:
+	case asJSON:
 		_, err = os.Stderr.WriteString(draw(render.ScreenOf(os.Stderr)))
 	default:
 		err = show(draw(stdout()))

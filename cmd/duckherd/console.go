@@ -28,8 +28,8 @@ import (
 const consoleChars = 4_000_000
 
 type consoleOptions struct {
-	noOpen, asJSON bool
-	port           string
+	noOpen bool
+	port   string
 }
 
 func consoleCommand() *cobra.Command {
@@ -51,7 +51,7 @@ with --read-write, and --tools gives it a file's tools to try.`,
 	cmd.Flags().BoolVar(&o.noOpen, "no-open", noOpen, "print the link, and open no browser")
 	cmd.Flags().StringVar(&o.port, "port", cmp.Or(os.Getenv("DUCKHERD_PORT"), "0"),
 		"the port on 127.0.0.1, as a `number`; 0 picks one")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	addJSONFlag(cmd)
 	withSettings(cmd, allSettings, o.run)
 	cmd.Flag("max-rows").DefValue, cmd.Flag("max-chars").DefValue = "0", strconv.Itoa(consoleChars)
 	return cmd
@@ -80,7 +80,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []strin
 	}
 
 	link := page.NewLink()
-	if err := o.print(link); err != nil {
+	if err := printLink(link); err != nil {
 		return err
 	}
 	if !o.noOpen {
@@ -91,7 +91,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, s *settings.Settings, _ []strin
 	}
 	go func() {
 		system.FailBackgroundReads()
-		for lines := bufio.NewScanner(os.Stdin); lines.Scan() && o.print(page.NewLink()) == nil; {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan() && printLink(page.NewLink()) == nil; {
 		}
 	}()
 	return page.Serve(ctx)
@@ -122,8 +122,8 @@ func ensureDaemon(ctx context.Context, follower *locate.Follower) (stop func(), 
 	return func() {}, follower.Start(ctx)
 }
 
-func (o *consoleOptions) print(link string) error {
-	if o.asJSON {
+func printLink(link string) error {
+	if asJSON {
 		return show(string(wire.Marshal(map[string]string{"url": link})) + "\n")
 	}
 	return show(link + "\n")

@@ -12,6 +12,7 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
@@ -19,7 +20,6 @@ type historyOptions struct {
 	filter task.HistoryFilter
 	since  string
 	rows   int
-	asJSON bool
 }
 
 func historyCommand() *cobra.Command {
@@ -44,8 +44,7 @@ With --db-path, the history is read even if no daemon is running.`,
 	flags.StringVar(&o.filter.Before, "before", "", "list only the calls older than this `id`")
 	flags.IntVar(&o.filter.Limit, "limit", 50, "most calls to list; 0 for all")
 	flags.IntVar(&o.rows, "rows", 10, "most rows to show of each change")
-	flags.BoolVar(&o.asJSON, "json", false, "print JSON")
-	return showingBranch(withSettings(cmd, addressSettings, o.run), "list the calls on the branch of this `name`")
+	return showingBranch(withJSON(cmd, o.run), "list the calls on the branch of this `name`")
 }
 
 func (o *historyOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) (err error) {
@@ -58,19 +57,19 @@ func (o *historyOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
 	defer cancel()
-	d, done, err := connectForHistory(ctx, s)
+	d, err := connectForHistory(ctx, s)
 	if err != nil {
 		return err
 	}
-	defer done()
+	defer d.Close()
 	if len(args) == 0 {
-		return o.list(ctx, d)
+		return o.list(ctx, d.Client)
 	}
-	entry, err := d.Entry(ctx, strings.TrimPrefix(args[0], "task/"), o.rows)
-	switch {
-	case err != nil:
+	entry, err := d.Client.Entry(ctx, strings.TrimPrefix(args[0], "task/"), o.rows)
+	if err != nil {
 		return fmt.Errorf("%s: %w. duckherd history lists those there are", args[0], err)
-	case o.asJSON:
+	}
+	if asJSON {
 		return showJSON(struct {
 			control.Entry
 			Calls []control.Entry `json:"calls"`
@@ -80,12 +79,12 @@ func (o *historyOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 }
 
 // connectForHistory is [connectForRecords] for the history.
-func connectForHistory(ctx context.Context, s *settings.Settings) (control.Client, func(), error) {
-	d, done, err := connectForRecords(ctx, s, locate.Home.History)
+func connectForHistory(ctx context.Context, s *settings.Settings) (locate.Daemon, error) {
+	d, err := connectForRecords(ctx, s, layout.History)
 	if errors.Is(err, locate.ErrNoDaemon) && !s.Gave("db-path") && s.Socket == "" {
 		err = fmt.Errorf("%w. Name the database with --db-path", locate.ErrNoDaemon)
 	}
-	return d, done, err
+	return d, err
 }
 
 func (o *historyOptions) list(ctx context.Context, daemon control.Client) error {
@@ -111,7 +110,7 @@ func (o *historyOptions) list(ctx context.Context, daemon control.Client) error 
 		all.Calls = all.Calls[:wanted]
 	}
 	switch screen := stdout(); {
-	case o.asJSON:
+	case asJSON:
 		return showJSON(all)
 	case len(all.Calls) == 0:
 		return show("No calls.\n")
@@ -119,4 +118,11 @@ func (o *historyOptions) list(ctx context.Context, daemon control.Client) error 
 		defer warn("there are older calls: add --before " + screen.ID(all.Calls[wanted-1].ID) + ", or --limit 0")
 	}
 	return show(stdout().History(all.Calls))
+}
+
+// showingBranch puts the setting --branch in the help of a command, in that command's words.
+func showingBranch(cmd *cobra.Command, usage string) *cobra.Command {
+	flag := cmd.Flags().Lookup("branch")
+	flag.Hidden, flag.Usage = false, usage
+	return cmd
 }

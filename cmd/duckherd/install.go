@@ -44,28 +44,27 @@ HOST is one of ` + strings.Join(install.IDs(), ", ") + ".",
 }
 
 func (o *installOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
-	request, err := install.NewRequest(args, o.Target, *s, cmd.Flags())
+	plan, err := install.NewPlan(args, o.Target, *s, cmd.Flags())
 	if err != nil {
 		return exit{exitUsage, err}
 	}
 	if err := checkFiles(s); err != nil {
 		return err
 	}
-	plan, err := request.Prepare()
-	if err != nil {
+	if err := plan.Prepare(); err != nil {
 		return err
 	}
 	if err := missingDatabase(s); err != nil {
 		warn(err.Error())
 	}
 	if o.dryRun || (!o.yes && !plan.IsEmpty()) {
-		draw := func(screen render.Screen) string { return screen.Lines(plan.Lines()) }
+		draw := func(render.Screen) string { return render.Lines(plan.Lines()) }
 		if proceed, err := o.ask(cmd.Context(), plan, draw, "Go ahead?"); !proceed {
 			return err
 		}
 	}
-	err = plan.Apply()
-	return showEither(o.asJSON, plan, func(screen render.Screen, plan *install.Plan) string {
-		return screen.Lines(plan.Outcome(o.yes))
-	}, err)
+	if err := plan.Apply(); err != nil {
+		return err
+	}
+	return showText(plan, render.Lines(plan.Outcome(o.yes)))
 }

@@ -29,7 +29,6 @@ const (
 )
 
 func lendCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "lend [-- COMMAND...]",
 		Short: "Unlock the database for another program",
@@ -69,7 +68,7 @@ diff --since shows what the program did, and duckherd undo takes it back.`,
 		go l.keep(cmd.Context()) // it ends with this process
 
 		if asJSON {
-			if err := showJSON(lentJSON{l.database, true}); err != nil {
+			if err := showJSON(map[string]any{"database": l.database, "lent": true}); err != nil {
 				return err
 			}
 		} else if borrower == nil {
@@ -87,11 +86,6 @@ diff --since shows what the program did, and duckherd undo takes it back.`,
 		}
 		return err
 	})
-}
-
-type lentJSON struct {
-	Database string `json:"database"`
-	Lent     bool   `json:"lent"`
 }
 
 // loan keeps every daemon of one database away from its file.
@@ -137,13 +131,12 @@ func (l *loan) noteInHistory(ctx context.Context) error {
 		return nil
 	}
 	own := *l.settings
-	daemon, done, err := connectForHistory(ctx, &own)
+	daemon, err := connectForHistory(ctx, &own)
 	if err != nil {
 		return err
 	}
-	defer done()
 	defer daemon.Close()
-	l.lent, err = daemon.Lend(ctx, l.program)
+	l.lent, err = daemon.Client.Lend(ctx, l.program)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,10 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/form"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/query"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
+	"github.com/duckherd/duckherd/persistence/engine"
 )
 
 // Exit codes.
@@ -37,7 +40,7 @@ func usageError(format string, args ...any) error {
 }
 
 func main() {
-	tune.For(tune.Command)
+	tune.Process()
 	args := form.Translate(os.Args[1:], settings.Home())
 	root := rootCommand(args)
 	root.SetArgs(shieldComments(args))
@@ -118,10 +121,11 @@ const (
 	addressSettings = false
 )
 
+// runFunc is the work of a command.
+type runFunc func(cmd *cobra.Command, s *settings.Settings, args []string) error
+
 // withSettings adds the settings' flags to a command, and makes it call run with their values.
-func withSettings(
-	cmd *cobra.Command, show bool, run func(cmd *cobra.Command, s *settings.Settings, args []string) error,
-) *cobra.Command {
+func withSettings(cmd *cobra.Command, show bool, run runFunc) *cobra.Command {
 	s := settings.Default()
 	s.Register(cmd.Flags(), show)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -151,4 +155,20 @@ func shieldComments(args []string) []string {
 		}
 	}
 	return args
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "version",
+		Short: "Print the version, the commit and DuckDB's version",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return show(versionText()) },
+	}
+	settings.Default().Register(cmd.Flags(), addressSettings)
+	return cmd
+}
+
+func versionText() string {
+	return fmt.Sprintf("duckherd %s\ncommit   %s\nDuckDB   %s\nGo       %s %s/%s\n",
+		self.Version(), self.Commit(), engine.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -51,6 +52,19 @@ func withMotherDuck(cmd *cobra.Command) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// wantsPrivate reports whether mcp runs a daemon of its own. If a daemon listens on --socket, it is
+// joined, whichever database it serves.
+func wantsPrivate(ctx context.Context, s *settings.Settings) bool {
+	if s.Standalone || s.Socket == "" || s.IsShared() {
+		return needsPrivate(s)
+	}
+	d, err := locate.Pick(ctx, s)
+	if err == nil {
+		d.Close()
+	}
+	return errors.Is(err, locate.ErrNoDaemon)
 }
 
 func servePrivately(s *settings.Settings, signals <-chan os.Signal) error {
@@ -117,7 +131,7 @@ func checkFiles(s *settings.Settings) error {
 func rejoinOnEdits(f *forward.Forwarder, path string) {
 	file, _, err := toolsfile.NewLibrary(slog.New(slog.DiscardHandler)).Open(path, true, false)
 	for err == nil {
-		<-file.Changed()
+		<-file().Changed
 		go f.Rejoin()
 	}
 }

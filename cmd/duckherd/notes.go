@@ -16,7 +16,6 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/persistence/notes"
-	"github.com/duckherd/duckherd/protocol/control"
 )
 
 func notesCommand() *cobra.Command {
@@ -59,13 +58,11 @@ type notesScope struct {
 	folder   notes.Folder
 	// running is the database's daemon, or nil if it has none.
 	running *locate.Daemon
-	asJSON  bool
 }
 
 func withNotes(cmd *cobra.Command, run func(*notesScope, context.Context, []string) error) *cobra.Command {
 	var scope notesScope
-	cmd.Flags().BoolVar(&scope.asJSON, "json", false, "print JSON")
-	withSettings(cmd, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+	withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
 		ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
 		defer cancel()
 		if err := scope.locate(ctx, s); err != nil {
@@ -95,20 +92,25 @@ func (n *notesScope) locate(ctx context.Context, s *settings.Settings) error {
 	return nil
 }
 
-// withDaemon gives ask the database's daemon, which is a private one if none is running.
-func (n *notesScope) withDaemon(ctx context.Context, ask func(control.Client) error) error {
+// connect returns the database's daemon, which is a private one if none is running.
+func (n *notesScope) connect(ctx context.Context) (locate.Daemon, error) {
 	if n.running != nil {
-		return ask(n.running.Client)
+		return *n.running, nil
 	}
 	if err := missingDatabase(n.settings); err != nil {
-		return err
+		return locate.Daemon{}, err
 	}
-	d, done, err := startAndPick(ctx, n.settings)
+	return startAndPick(ctx, n.settings)
+}
+
+// check has the database say which notes are stale.
+func (n *notesScope) check(ctx context.Context) (op.NoteList, error) {
+	d, err := n.connect(ctx)
 	if err != nil {
-		return err
+		return op.NoteList{}, err
 	}
-	defer done()
-	return ask(d.Client)
+	defer d.Close()
+	return d.Client.ListNotes(ctx, string(n.folder), n.settings.Dir)
 }
 
 func (n *notesScope) list(ctx context.Context, _ []string) error {
@@ -121,18 +123,13 @@ func (n *notesScope) list(ctx context.Context, _ []string) error {
 		list.Notes = append(list.Notes, shown)
 	}
 	if len(list.Notes) > 0 {
-		err := n.withDaemon(ctx, func(d control.Client) error {
-			checked, err := d.ListNotes(ctx, string(n.folder), n.settings.Dir)
-			if err == nil {
-				list = checked
-			}
-			return err
-		})
-		if err != nil {
+		if checked, err := n.check(ctx); err != nil {
 			warn("it is not known which notes are stale: " + err.Error())
+		} else {
+			list = checked
 		}
 	}
-	if n.asJSON {
+	if asJSON {
 		return showJSON(list)
 	}
 	for _, problem := range list.Problems {
@@ -157,16 +154,16 @@ func addNoteCommand() *cobra.Command {
 		if err := (&notes.Note{Text: note.Text, About: note.About, SQL: note.SQL}).Check(); err != nil {
 			return err
 		}
-		return n.withDaemon(ctx, func(d control.Client) error {
-			added, err := d.AddNote(ctx, string(n.folder), n.settings.Dir, note)
-			switch {
-			case err != nil:
-				return err
-			case n.asJSON:
-				return showJSON(added)
-			}
-			return show("Added the note " + render.Clean(added.ID) + ".\n")
-		})
+		d, err := n.connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer d.Close()
+		added, err := d.Client.AddNote(ctx, string(n.folder), n.settings.Dir, note)
+		if err != nil {
+			return err
+		}
+		return showText(added, "Added the note "+render.Clean(added.ID)+".\n")
 	})
 }
 
@@ -179,26 +176,18 @@ func (n *notesScope) confirm(_ context.Context, ids []string) error {
 	for _, note := range confirmed {
 		shown = append(shown, note.Shown())
 	}
-	if n.asJSON {
-		return showJSON(struct {
-			Notes   []op.Note `json:"notes"`
-			Removed []string  `json:"removed,omitempty"`
-		}{shown, removed})
-	}
-	return show(stdout().Notes(shown) + removal(removed))
+	return showText(struct {
+		Notes   []op.Note `json:"notes"`
+		Removed []string  `json:"removed,omitempty"`
+	}{shown, removed}, stdout().Notes(shown)+removal(removed))
 }
 
 func (n *notesScope) remove(_ context.Context, ids []string) error {
 	removed, err := n.folder.Remove(ids...)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case n.asJSON:
-		return showJSON(struct {
-			Removed []string `json:"removed"`
-		}{removed})
 	}
-	return show(removal(removed))
+	return showText(map[string][]string{"removed": removed}, removal(removed))
 }
 
 func removal(ids []string) string {
@@ -222,7 +211,7 @@ func (n *notesScope) importManifest(ctx context.Context, args []string) error {
 		return err
 	}
 	stale := n.staleAmong(ctx, found)
-	if n.asJSON {
+	if asJSON {
 		return showJSON(struct {
 			notes.Imported
 			Skipped []string `json:"skipped,omitempty"`
@@ -246,14 +235,11 @@ func (n *notesScope) staleAmong(ctx context.Context, among []notes.Note) (subjec
 	for _, note := range among {
 		ids[note.ID] = true
 	}
-	_ = n.withDaemon(ctx, func(d control.Client) error {
-		list, err := d.ListNotes(ctx, string(n.folder), n.settings.Dir)
-		for _, note := range list.Notes {
-			if note.Stale && ids[note.ID] {
-				subjects = append(subjects, note.About)
-			}
+	list, _ := n.check(ctx)
+	for _, note := range list.Notes {
+		if note.Stale && ids[note.ID] {
+			subjects = append(subjects, note.About)
 		}
-		return err
-	})
+	}
 	return subjects
 }

@@ -5,9 +5,22 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
+
+// asJSON is --json. All commands share it, since a process runs only one.
+var asJSON bool
+
+func addJSONFlag(cmd *cobra.Command) { cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON") }
+
+// withJSON is [withSettings] for a command that has --json, and whose help shows only the settings that name a daemon.
+func withJSON(cmd *cobra.Command, run runFunc) *cobra.Command {
+	addJSONFlag(cmd)
+	return withSettings(cmd, addressSettings, run)
+}
 
 func stdout() render.Screen { return render.ScreenOf(os.Stdout) }
 
@@ -30,7 +43,7 @@ func showJSON(v any) error {
 func warn(message string) { render.Warn(message) }
 
 // showEither prints a result as JSON or as it is drawn, unless there is an error in its place.
-func showEither[Result any](asJSON bool, result Result, draw func(render.Screen, Result) string, err error) error {
+func showEither[Result any](result Result, draw func(render.Screen, Result) string, err error) error {
 	switch {
 	case err != nil:
 		return err
@@ -38,4 +51,12 @@ func showEither[Result any](asJSON bool, result Result, draw func(render.Screen,
 		return showJSON(result)
 	}
 	return show(draw(stdout(), result))
+}
+
+// showText prints a result as JSON, or else the text that says the same.
+func showText(result any, text string) error {
+	if asJSON {
+		return showJSON(result)
+	}
+	return show(text)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,16 +36,16 @@ func suggestPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "suggest", Short: "Print a policy that hides the columns that look personal", Args: cobra.NoArgs,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	addJSONFlag(cmd)
 	return withSettings(cmd, allSettings, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
 		all, err := reviewPolicy(cmd.Context(), s, control.PolicyRequest{ReviewPolicy: op.ReviewPolicy{Sample: true}})
 		if err != nil {
 			return err
 		}
-		if *asJSON {
+		if asJSON {
 			return show(string(wire.Marshal(policyfile.Suggest(all))) + "\n")
 		}
-		return show(policyfile.AdviseOnFiles(all) + policyfile.Draft(policyfile.Suggest(all)))
+		return show(policyfile.Draft(all))
 	})
 }
 
@@ -58,7 +57,7 @@ func showPolicyCommand() *cobra.Command {
 all its rules apply, as they do to a client that is given --policy.`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	addJSONFlag(cmd)
 	role := cmd.Flags().String("role", "", "as a caller with this `role`")
 	user := cmd.Flags().String("user", "", "as the user of this `name`, whose role is reader unless --role is given")
 	given := cmd.Flags().StringToString("claim", nil, "as a caller whose token has this `NAME=VALUE`")
@@ -87,16 +86,12 @@ all its rules apply, as they do to a client that is given --policy.`,
 		review, err := reviewRules(cmd.Context(), s, path, rules.Policy(claims))
 		if err != nil {
 			return err
-		} else if *asJSON {
+		} else if asJSON {
 			return show(string(wire.Marshal(review)) + "\n")
 		} else if len(rules) == 0 {
 			return show("No rule binds this caller, who sees everything.\n")
 		}
-		var text strings.Builder
-		for _, line := range policyfile.Describe(review) {
-			text.WriteString(render.Clean(line) + "\n")
-		}
-		return show(text.String())
+		return show(render.Lines(policyfile.Describe(review)))
 	})
 }
 
@@ -104,15 +99,11 @@ all its rules apply, as they do to a client that is given --policy.`,
 func checkPolicy(ctx context.Context, s *settings.Settings, path string) error {
 	rules, problems := policyfile.Load(path)
 	if problems == nil {
-		_, err := reviewRules(ctx, s, path, rules.Policy(nil))
-		if err == nil {
-			return show(render.Clean(path) + ": " + render.Count(len(rules), "rule") + ", no mistakes.\n")
-		} else if !errors.As(err, &problems) {
+		if _, err := reviewRules(ctx, s, path, rules.Policy(nil)); err != nil && !errors.As(err, &problems) {
 			return fmt.Errorf("the rules could not be checked: %w", err)
 		}
 	}
-	_ = show(render.Screen{}.Wrap(problems.Error()) + "\n") // the error below still reports them
-	return fmt.Errorf("%s has %s", path, render.Count(len(problems), "mistake"))
+	return report(path, render.Count(len(rules), "rule")+", no mistakes.", problems, nil)
 }
 
 // reviewRules returns what a policy, which may be nil, shows. The error may be [toolsfile.Problems].
@@ -135,10 +126,10 @@ func reviewRules(
 }
 
 func reviewPolicy(ctx context.Context, s *settings.Settings, asked control.PolicyRequest) (op.PolicyReview, error) {
-	d, done, err := connectToCheck(ctx, s)
+	d, err := connectToCheck(ctx, s)
 	if err != nil {
 		return op.PolicyReview{}, err
 	}
-	defer done()
+	defer d.Close()
 	return d.Client.ReviewPolicy(ctx, asked)
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/query"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
-	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/forward"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -90,7 +89,7 @@ func (o *queryOptions) run(cmd *cobra.Command, s *settings.Settings, args []stri
 
 // call runs the SQL. It stops its private daemon, if it has one, before anything is printed, so
 // that a signal or a closed pipe during the printing cannot prevent the checkpoint.
-func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql string) (json.RawMessage, error) {
+func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql string) (result json.RawMessage, _ error) {
 	params, err := parseParams(o.params)
 	if err != nil {
 		return nil, err
@@ -101,30 +100,21 @@ func (o *queryOptions) call(ctx context.Context, s *settings.Settings, sql strin
 	}
 	ctx, stopListening := host.Interruptible(ctx)
 	defer stopListening()
-	// With --socket no private daemon is started, or a mistyped path would query an empty database.
-	if (s.Socket == "" || s.Standalone) && wantsPrivate(ctx, s) {
-		if o.background {
-			return nil, usageError("--background needs a daemon that outlives this command: give --db-path with a " +
-				"file, or --socket")
+	if o.background && needsPrivate(s) {
+		return nil, usageError("--background needs a daemon that outlives this command: give --db-path with a " +
+			"file, or --socket")
+	}
+	err = withClient(ctx, s, "duckherd query", func(client *forward.Client, _ *locate.Member) (err error) {
+		if o.output != "" {
+			arguments := query.ExportArguments{SQL: sql, Params: params, Format: format}
+			result, err = query.Export(ctx, client, arguments, o.output)
+		} else {
+			result, err = query.Execute(ctx, client, "execute_query",
+				query.Arguments{SQL: sql, Params: params, Background: o.background, DryRun: o.dryRun, Key: o.key})
 		}
-		stop, err := startPrivate(s)
-		if err != nil {
-			return nil, err
-		}
-		defer stop()
-	}
-	// Notices are ignored: if the database does not open, the call's answer says so.
-	client, err := forward.Connect(ctx, "duckherd query", locate.NewMember(s, os.Getpid(), warn).Join,
-		func(control.Notice) {})
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	if o.output != "" {
-		return query.Export(ctx, client, query.ExportArguments{SQL: sql, Params: params, Format: format}, o.output)
-	}
-	return query.Execute(ctx, client,
-		query.Arguments{SQL: sql, Params: params, Background: o.background, DryRun: o.dryRun, Key: o.key})
+		return err
+	})
+	return result, err
 }
 
 func readSQL(args []string) (string, error) {

@@ -1,11 +1,17 @@
 package main
 
 import (
+	"encoding/json"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/daemon"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/host"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
+	"github.com/duckherd/duckherd/persistence/engine"
 )
 
 func serveCommand() *cobra.Command {
@@ -44,4 +50,31 @@ SIGTERM or Ctrl-C shuts it down, and a second signal skips the wait.`,
 	})
 	network.Register(cmd.Flags())
 	return cmd
+}
+
+// These commands are how duckherd starts its own processes.
+
+func daemonCommand() *cobra.Command {
+	return &cobra.Command{Use: locate.DaemonCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		signals := host.Signals()
+		s := settings.Default()
+		if err := json.NewDecoder(os.Stdin).Decode(s); err != nil {
+			return usageError("this command is duckherd's own; use serve")
+		}
+		d, err := daemon.Start(s, daemon.Shared)
+		if err != nil {
+			_ = show(err.Error())
+			return exit{exitFailure, err}
+		}
+		_ = os.Stdout.Close()
+		d.Obey(signals)
+		d.Wait()
+		return nil
+	}}
+}
+
+func engineCommand() *cobra.Command {
+	return &cobra.Command{Use: daemon.EngineCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		return engine.Serve(tune.Engine().NoteWork)
+	}}
 }

@@ -14,15 +14,11 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/shell"
 	"github.com/duckherd/duckherd/persistence/system"
-	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/forward"
 )
 
 func shellCommand() *cobra.Command {
-	var (
-		format string
-		asJSON bool
-	)
+	var format string
 	cmd := &cobra.Command{
 		Use:   "shell",
 		Short: "Type SQL at a prompt, beside the agents",
@@ -67,21 +63,10 @@ func runShell(ctx context.Context, s *settings.Settings, format string) error {
 	signal.Notify(interrupts, os.Interrupt)
 	signal.Ignore(system.BrokenPipe) // so that the session is closed, and a private daemon checkpoints
 
-	if (s.Socket == "" || s.Standalone) && wantsPrivate(ctx, s) {
-		stop, err := startPrivate(s)
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
-	member := locate.NewMember(s, os.Getpid(), warn)
-	client, err := forward.Connect(ctx, "duckherd shell", member.Join, func(control.Notice) {})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return shell.Run(ctx, shell.Config{
-		Settings: s, Client: client, System: member.Granted().Backend().System,
-		Format: format, Interactive: interactive, Interrupts: interrupts,
+	return withClient(ctx, s, "duckherd shell", func(client *forward.Client, member *locate.Member) error {
+		return shell.Run(ctx, shell.Config{
+			Settings: s, Client: client, System: member.Granted().Backend().System,
+			Format: format, Interactive: interactive, Interrupts: interrupts,
+		})
 	})
 }

@@ -8,19 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/render"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
+	"github.com/duckherd/duckherd/persistence/layout"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
-type tasksOptions struct {
-	status string
-	asJSON bool
-}
-
 func tasksCommand() *cobra.Command {
-	var o tasksOptions
+	var status task.Status
 	cmd := &cobra.Command{
 		Use:   "tasks [ID]",
 		Short: "List running and stored tasks, or show one",
@@ -33,45 +28,65 @@ With --db-path, stored tasks are read even if no daemon is running.`,
   duckherd tasks 3f2a --json`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	cmd.Flags().StringVar(&o.status, "status", "", "list only working, completed, failed or cancelled tasks")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings, o.run)
-}
-
-func (o *tasksOptions) run(cmd *cobra.Command, s *settings.Settings, args []string) error {
-	if !slices.Contains([]task.Status{"", task.Working, task.Completed, task.Failed, task.StatusCancelled},
-		task.Status(o.status)) {
-		return usageError("--status must be working, completed, failed or cancelled, not %q", o.status)
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
-	defer cancel()
-	d, done, err := connectForRecords(ctx, s, locate.Home.Journal)
-	if err != nil {
-		return err
-	}
-	defer done()
-	if len(args) == 0 {
-		return o.list(ctx, d)
-	}
-	t, err := d.Task(ctx, args[0])
-	if err != nil {
-		return fmt.Errorf("%s: %w. duckherd tasks lists those there are", args[0], err)
-	}
-	return showEither(o.asJSON, t, render.Screen.Task, nil)
-}
-
-func (o *tasksOptions) list(ctx context.Context, daemon control.Client) error {
-	tasks := []control.Task{}
-	for listing := (task.Listing{Limit: 1000, Status: task.Status(o.status)}); ; {
-		page, err := daemon.Tasks(ctx, listing)
+	cmd.Flags().StringVar((*string)(&status), "status", "",
+		"list only working, completed, failed or cancelled tasks")
+	return withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		known := []task.Status{"", task.Working, task.Completed, task.Failed, task.StatusCancelled}
+		if !slices.Contains(known, status) {
+			return usageError("--status must be working, completed, failed or cancelled, not %q", status)
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
+		defer cancel()
+		d, err := connectForRecords(ctx, s, layout.Journal)
 		if err != nil {
 			return err
 		}
+		defer d.Close()
+		if len(args) == 0 {
+			return listTasks(ctx, d.Client, status)
+		}
+		t, err := d.Client.Task(ctx, args[0])
+		if err != nil {
+			return fmt.Errorf("%s: %w. duckherd tasks lists those there are", args[0], err)
+		}
+		return showEither(t, render.Screen.Task, nil)
+	})
+}
+
+func listTasks(ctx context.Context, daemon control.Client, status task.Status) error {
+	tasks := []control.Task{}
+	for listing := (task.Listing{Limit: 1000, Status: status}); ; {
+		page, err := daemon.Tasks(ctx, listing)
 		tasks = append(tasks, page.Tasks...)
-		if page.Next == "" {
-			break
+		if err != nil || page.Next == "" {
+			return showEither(tasks, render.Screen.Tasks, err)
 		}
 		listing.Cursor = page.Next
 	}
-	return showEither(o.asJSON, tasks, render.Screen.Tasks, nil)
+}
+
+func cancelCommand() *cobra.Command {
+	return withSettings(&cobra.Command{
+		Use:   "cancel ID",
+		Short: "Cancel a running call or task",
+		Long: `Cancel any client's running call or task, and print what became of it. The
+start of an id, as tree and tasks show it, is enough.`,
+		Example: "  duckherd cancel 3f2a",
+		Args:    cobra.ExactArgs(1),
+	}, addressSettings, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		if args[0] == "" {
+			return usageError("the task id is empty")
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), answerWait)
+		defer cancel()
+		d, err := pick(ctx, s)
+		if err != nil {
+			return err
+		}
+		cancellation, err := d.Client.Cancel(ctx, args[0])
+		if err != nil {
+			return fmt.Errorf("%s: %w. duckherd tasks lists those there are", args[0], err)
+		}
+		return show(render.Cancellation(cancellation) + "\n")
+	})
 }

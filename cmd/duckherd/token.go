@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -36,39 +34,24 @@ A token holds for every database of the state folder, or with --db-path or
 	return cmd
 }
 
-// tokenScope is what each token command is given.
-type tokenScope struct {
-	store auth.Store
-	// database is empty for all.
-	database string
-	asJSON   bool
-}
-
-func withTokens(cmd *cobra.Command, run func(scope tokenScope, args []string) error) *cobra.Command {
-	var scope tokenScope
-	cmd.Flags().BoolVar(&scope.asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings,
-		func(cmd *cobra.Command, s *settings.Settings, args []string) (err error) {
-			if scope.database, err = namedDatabase(cmd.Context(), s); err != nil {
+// withTokens gives a command the file of tokens, and the database that it names, which is empty for all.
+func withTokens(cmd *cobra.Command, run func(store auth.Store, database string, args []string) error) *cobra.Command {
+	return withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, args []string) error {
+		var database string
+		if s.Gave("db-path") {
+			database = redact.Text(s.Database)
+		} else if s.Socket != "" {
+			d, err := locate.Pick(cmd.Context(), s)
+			if err != nil {
 				return err
 			}
-			if err := locate.CreateStateDir(s.StateDir); err != nil {
-				return err
-			}
-			scope.store = s.Tokens()
-			return run(scope, args)
-		})
-}
-
-func namedDatabase(ctx context.Context, s *settings.Settings) (string, error) {
-	switch {
-	case s.Gave("db-path"):
-		return redact.Text(s.Database), nil
-	case s.Socket == "":
-		return "", nil
-	}
-	d, err := locate.Pick(ctx, s)
-	return d.Database, err
+			database = d.Database
+		}
+		if err := locate.CreateStateDir(s.StateDir); err != nil {
+			return err
+		}
+		return run(s.Tokens(), database, args)
+	})
 }
 
 func createTokenCommand() *cobra.Command {
@@ -88,9 +71,9 @@ func createTokenCommand() *cobra.Command {
 	cmd.Flags().StringVar(&expires, "expires", "", "a `duration` such as 90d, or a date (default: never)")
 	cmd.Flags().StringArrayVar(&claims, "claim", nil,
 		"a `name=value` for the claim parameters of declared tools; repeatable")
-	return withTokens(cmd, func(scope tokenScope, args []string) (err error) {
+	return withTokens(cmd, func(store auth.Store, database string, args []string) (err error) {
 		token := auth.Token{
-			Name: args[0], Role: identity.Role(strings.ToLower(role)), Database: scope.database,
+			Name: args[0], Role: identity.Role(strings.ToLower(role)), Database: database,
 			Created: time.Now().UTC(),
 		}
 		if !token.Role.IsValid() {
@@ -102,17 +85,14 @@ func createTokenCommand() *cobra.Command {
 		if token.Claims, err = readClaims(claims); err != nil {
 			return err
 		}
-		secret, err := scope.store.Create(token)
-		switch {
-		case err != nil:
+		secret, err := store.Create(token)
+		if err != nil {
 			return err
-		case !scope.asJSON:
-			return show(secret + "\n")
 		}
-		return showJSON(struct {
+		return showText(struct {
 			auth.Token
 			Secret string `json:"token"`
-		}{token, secret})
+		}{token, secret}, secret+"\n")
 	})
 }
 
@@ -150,9 +130,9 @@ func listTokensCommand() *cobra.Command {
 		Use: "list", Short: "List the tokens, without their secrets", Example: "  duckherd token list",
 		Args: cobra.NoArgs,
 	}
-	return withTokens(cmd, func(scope tokenScope, _ []string) error {
-		tokens, err := scope.store.List(scope.database)
-		return showEither(scope.asJSON, tokens, render.Screen.Tokens, err)
+	return withTokens(cmd, func(store auth.Store, database string, _ []string) error {
+		tokens, err := store.List(database)
+		return showEither(tokens, render.Screen.Tokens, err)
 	})
 }
 
@@ -161,14 +141,11 @@ func revokeTokenCommand() *cobra.Command {
 		Use: "revoke NAME", Short: "Revoke a token, and cancel its calls and tasks",
 		Example: "  duckherd token revoke ana", Args: cobra.ExactArgs(1),
 	}
-	return withTokens(cmd, func(scope tokenScope, args []string) error {
-		switch revoked, err := scope.store.Revoke(args[0], scope.database); {
-		case err != nil:
+	return withTokens(cmd, func(store auth.Store, database string, args []string) error {
+		revoked, err := store.Revoke(args[0], database)
+		if err != nil {
 			return err
-		case scope.asJSON:
-			return showJSON(revoked)
-		default:
-			return show(fmt.Sprintf("Revoked %s of %s.\n", render.Count(len(revoked), "token"), render.Clean(args[0])))
 		}
+		return showText(revoked, "Revoked "+render.Count(len(revoked), "token")+" of "+render.Clean(args[0])+".\n")
 	})
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func treeCommand() *cobra.Command {
-	var live, asJSON bool
+	var live bool
 	cmd := &cobra.Command{
 		Use:   "tree",
 		Short: "Show the live supervision tree",
@@ -31,19 +31,18 @@ it, and r rejects it. Piped, or with --json, --watch prints the tree every secon
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVarP(&live, "watch", "w", false, "keep it on the screen, with keys to pick and cancel a task")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return withSettings(cmd, addressSettings, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
+	return withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
 		d, err := pick(cmd.Context(), s)
 		if err != nil {
 			return err
 		}
 		switch {
 		case !live:
-			return printTree(cmd.Context(), d.Client, asJSON)
+			return printTree(cmd.Context(), d.Client)
 		case !asJSON && stdout().IsTerminal() && render.ScreenOf(os.Stdin).IsTerminal():
 			err = watch.Run(cmd.Context(), d.Client, stdout())
 		default:
-			err = keepPrintingTree(cmd.Context(), d.Client, asJSON)
+			err = keepPrintingTree(cmd.Context(), d.Client)
 		}
 		if errors.Is(err, control.ErrGone) {
 			warn("the daemon has stopped")
@@ -53,28 +52,25 @@ it, and r rejects it. Piped, or with --json, --watch prints the tree every secon
 	})
 }
 
-func keepPrintingTree(ctx context.Context, daemon control.Client, asJSON bool) error {
+func keepPrintingTree(ctx context.Context, daemon control.Client) error {
 	for {
-		if err := printTree(ctx, daemon, asJSON); err != nil {
+		if err := printTree(ctx, daemon); err != nil {
 			return err
 		}
 		time.Sleep(time.Second)
 	}
 }
 
-func printTree(ctx context.Context, daemon control.Client, asJSON bool) error {
+func printTree(ctx context.Context, daemon control.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, answerWait)
 	defer cancel()
 	tree, err := daemon.Tree(ctx)
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return showJSON(tree)
-	}
 	var text strings.Builder
 	for _, line := range stdout().Tree(tree, "") {
 		text.WriteString(line.Text + "\n")
 	}
-	return show(text.String())
+	return showText(tree, text.String())
 }

@@ -67,7 +67,7 @@ func (o *undoOptions) run(cmd *cobra.Command, s *settings.Settings, args []strin
 			o.asked.Changes = op.JoinUndone(plan.Undoes, plan.AlsoUndoes) // and none that has been made since
 		}
 		undone, err := o.undo(ctx, d, false)
-		return showEither(o.asJSON, undone, render.Screen.Undone, err)
+		return showEither(undone, render.Screen.Undone, err)
 	})
 }
 

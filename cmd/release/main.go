@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -105,22 +104,13 @@ func (r release) writeSums() error {
 	}
 	var sums strings.Builder
 	for _, name := range names {
-		path, hash := filepath.Join(r.out, name), sha256.New()
-		if err := copyFile(hash, path); err != nil {
+		path := filepath.Join(r.out, name)
+		content, err := os.ReadFile(path)
+		if err != nil {
 			return err
 		}
-		fmt.Fprintf(&sums, "%x  %s\n", hash.Sum(nil), name)
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(content), name)
 		fmt.Println(path)
 	}
 	return os.WriteFile(filepath.Join(r.out, "SHA256SUMS"), []byte(sums.String()), 0o666)
-}
-
-func copyFile(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(w, file)
-	return err
 }

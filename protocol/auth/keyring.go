@@ -16,19 +16,14 @@ import (
 // pollEvery is how often the file is checked, and so how soon a revoked token's open requests are stopped.
 const pollEvery = 250 * time.Millisecond
 
-// KeyringConfig is what a keyring needs.
-type KeyringConfig struct {
+// Keyring holds the tokens of a [Store] that are valid for one database. It checks the file on every
+// request, so a change takes effect at once.
+type Keyring struct {
 	Store    Store
 	Database string
 	// Revoked is called for the user of each token that is removed from the store.
 	Revoked func(identity.Principal)
 	Log     *slog.Logger
-}
-
-// Keyring holds the tokens of a [Store] that are valid for one database. It checks the file on every
-// request, so a change takes effect at once.
-type Keyring struct {
-	KeyringConfig
 
 	mu     sync.Mutex
 	loaded system.Stamp
@@ -42,20 +37,16 @@ type key struct {
 	revoke context.CancelFunc
 }
 
-// NewKeyring follows the store until stop is closed.
-func NewKeyring(config KeyringConfig, stop <-chan struct{}) *Keyring {
-	k := &Keyring{KeyringConfig: config}
-	go func() {
-		for tick := time.Tick(pollEvery); ; {
-			select {
-			case <-tick:
-				_, _ = k.current()
-			case <-stop:
-				return
-			}
+// Follow looks for revoked tokens until stop is closed.
+func (k *Keyring) Follow(stop <-chan struct{}) {
+	for tick := time.Tick(pollEvery); ; {
+		select {
+		case <-tick:
+			_, _ = k.current()
+		case <-stop:
+			return
 		}
-	}()
-	return k
+	}
 }
 
 // IsEmpty reports whether no token would be accepted.

@@ -14,6 +14,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/persistence/notes"
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
@@ -23,7 +24,9 @@ const lookWait = 5 * time.Second
 // Attachment is a connection to a daemon for its control methods, and one for MCP.
 type Attachment struct {
 	Control, MCP control.Client
-	Notes        NotesPlace
+	// Notes is the person's folder of notes, Dir their working folder, and Person their name in a note.
+	Notes       notes.Folder
+	Dir, Person string
 	// NoStart says why the console may not start another daemon in this one's place, if it may not.
 	NoStart string
 }
@@ -42,11 +45,11 @@ type Local struct {
 	console  *Console
 	finder   Finder
 	listener net.Listener
-	server   *http.Server
 	// links has the codes of those that have not been used.
 	links sync.Map
 	calls atomic.Uint64
-	notes noteCounter
+	// lastNotes is the folder of notes as it was last read.
+	lastNotes atomic.Pointer[notes.Contents]
 	// noStart is that of the latest attachment.
 	noStart atomic.Pointer[string]
 
@@ -62,18 +65,18 @@ func NewLocal(listener net.Listener, finder Finder) *Local {
 	l.console.mux.HandleFunc("GET /console/link/{code}", l.followLink)
 	l.console.mux.Handle("POST /console/api/start", l.console.guard(l.start))
 	l.console.mux.Handle("POST /console/api/notes/{verb}", l.console.guard(once(l.askNotes)))
-	l.server = &http.Server{
-		Handler:           http.HandlerFunc(l.refuseForeign),
-		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: writeWait,
-		IdleTimeout: 2 * time.Minute,
-	}
 	return l
 }
 
 // Serve serves until ctx ends.
 func (l *Local) Serve(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { _ = l.server.Close() })()
-	if err := l.server.Serve(l.listener); !errors.Is(err, http.ErrServerClosed) {
+	server := &http.Server{
+		Handler:           http.HandlerFunc(l.refuseForeign),
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: writeWait,
+		IdleTimeout: 2 * time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(l.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

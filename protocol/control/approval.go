@@ -15,12 +15,8 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const (
-	waitingMethod = Prefix + "waiting"
-	decideMethod  = Prefix + "decide"
-	// maxReason bounds the reason for a rejection, in bytes.
-	maxReason = 4 << 10
-)
+// maxReason bounds the reason for a rejection, in bytes.
+const maxReason = 4 << 10
 
 // Waiting is the writes that wait for approval, oldest first.
 type Waiting struct {
@@ -128,10 +124,10 @@ func (s Service) Decide(ctx context.Context, decision Decision) (Decided, error)
 
 // Waiting returns the writes that wait for approval.
 func (c Client) Waiting(ctx context.Context) (Waiting, error) {
-	return Call[Waiting](ctx, c, waitingMethod, nil)
+	return call[Waiting](ctx, c, "waiting", nil)
 }
 
 // Decide approves or rejects a write.
 func (c Client) Decide(ctx context.Context, decision Decision) (Decided, error) {
-	return Call[Decided](ctx, c, decideMethod, decision)
+	return call[Decided](ctx, c, "decide", decision)
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const backupMethod = Prefix + "backup"
-
 // Backup asks for a copy of the database.
 type Backup struct {
 	op.Backup
@@ -19,20 +17,20 @@ type Backup struct {
 }
 
 // Backup returns once the draft holds the database. It runs as an ordinary call, and is cancelled if ctx ends.
-func (s Service) Backup(ctx context.Context, backup Backup) error {
+func (s Service) Backup(ctx context.Context, backup Backup) (done struct{}, _ error) {
 	if !s.Caller.IsLocal() || !filepath.IsAbs(backup.Draft) {
-		return errors.New("a backup is only for a local client, and needs an absolute path")
+		return done, errors.New("a backup is only for a local client, and needs an absolute path")
 	}
 	record := s.run(ctx, "backup", backup.Timeout, s.request(backup.Backup))
 	if record.End.Reason == task.Timeout {
-		return errors.New("the backup was stopped at its deadline of " + backup.Timeout.String() +
+		return done, errors.New("the backup was stopped at its deadline of " + backup.Timeout.String() +
 			": raise --max-timeout")
 	}
-	return failureOf(record)
+	return done, failureOf(record)
 }
 
 // Backup has the daemon copy its database. Closing the connection cancels it.
 func (c Client) Backup(ctx context.Context, backup Backup) error {
-	_, err := Call[struct{}](ctx, c, backupMethod, backup)
+	_, err := call[struct{}](ctx, c, "backup", backup)
 	return err
 }

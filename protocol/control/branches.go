@@ -9,14 +9,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const (
-	createBranchMethod = Prefix + "create-branch"
-	dropBranchMethod   = Prefix + "drop-branch"
-	branchesMethod     = Prefix + "branches"
-	diffMethod         = Prefix + "diff"
-	mergeMethod        = Prefix + "merge"
-)
-
 // Diff asks for the net effect of a branch, or of the changes since a moment.
 type Diff struct {
 	Branch string   `json:"branch,omitempty"`
@@ -102,25 +94,25 @@ func (s Service) Merge(ctx context.Context, asked Merge) (Merged, error) {
 
 // CreateBranch makes a branch.
 func (c Client) CreateBranch(ctx context.Context, asked op.CreateBranch) (op.BranchAnswer, error) {
-	return Call[op.BranchAnswer](ctx, c, createBranchMethod, asked)
+	return call[op.BranchAnswer](ctx, c, "create-branch", asked)
 }
 
 // DropBranch removes a branch and its work.
 func (c Client) DropBranch(ctx context.Context, asked op.DropBranch) (op.BranchAnswer, error) {
-	return Call[op.BranchAnswer](ctx, c, dropBranchMethod, asked)
+	return call[op.BranchAnswer](ctx, c, "drop-branch", asked)
 }
 
 // Branches lists the branches.
 func (c Client) Branches(ctx context.Context) (op.BranchList, error) {
-	return Call[op.BranchList](ctx, c, branchesMethod, nil)
+	return call[op.BranchList](ctx, c, "branches", nil)
 }
 
 // Diff returns a net effect.
 func (c Client) Diff(ctx context.Context, asked Diff) (op.Difference, error) {
-	return Call[op.Difference](ctx, c, diffMethod, asked)
+	return call[op.Difference](ctx, c, "diff", asked)
 }
 
 // Merge merges a branch.
 func (c Client) Merge(ctx context.Context, asked Merge) (Merged, error) {
-	return Call[Merged](ctx, c, mergeMethod, asked)
+	return call[Merged](ctx, c, "merge", asked)
 }

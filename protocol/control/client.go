@@ -2,12 +2,12 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -50,40 +50,40 @@ func Send[Result any](
 	}
 }
 
-// Call sends any request, and awaits its answer.
-func Call[Result any](ctx context.Context, c Client, method string, params any) (Result, error) {
-	return Send[Result](c, method, params)(ctx)
+// call sends a request of one of the [methods], and awaits its answer.
+func call[Result any](ctx context.Context, c Client, name string, params any) (Result, error) {
+	return Send[Result](c, Prefix+name, params)(ctx)
 }
 
 // Status describes the daemon.
 func (c Client) Status(ctx context.Context) (Status, error) {
-	return Call[Status](ctx, c, statusMethod, nil)
+	return call[Status](ctx, c, "status", nil)
 }
 
 // Stop starts the daemon's shutdown. It does not wait for the exit.
 func (c Client) Stop(ctx context.Context) (Status, error) {
-	return Call[Status](ctx, c, stopMethod, nil)
+	return call[Status](ctx, c, "stop", nil)
 }
 
 // Tree returns the supervision tree.
-func (c Client) Tree(ctx context.Context) (Tree, error) { return Call[Tree](ctx, c, treeMethod, nil) }
+func (c Client) Tree(ctx context.Context) (Tree, error) { return call[Tree](ctx, c, "tree", nil) }
 
 // Tasks returns a page of running and stored tasks, newest first.
 func (c Client) Tasks(ctx context.Context, listing task.Listing) (TaskPage, error) {
-	return Call[TaskPage](ctx, c, tasksMethod, listing)
+	return call[TaskPage](ctx, c, "tasks", listing)
 }
 
 // Task returns the task whose id starts with prefix, with its history and result.
 func (c Client) Task(ctx context.Context, prefix string) (Task, error) {
-	return Call[Task](ctx, c, taskMethod, byPrefix{prefix})
+	return call[Task](ctx, c, "task", byPrefix{prefix})
 }
 
 // Cancel cancels the call or task whose id starts with prefix.
 func (c Client) Cancel(ctx context.Context, prefix string) (Cancellation, error) {
-	return Call[Cancellation](ctx, c, cancelMethod, byPrefix{prefix})
+	return call[Cancellation](ctx, c, "cancel", byPrefix{prefix})
 }
 
-// Check has DuckDB prepare SQL without running it, and returns DuckDB's error or nil.
-func (c Client) Check(ctx context.Context, check Check) (*op.QueryError, error) {
-	return Call[*op.QueryError](ctx, c, checkMethod, check)
+// Ask is [Service.Ask] in the daemon.
+func (c Client) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
+	return call[json.RawMessage](ctx, c, name, params)
 }

@@ -19,22 +19,13 @@ const Protocol = 2
 // Prefix starts the name of every control method.
 const Prefix = "duckherd/"
 
-// The methods.
+// The methods of a session. The others are in [methods].
 const (
 	// HelloMethod makes a connection an MCP session with settings of its own.
 	// After it, no control method is served there.
 	HelloMethod = Prefix + "hello"
 	// NoticeMethod is a notification to such a session's user.
 	NoticeMethod = Prefix + "notice"
-
-	statusMethod = Prefix + "status"
-	stopMethod   = Prefix + "stop"
-	treeMethod   = Prefix + "tree"
-	tasksMethod  = Prefix + "tasks"
-	taskMethod   = Prefix + "task"
-	cancelMethod = Prefix + "cancel"
-	policyMethod = Prefix + "policy"
-	checkMethod  = Prefix + "check"
 )
 
 // Status describes a daemon.

@@ -76,8 +76,6 @@ func Greet(conn io.ReadWriter, hello Hello) (Welcome, error) {
 	return Welcome{}, &Refusal{answer.Error}
 }
 
-const introduceMethod = Prefix + "introduce"
-
 type introduction struct {
 	Name string `json:"name"`
 }
@@ -85,6 +83,6 @@ type introduction struct {
 // Introduce gives the name under which the history lists this connection's undos and approvals.
 // Without one, they are listed under the name of their command.
 func (c Client) Introduce(ctx context.Context, name string) error {
-	_, err := Call[struct{}](ctx, c, introduceMethod, introduction{name})
+	_, err := call[struct{}](ctx, c, "introduce", introduction{name})
 	return err
 }

@@ -7,13 +7,8 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const (
-	historyMethod = Prefix + "history"
-	entryMethod   = Prefix + "entry"
-
-	// MaxShownRows is the most rows of each change that [Service.Entry] gives.
-	MaxShownRows = 10_000
-)
+// MaxShownRows is the most rows of each change that [Service.Entry] gives.
+const MaxShownRows = 10_000
 
 // History is part of the history, newest first.
 type History struct {
@@ -33,7 +28,7 @@ type entryParams struct {
 }
 
 // History returns the caller's part of the history, in entries as a list shows them.
-func (s Service) History(filter task.HistoryFilter) (History, error) {
+func (s Service) History(_ context.Context, filter task.HistoryFilter) (History, error) {
 	filter.Caller, filter.Limit = s.Caller, min(max(filter.Limit, 1), task.MaxEntries)
 	entries, err := s.Daemon.History(filter)
 	for i, entry := range entries {
@@ -42,14 +37,14 @@ func (s Service) History(filter task.HistoryFilter) (History, error) {
 	return History{entries}, err
 }
 
-// Entry returns the call whose id starts with prefix, and up to that many rows of each of its changes.
-func (s Service) Entry(ctx context.Context, prefix string, rows int) (Entry, error) {
-	found, err := s.Daemon.Entry(prefix, s.Caller)
+// Entry returns one call, with rows of each of its changes.
+func (s Service) Entry(ctx context.Context, asked entryParams) (Entry, error) {
+	found, err := s.Daemon.Entry(asked.Prefix, s.Caller)
 	entry := Entry{Entry: found}
-	if err != nil || entry.ChangeID == "" || rows <= 0 {
+	if err != nil || entry.ChangeID == "" || asked.Rows <= 0 {
 		return entry, err
 	}
-	request := s.request(op.ChangedRows{Change: entry.ID, Limit: min(rows, MaxShownRows)})
+	request := s.request(op.ChangedRows{Change: entry.ID, Limit: min(asked.Rows, MaxShownRows)})
 	write, err := resultOf[op.Write](s.run(ctx, "history", patience, request))
 	if err != nil {
 		entry.NoRows = err.Error()
@@ -61,10 +56,10 @@ func (s Service) Entry(ctx context.Context, prefix string, rows int) (Entry, err
 
 // History returns part of the history.
 func (c Client) History(ctx context.Context, filter task.HistoryFilter) (History, error) {
-	return Call[History](ctx, c, historyMethod, filter)
+	return call[History](ctx, c, "history", filter)
 }
 
 // Entry returns the call whose id starts with prefix, and up to that many rows of each of its changes.
 func (c Client) Entry(ctx context.Context, prefix string, rows int) (Entry, error) {
-	return Call[Entry](ctx, c, entryMethod, entryParams{prefix, rows})
+	return call[Entry](ctx, c, "entry", entryParams{prefix, rows})
 }

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -11,12 +10,9 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 const (
-	liveMethod = Prefix + "live"
-
 	// If nothing happens, a request for the live view is answered after quietWait. While a query runs it
 	// is answered after busyWait, because progress sends no notice.
 	quietWait, busyWait = time.Second, 500 * time.Millisecond
@@ -56,7 +52,7 @@ type Live struct {
 }
 
 // Live returns what the caller may see of the daemon. It may first wait for a change; see [Look].
-func (s Service) Live(ctx context.Context, look Look) Live {
+func (s Service) Live(ctx context.Context, look Look) (Live, error) {
 	if look.Outline != nil {
 		s.awaitOutline(ctx, *look.Outline)
 	} else if look.After != nil {
@@ -77,7 +73,7 @@ func (s Service) Live(ctx context.Context, look Look) Live {
 			live.Questions[record.ID] = record.Question.Number
 		}
 	}
-	return live
+	return live, nil
 }
 
 func (s Service) awaitNotice(ctx context.Context, changed <-chan struct{}) {
@@ -136,18 +132,4 @@ func (l *Live) prune(node *task.Node, dropBrief bool) {
 	for i := range node.Children {
 		l.prune(&node.Children[i], dropBrief)
 	}
-}
-
-// Ask serves the method whose name follows [Prefix], with its parameters and result in JSON.
-func (s Service) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
-	result, err := dispatch(ctx, s, wire.Message{Method: Prefix + name, Params: params})
-	if err != nil {
-		return nil, err
-	}
-	return wire.Marshal(result), nil
-}
-
-// Ask is [Service.Ask] in the daemon.
-func (c Client) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
-	return Call[json.RawMessage](ctx, c, Prefix+name, params)
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 )
 
-const notesMethod = Prefix + "notes"
-
 // NotesRequest asks to list the notes of a folder, or to add one.
 type NotesRequest struct {
 	// Folder is that of the notes, and Dir the person's working folder.
@@ -35,10 +33,10 @@ func (s Service) Notes(ctx context.Context, asked NotesRequest) (json.RawMessage
 
 // ListNotes returns all notes of a folder, each checked for being stale.
 func (c Client) ListNotes(ctx context.Context, folder, dir string) (op.NoteList, error) {
-	return Call[op.NoteList](ctx, c, notesMethod, NotesRequest{Folder: folder, Dir: dir})
+	return call[op.NoteList](ctx, c, "notes", NotesRequest{Folder: folder, Dir: dir})
 }
 
 // AddNote saves a person's note.
 func (c Client) AddNote(ctx context.Context, folder, dir string, note op.AddNote) (op.Note, error) {
-	return Call[op.Note](ctx, c, notesMethod, NotesRequest{folder, dir, &note})
+	return call[op.Note](ctx, c, "notes", NotesRequest{folder, dir, &note})
 }

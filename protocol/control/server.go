@@ -4,43 +4,39 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"strings"
 	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/duckherd/duckherd/actors/identity"
-	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 // Server is a [Service] as JSON-RPC methods, on one connection.
 type Server struct {
-	Daemon Daemon
-	Status func() Status
-	Caller identity.Principal
-
+	Service Service
 	pending sync.WaitGroup
 }
 
 // Handle answers a request in the background.
 func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
-	if message.Method == introduceMethod {
-		_, err := with(message.Params, func(p introduction) (struct{}, error) {
-			s.Caller.Name = p.Name
-			return struct{}{}, nil
-		})
+	name, service := strings.TrimPrefix(message.Method, Prefix), s.Service
+	if name == "introduce" {
+		given, err := decode[introduction](message.Params)
+		if err == nil {
+			s.Service.Caller.Name = given.Name
+		}
 		conn.Reply(message.ID, []byte("{}"), err)
 		return
 	}
-	service := Service{Daemon: s.Daemon, Status: s.Status, Caller: s.Caller, Reach: identity.Reach{Everywhere: true}}
 	s.pending.Go(func() {
 		ctx := context.Background()
-		if message.Method == lendMethod || message.Method == backupMethod {
+		if name == "lend" || name == "backup" {
 			ctx = whileConnected(conn)
 		}
-		result, err := dispatch(ctx, service, message)
-		conn.Reply(message.ID, wire.Marshal(result), err)
-		if message.Method == stopMethod { // only after the answer, or the daemon might exit before sending it
+		result, err := service.Ask(ctx, name, message.Params)
+		conn.Reply(message.ID, result, err)
+		if name == "stop" { // only after the answer, or the daemon might exit before sending it
 			service.Stop()
 		}
 	})
@@ -49,62 +45,78 @@ func (s *Server) Handle(conn *wire.Conn, message wire.Message) {
 // Wait returns once every request has been answered.
 func (s *Server) Wait() { s.pending.Wait() }
 
-func dispatch(ctx context.Context, s Service, message wire.Message) (any, error) {
-	switch message.Method {
-	case statusMethod, stopMethod:
-		return s.Status(), nil
-	case treeMethod:
-		return s.Tree(), nil
-	case liveMethod:
-		return with(message.Params, func(look Look) (Live, error) { return s.Live(ctx, look), nil })
-	case tasksMethod:
-		return with(message.Params, s.Tasks)
-	case taskMethod:
-		return with(message.Params, func(p byPrefix) (Task, error) { return s.Task(p.Prefix) })
-	case cancelMethod:
-		return with(message.Params, func(p byPrefix) (Cancellation, error) { return s.Cancel(ctx, p.Prefix) })
-	case lendMethod:
-		return with(message.Params, func(p lendParams) (Lent, error) { return s.Lend(ctx, p.Program) })
-	case backupMethod:
-		return with(message.Params, func(p Backup) (struct{}, error) { return struct{}{}, s.Backup(ctx, p) })
-	case historyMethod:
-		return with(message.Params, s.History)
-	case entryMethod:
-		return with(message.Params, func(p entryParams) (Entry, error) { return s.Entry(ctx, p.Prefix, p.Rows) })
-	case undoMethod:
-		return with(message.Params, func(u Undo) (Undone, error) { return s.Undo(ctx, u) })
-	case createBranchMethod:
-		return with(message.Params, func(c op.CreateBranch) (op.BranchAnswer, error) { return s.CreateBranch(ctx, c) })
-	case dropBranchMethod:
-		return with(message.Params, func(d op.DropBranch) (op.BranchAnswer, error) { return s.DropBranch(ctx, d) })
-	case branchesMethod:
-		return s.Branches(ctx)
-	case diffMethod:
-		return with(message.Params, func(d Diff) (op.Difference, error) { return s.Diff(ctx, d) })
-	case mergeMethod:
-		return with(message.Params, func(m Merge) (Merged, error) { return s.Merge(ctx, m) })
-	case waitingMethod:
-		return s.Waiting(), nil
-	case decideMethod:
-		return with(message.Params, func(d Decision) (Decided, error) { return s.Decide(ctx, d) })
-	case notesMethod:
-		return with(message.Params, func(p NotesRequest) (json.RawMessage, error) { return s.Notes(ctx, p) })
-	case policyMethod:
-		return with(message.Params, func(p PolicyRequest) (op.PolicyReview, error) { return s.ReviewPolicy(ctx, p) })
-	case checkMethod:
-		return with(message.Params, func(p Check) (*op.QueryError, error) { return s.Check(ctx, p) })
-	}
-	return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "Method not found: " + message.Method}
+// whileConnected returns a context that ends with a connection, however its peer goes.
+func whileConnected(conn *wire.Conn) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer cancel()
+		select {
+		case <-conn.InputEnded():
+		case <-conn.Broken():
+		}
+	}()
+	return ctx
 }
 
-// with refuses an unknown key, since leaving out a misspelt one would widen the request: to the latest
+// methods has each method by the name that follows [Prefix].
+var methods = map[string]method{
+	"status":        noParams(Service.status),
+	"stop":          noParams(Service.status),
+	"tree":          noParams(Service.Tree),
+	"waiting":       noParams(Service.Waiting),
+	"branches":      func(s Service, ctx context.Context, _ json.RawMessage) (any, error) { return s.Branches(ctx) },
+	"live":          withParams(Service.Live),
+	"tasks":         withParams(Service.Tasks),
+	"task":          withParams(Service.Task),
+	"cancel":        withParams(Service.Cancel),
+	"lend":          withParams(Service.Lend),
+	"backup":        withParams(Service.Backup),
+	"history":       withParams(Service.History),
+	"entry":         withParams(Service.Entry),
+	"undo":          withParams(Service.Undo),
+	"create-branch": withParams(Service.CreateBranch),
+	"drop-branch":   withParams(Service.DropBranch),
+	"diff":          withParams(Service.Diff),
+	"merge":         withParams(Service.Merge),
+	"decide":        withParams(Service.Decide),
+	"notes":         withParams(Service.Notes),
+	"policy":        withParams(Service.ReviewPolicy),
+	"check":         withParams(Service.Check),
+}
+
+type method func(Service, context.Context, json.RawMessage) (any, error)
+
+// Ask serves one of the [methods], with its parameters and result in JSON.
+func (s Service) Ask(ctx context.Context, name string, params json.RawMessage) (json.RawMessage, error) {
+	serve := methods[name]
+	if serve == nil {
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "Method not found: " + Prefix + name}
+	}
+	result, err := serve(s, ctx, params)
+	return wire.Marshal(result), err
+}
+
+func noParams[Result any](serve func(Service) Result) method {
+	return func(s Service, _ context.Context, _ json.RawMessage) (any, error) { return serve(s), nil }
+}
+
+func withParams[Params, Result any](serve func(Service, context.Context, Params) (Result, error)) method {
+	return func(s Service, ctx context.Context, raw json.RawMessage) (any, error) {
+		params, err := decode[Params](raw)
+		if err != nil {
+			return nil, err
+		}
+		return serve(s, ctx, params)
+	}
+}
+
+// decode refuses an unknown key, since leaving out a misspelt one would widen the request: to the latest
 // change, to every table of a branch, or from a dry run to a write.
-func with[Params, Result any](raw json.RawMessage, serve func(Params) (Result, error)) (any, error) {
-	var params Params
+func decode[Params any](raw json.RawMessage) (params Params, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&params); err != nil {
-		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "Invalid params: " + err.Error()}
+		return params, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "Invalid params: " + err.Error()}
 	}
-	return serve(params)
+	return params, nil
 }

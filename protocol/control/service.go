@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ const patience = time.Minute
 
 // Daemon is the daemon that is inspected.
 type Daemon interface {
+	Status() Status
 	Tree() task.Node
 	Pulse(since int64) task.Pulse
 	// Changed returns a channel that is closed once [task.Pulse.Notices] differs from notices.
@@ -43,8 +45,6 @@ type Daemon interface {
 // Service inspects and steers a daemon for one caller, over any transport.
 type Service struct {
 	Daemon Daemon
-	// Status describes the daemon.
-	Status func() Status
 	Caller identity.Principal
 	// Reach is the files that the caller's undos may put back.
 	Reach identity.Reach
@@ -64,15 +64,17 @@ func (s Service) Stop() {
 	}
 }
 
+func (s Service) status() Status { return s.Daemon.Status() }
+
 // Tree returns the supervision tree, with the calls and clients that the caller may touch.
 func (s Service) Tree() Tree {
-	status := s.Status()
+	status := s.status()
 	return Tree{status.PID, status.Database, status.Socket, s.Daemon.Tree().SeenBy(s.Caller)}
 }
 
 // Tasks returns a page of tasks, newest first. The running calls that are not
 // stored come ahead of the first page.
-func (s Service) Tasks(listing task.Listing) (TaskPage, error) {
+func (s Service) Tasks(_ context.Context, listing task.Listing) (TaskPage, error) {
 	listing.Limit, listing.Viewer = max(listing.Limit, 1), s.Caller
 	stored, err := s.Daemon.List(listing)
 	page := TaskPage{Tasks: []Task{}, Next: stored.Next}
@@ -105,9 +107,9 @@ func (s Service) find(prefix string) (task.Record, error) {
 	return record, err
 }
 
-// Task returns the task whose id starts with prefix, with its history and result.
-func (s Service) Task(prefix string) (Task, error) {
-	record, err := s.find(prefix)
+// Task returns a task with its history and result.
+func (s Service) Task(_ context.Context, asked byPrefix) (Task, error) {
+	record, err := s.find(asked.Prefix)
 	t := describe(record)
 	t.History = record.History
 	if record.End != nil {
@@ -116,37 +118,16 @@ func (s Service) Task(prefix string) (Task, error) {
 	return t, err
 }
 
-// Cancel cancels the call or task whose id starts with prefix.
-func (s Service) Cancel(ctx context.Context, prefix string) (Cancellation, error) {
+// Cancel cancels a call or a task.
+func (s Service) Cancel(ctx context.Context, asked byPrefix) (Cancellation, error) {
 	ctx, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	record, err := s.find(prefix)
+	record, err := s.find(asked.Prefix)
 	late := record.End != nil
 	if err == nil && !late {
 		record, err = s.Daemon.Cancel(ctx, record.ID)
 	}
 	return Cancellation{describe(record), late}, err
-}
-
-// Check is a declared tool's SQL, with the rights that it would run with.
-type Check struct {
-	SQL    string         `json:"sql"`
-	Dir    string         `json:"dir"`
-	Reach  identity.Reach `json:"reach"`
-	Writes bool           `json:"writes"`
-}
-
-// Check returns the error that DuckDB finds in SQL without running it, or nil.
-func (s Service) Check(ctx context.Context, check Check) (*op.QueryError, error) {
-	request := op.Request{Op: op.Validate{Text: check.SQL}, Rights: identity.Rights{Dir: check.Dir, Reach: check.Reach}}
-	if check.Writes {
-		request.Rights.Access = identity.ReadWrite
-	}
-	record := s.run(ctx, "check", patience, request)
-	if record.End.Reason != "" {
-		return nil, errors.New(record.Explain())
-	}
-	return record.End.QueryError, nil
 }
 
 func describe(record task.Record) Task {
@@ -166,4 +147,52 @@ func describe(record task.Record) Task {
 		}
 	}
 	return t
+}
+
+// request returns an operation that reads, with the caller's rights.
+func (s Service) request(operation op.Operation) op.Request {
+	return op.Request{Op: operation, Rights: identity.Rights{Dir: s.Caller.Cwd, Reach: s.Reach}}
+}
+
+// write returns an operation that may write all that the daemon allows.
+func (s Service) write(operation op.Operation, dryRun bool) op.Request {
+	request := s.request(operation)
+	request.Rights.Access, request.Rights.WritesBranches, request.DryRun = identity.ReadWrite, true, dryRun
+	if s.status().ReadOnly {
+		request.Rights.Access = identity.ReadOnly
+	}
+	return request
+}
+
+// run makes a call for the caller, under the name of a command, and waits for its end.
+func (s Service) run(ctx context.Context, command string, timeout time.Duration, request op.Request) task.Record {
+	return s.runCall(ctx, task.Call{Request: request, Tool: command, Timeout: timeout})
+}
+
+func (s Service) runCall(ctx context.Context, call task.Call) task.Record {
+	call.Principal, call.Arrived = s.callerAs(call.Tool), time.Now()
+	watch := s.Daemon.Submit(ctx, call)
+	<-watch.Ended()
+	return watch.Record()
+}
+
+func failureOf(record task.Record) error {
+	switch {
+	case record.End.QueryError != nil:
+		return record.End.QueryError
+	case record.End.Reason != "":
+		return errors.New(record.Explain())
+	}
+	return nil
+}
+
+// personsTimeout bounds work that a person has asked for, and can cancel.
+const personsTimeout = time.Hour
+
+// resultOf decodes the result of a call, or returns why it has none.
+func resultOf[Result any](record task.Record) (result Result, err error) {
+	if err = failureOf(record); err == nil {
+		err = json.Unmarshal(record.End.Result, &result)
+	}
+	return result, err
 }

@@ -80,20 +80,20 @@ func (d *fakeDaemon) Decide(_ context.Context, id op.ID, decision task.Decided) 
 	return d.Task(id)
 }
 
-func status() Status { return Status{Database: "shop.duckdb"} }
+func (d *fakeDaemon) Status() Status { return Status{Database: "shop.duckdb"} }
 
 func (d *fakeDaemon) as(caller identity.Principal) Service {
-	return Service{Daemon: d, Status: status, Caller: caller}
+	return Service{Daemon: d, Caller: caller}
 }
 
 func TestEachListShowsAUserOnlyTheirOwnCalls(t *testing.T) {
 	for caller, want := range map[identity.Principal]int{ana: 1, admin: 3, local: 3} {
 		service := newFakeDaemon().as(caller)
-		page, err := service.Tasks(task.Listing{})
+		page, err := service.Tasks(t.Context(), task.Listing{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		live := service.Live(t.Context(), Look{})
+		live, _ := service.Live(t.Context(), Look{})
 		for list, got := range map[string]int{
 			"tasks": len(page.Tasks), "waiting writes": len(service.Waiting().Writes), "questions": len(live.Questions),
 			"tree": len(service.Tree().Root.Children[0].Children), "live tree": len(live.Root.Children[0].Children),
@@ -108,13 +108,13 @@ func TestEachListShowsAUserOnlyTheirOwnCalls(t *testing.T) {
 func TestAnotherUsersCallLooksLikeOneThatDoesNotExist(t *testing.T) {
 	d := newFakeDaemon()
 	for _, prefix := range []string{"call-bo", "task/call-bo", "call-"} {
-		_, lookErr := d.as(ana).Task(prefix)
-		_, cancelErr := d.as(ana).Cancel(t.Context(), prefix)
+		_, lookErr := d.as(ana).Task(t.Context(), byPrefix{prefix})
+		_, cancelErr := d.as(ana).Cancel(t.Context(), byPrefix{prefix})
 		if !errors.Is(lookErr, task.ErrNotFound) || !errors.Is(cancelErr, task.ErrNotFound) {
 			t.Errorf("%s gave %v and %v", prefix, lookErr, cancelErr)
 		}
 	}
-	_, err := d.as(ana).Cancel(t.Context(), "task/call-ana")
+	_, err := d.as(ana).Cancel(t.Context(), byPrefix{"task/call-ana"})
 	if err != nil || !slices.Equal(d.cancelled, []op.ID{"call-ana"}) {
 		t.Errorf("cancelled %v, with the error %v", d.cancelled, err)
 	}
@@ -164,7 +164,7 @@ func TestTheLiveViewOfABusyDaemonIsBounded(t *testing.T) {
 	for range maxChildren + 7 {
 		d.calls = append(d.calls, task.Record{ID: op.NewID(), SQL: "x" + strings.Repeat("é", maxLiveSQL)})
 	}
-	live := d.as(local).Live(t.Context(), Look{})
+	live, _ := d.as(local).Live(t.Context(), Look{})
 	shown := live.Root.Children[0].Children
 	if len(shown) != maxChildren || live.Omitted["tasks"] != 7 {
 		t.Fatalf("%d calls are shown, and %v omitted", len(shown), live.Omitted)
@@ -186,7 +186,7 @@ func TestAnUnknownKeyIsRefusedAndNotLeftOut(t *testing.T) {
 
 func TestAClientTellsARefusalFromADaemonThatHasGone(t *testing.T) {
 	near, far := net.Pipe()
-	server := &Server{Daemon: newFakeDaemon(), Status: status, Caller: local}
+	server := &Server{Service: newFakeDaemon().as(local)}
 	daemon, client := wire.NewConn(far, wire.MaxRequest, server.Handle), NewClient(near)
 	defer client.Close()
 

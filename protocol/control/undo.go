@@ -10,8 +10,6 @@ import (
 	"github.com/duckherd/duckherd/actors/task"
 )
 
-const undoMethod = Prefix + "undo"
-
 // Undo says which changes to take back. With neither Changes nor Since it is the latest that still stands.
 type Undo struct {
 	// Changes, Since and Client are as in [op.Undo].
@@ -29,7 +27,7 @@ func (s Service) Undo(ctx context.Context, asked Undo) (Undone, error) {
 		return undone, errors.New("only an admin undoes a change from here: use the undo tool")
 	}
 	if asked.Changes == nil && asked.Since == "" {
-		latest, err := s.latestChange(task.HistoryFilter{Branch: asked.Branch, Client: asked.Client})
+		latest, err := s.latestChange(ctx, task.HistoryFilter{Branch: asked.Branch, Client: asked.Client})
 		if err != nil {
 			return undone, err
 		}
@@ -48,7 +46,7 @@ func (s Service) Undo(ctx context.Context, asked Undo) (Undone, error) {
 
 // Undo takes changes back.
 func (c Client) Undo(ctx context.Context, asked Undo) (Undone, error) {
-	return Call[Undone](ctx, c, undoMethod, asked)
+	return call[Undone](ctx, c, "undo", asked)
 }
 
 // Undone is what an undo did, or in a dry run would do.
@@ -62,10 +60,10 @@ type Undone struct {
 
 // latestChange walks back as an editor's undo does: past what has been undone,
 // the undos that did it, and writes to herd_scratch.
-func (s Service) latestChange(filter task.HistoryFilter) (task.Entry, error) {
+func (s Service) latestChange(ctx context.Context, filter task.HistoryFilter) (task.Entry, error) {
 	var lastUndo op.ID
 	for filter.Writes, filter.Limit = true, 50; ; {
-		page, err := s.History(filter)
+		page, err := s.History(ctx, filter)
 		if err != nil {
 			return task.Entry{}, err
 		}

@@ -53,10 +53,11 @@ type Cancelled struct{ op.Effects }
 
 func (c *Cancelled) Error() string { return "cancelled. " + c.String() }
 
-// Connect joins the daemon as the client of that name. Notices from it go to notice.
-func Connect(ctx context.Context, name string, join Join, notice func(control.Notice)) (*Client, error) {
+// Connect joins the daemon as the client of that name. Notices are ignored: if the database does not
+// open, a call's answer says so.
+func Connect(ctx context.Context, name string, join Join) (*Client, error) {
 	c := &Client{name: name}
-	c.forwarder = &Forwarder{join: join, notice: notice, write: c.receive}
+	c.forwarder = &Forwarder{join: join, notice: func(control.Notice) {}, write: c.receive}
 	return c, c.forwarder.connect(ctx)
 }
 
@@ -68,15 +69,11 @@ func (c *Client) Close() { _ = c.forwarder.link.Load().conn.Close() }
 func (c *Client) Call(ctx context.Context, tool string, arguments any, progress func(Progress)) (ToolResult, error) {
 	current := c.begin(progress)
 	defer c.setCurrent(nil)
-	type meta struct {
-		Token  json.RawMessage   `json:"progressToken"`
-		Client map[string]string `json:"io.modelcontextprotocol/clientInfo"`
+	meta := map[string]any{
+		"progressToken":                      json.RawMessage(current.id),
+		"io.modelcontextprotocol/clientInfo": map[string]string{"name": c.name},
 	}
-	line := wire.Request(current.id, "tools/call", struct {
-		Name      string `json:"name"`
-		Arguments any    `json:"arguments"`
-		Meta      meta   `json:"_meta"`
-	}{tool, arguments, meta{json.RawMessage(current.id), map[string]string{"name": c.name}}})
+	line := wire.Request(current.id, "tools/call", map[string]any{"name": tool, "arguments": arguments, "_meta": meta})
 
 	sent := make(chan struct{})
 	go func() { // sending blocks if the daemon is frozen and the socket is full
@@ -158,12 +155,7 @@ func (c *Client) receive(line []byte, _ bool) error {
 		return nil
 	}
 	messages, _ := wire.Parse(line)
-	var update struct {
-		Progress      float64
-		Total         float64
-		Message       string
-		ProgressToken json.RawMessage
-	}
+	var update Progress
 	switch m, current := messages[0], c.current; {
 	case m.ID == current.id:
 		current.answered <- m
@@ -171,8 +163,8 @@ func (c *Client) receive(line []byte, _ bool) error {
 	case m.ID == current.pingID:
 		current.pinged <- struct{}{}
 	case m.Method == "notifications/progress" && json.Unmarshal(m.Params, &update) == nil &&
-		wire.ID(update.ProgressToken) == current.id:
-		current.progress(Progress{update.Progress, update.Total, update.Message})
+		wire.ID(gjson.GetBytes(m.Params, "progressToken").Raw) == current.id:
+		current.progress(update)
 	}
 	return nil
 }

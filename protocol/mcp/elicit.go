@@ -13,19 +13,12 @@ import (
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
-	"github.com/duckherd/duckherd/protocol/wire"
 )
 
 // This file asks a client's user to approve a write. It has the form, and the server-to-client request
 // that carries it in the versions that start with initialize. For the stateless version, see input.go.
 
 const elicitMethod = "elicitation/create"
-
-// Asker is a [Responder] or [Notifier] that can also put a request to its client.
-type Asker interface {
-	// Ask returns the client's result. If ctx ends first, it withdraws the request.
-	Ask(ctx context.Context, method string, params any) (json.RawMessage, error)
-}
 
 // elicitation is the client's elicitation capability. If it names no mode, forms are supported.
 type elicitation struct {
@@ -35,14 +28,6 @@ type elicitation struct {
 
 func (c *capabilities) hasForms() bool {
 	return c != nil && c.Elicitation != nil && (c.Elicitation.Form != nil || c.Elicitation.URL == nil)
-}
-
-// offersForms reports whether the capabilities in an initialize request include forms. Malformed
-// capabilities do not fail the request.
-func offersForms(raw json.RawMessage) bool {
-	var offered capabilities
-	_ = json.Unmarshal(raw, &offered)
-	return offered.hasForms()
 }
 
 // elicits reports whether writes may need approval and the client can ask its user for it.
@@ -158,17 +143,14 @@ func (s *Session) elicitUntilEnd(c *toolCall) {
 		if c.handling == legacyTask {
 			params.Meta = relatedTo(record.ID)
 		}
-		asker, ok := askerOf(c.to)
+		var asker Notifier = c.to
 		if c.handling != inline { // the original request has been answered with the task's handle
-			asker, ok = askerOf(s.notifier)
-		}
-		if !ok {
-			return
+			asker = s.notifier
 		}
 		// If asking fails, the write keeps waiting, and can still be approved from a terminal.
 		result, _ := asker.Ask(open, elicitMethod, params)
 		if answer, ok := c.decision(question.Number, result); ok {
-			_, _ = s.client.Decide(open, record.ID, answer) // another answer may have come first
+			s.decide(open, record.ID, answer)
 		}
 	})
 }
@@ -193,24 +175,16 @@ func followQuestions(ctx context.Context, watch *task.Watch, ask func(open conte
 	}
 }
 
-func askerOf(to Notifier) (Asker, bool) {
-	if conn, ok := to.(*wire.Conn); ok {
-		to = &connResponder{conn: conn}
-	}
-	asker, ok := to.(Asker)
-	return asker, ok
-}
-
 // Ask uses a random request id, so that a late answer to a daemon that has died cannot be mistaken for
 // the answer to a new question.
 func (c *connResponder) Ask(ctx context.Context, method string, params any) (result json.RawMessage, err error) {
 	id := string(op.NewID())
-	waiter, err := c.conn.Dispatch(method, params, jsonrpc2.PickID(jsonrpc2.ID{Str: id, IsString: true}))
+	waiter, err := c.Dispatch(method, params, jsonrpc2.PickID(jsonrpc2.ID{Str: id, IsString: true}))
 	if err == nil {
 		err = waiter.Wait(ctx, &result)
 	}
 	if err != nil && ctx.Err() != nil {
-		c.conn.Notify("notifications/cancelled", withMember([]byte("{}"), "requestId", wire.Marshal(id)))
+		c.Notify("notifications/cancelled", map[string]string{"requestId": id})
 	}
 	return result, err
 }

@@ -32,9 +32,8 @@ func methodNotFound(format string, args ...any) *jsonrpc2.Error {
 }
 
 func missingExtension() error {
-	return withData(CodeMissingCapability, "Missing required client capability: the extension "+tasksExtension, struct {
-		Required capabilities `json:"requiredCapabilities"`
-	}{withTasksExtension})
+	return withData(CodeMissingCapability, "Missing required client capability: the extension "+tasksExtension,
+		map[string]any{"requiredCapabilities": withTasksExtension})
 }
 
 func unsupportedVersion(requested string) error {

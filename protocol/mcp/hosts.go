@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -42,17 +43,10 @@ func (r *request) margin() time.Duration {
 	return 0
 }
 
-// toolMeta is the _meta of a listed tool.
-type toolMeta struct {
-	// MaxResultSize raises Claude Code's own limit. By default it moves a result of over 25,000 tokens to a file.
-	MaxResultSize int `json:"anthropic/maxResultSizeChars"`
-}
-
-func toolMetaFor(maxChars int) toolMeta {
+// toolMeta returns the _meta of a listed tool. It raises Claude Code's own limit, which by default moves a
+// result of over 25,000 tokens to a file.
+func toolMeta(maxChars int) map[string]int {
 	const most = 500000 // the largest value that Claude Code accepts
-	if maxChars == 0 {
-		return toolMeta{most}
-	}
 	// A result is sent twice, as text and as an object, and get_task adds a wrapper.
-	return toolMeta{min(2*maxChars+1000, most)}
+	return map[string]int{"anthropic/maxResultSizeChars": min(2*cmp.Or(maxChars, most)+1000, most)}
 }

@@ -52,11 +52,8 @@ func (c *toolCall) fingerprint() fingerprint {
 func inputKey(question int) string { return fmt.Sprint("approve_", question) }
 
 func inputRequests(record task.Record, question *task.Question) json.RawMessage {
-	type request struct {
-		Method string `json:"method"`
-		Params form   `json:"params"`
-	}
-	return wire.Marshal(map[string]request{inputKey(question.Number): {elicitMethod, formOf(record, question)}})
+	request := map[string]any{"method": elicitMethod, "params": formOf(record, question)}
+	return wire.Marshal(map[string]any{inputKey(question.Number): request})
 }
 
 // isRetry reports whether the request continues a call that was answered with input_required.

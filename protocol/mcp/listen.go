@@ -47,7 +47,7 @@ func (s *Session) listen(r *request) (json.RawMessage, error) {
 	}
 
 	follow, granted := s.options.Tools.Follow(), filter{}
-	if s.options.Tools.Changed() != nil {
+	if s.options.Tools.MayChange() {
 		granted = *r.params.Notifications
 		granted.TaskIDs = nil
 	}

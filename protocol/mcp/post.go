@@ -124,13 +124,10 @@ const (
 	maxEarlyCancels = 256
 )
 
-func (e *earlyCancels) add(key string) {
-	if *e == nil {
-		*e = earlyCancels{}
-	}
-	maps.DeleteFunc(*e, func(_ string, at time.Time) bool { return time.Since(at) > maxCancelLead })
-	if len(*e) < maxEarlyCancels && len(key) <= 100 {
-		(*e)[key] = time.Now()
+func (e earlyCancels) add(key string) {
+	maps.DeleteFunc(e, func(_ string, at time.Time) bool { return time.Since(at) > maxCancelLead })
+	if len(e) < maxEarlyCancels && len(key) <= 100 {
+		e[key] = time.Now()
 	}
 }
 

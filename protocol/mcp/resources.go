@@ -82,9 +82,7 @@ func (s *Session) readResource(r *request) (json.RawMessage, error) {
 		if r.modern {
 			code = jsonrpc2.CodeInvalidParams
 		}
-		return nil, withData(code, missing.Why, struct {
-			URI string `json:"uri"`
-		}{r.params.URI[:min(len(r.params.URI), 4096)]})
+		return nil, withData(code, missing.Why, map[string]string{"uri": r.params.URI[:min(len(r.params.URI), 4096)]})
 	} else if err != nil {
 		return nil, err
 	}
@@ -97,16 +95,7 @@ func (s *Session) readResource(r *request) (json.RawMessage, error) {
 }
 
 func (s *Session) listPrompts(r *request) (json.RawMessage, error) {
-	type listed struct {
-		Name        string           `json:"name"`
-		Description string           `json:"description,omitempty"`
-		Arguments   []tools.Argument `json:"arguments,omitempty"`
-	}
-	list := []listed{}
-	for _, p := range r.tools.Prompts() {
-		list = append(list, listed{p.Name, p.Description, p.Arguments()})
-	}
-	return r.listing("prompts", wire.Marshal(list), s.cacheable())
+	return r.listing("prompts", wire.Marshal(r.tools.ListPrompts()), s.cacheable())
 }
 
 func (s *Session) getPrompt(r *request) (json.RawMessage, error) {

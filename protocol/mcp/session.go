@@ -101,7 +101,8 @@ type Session struct {
 // NewSession returns a session that serves whatever Dispatch is given. Notifications
 // that belong to no open request go to notifier.
 func NewSession(client Client, options Options, notifier Notifier) *Session {
-	s := &Session{client: client, options: options, notifier: notifier, pending: map[string]*request{}}
+	s := &Session{client: client, options: options, notifier: notifier}
+	s.pending, s.early = map[string]*request{}, earlyCancels{}
 	s.handshake.Store(&handshake{version: latestLegacy})
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	s.listening, s.stopListening = context.WithCancel(context.Background())

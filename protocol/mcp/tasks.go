@@ -15,7 +15,7 @@ const pollInterval = 500
 // another user's task, and, for a sandboxed client, a task that ran without a sandbox.
 func (r *request) findTask(id op.ID) (task.Record, error) {
 	record, err := r.session.client.Task(id)
-	outOfReach := record.Unconfined && !r.tools.Reach().Everywhere
+	outOfReach := record.Unconfined && !r.tools.Reach.Everywhere
 	if err == nil && (!record.IsTask() || outOfReach || !r.principal.MayTouch(record.Principal)) {
 		return task.Record{}, task.ErrNotFound
 	}

@@ -22,11 +22,7 @@ func viewLegacy(record task.Record) legacyView {
 	return legacyView{viewCommon(record), record.Lifetime().Milliseconds(), pollInterval}
 }
 
-type relatedTask struct {
-	TaskID op.ID `json:"taskId"`
-}
-
-func relatedTo(id op.ID) meta { return meta{RelatedTask: &relatedTask{id}} }
+func relatedTo(id op.ID) meta { return meta{RelatedTask: map[string]op.ID{"taskId": id}} }
 
 // reportUntilEnd keeps reporting a task's progress, and then notifies the client of its end.
 func (s *Session) reportUntilEnd(c *toolCall, progress *progress) {

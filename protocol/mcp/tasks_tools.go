@@ -28,8 +28,7 @@ func (s *Session) callTaskTool(c *toolCall) (json.RawMessage, error) {
 	}
 	record, err := c.endOfTask(ctx, c.invocation.Task, wait)
 	if err != nil {
-		queryErr := &op.QueryError{Type: "TaskError", Message: "task_id: " + err.Error()}
-		return c.complete(errorResult(queryErr, op.NothingWritten)), nil
+		return c.refuse(&op.QueryError{Type: "TaskError", Message: "task_id: " + err.Error()}), nil
 	}
 	return c.complete(objectResult(view(record))), nil
 }

@@ -20,7 +20,7 @@ type listedTool struct {
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
 	} `json:"execution,omitzero"`
-	Meta toolMeta `json:"_meta"`
+	Meta map[string]int `json:"_meta"`
 }
 
 var taskSupport = map[tools.TaskMode]string{
@@ -32,7 +32,7 @@ func (s *Session) listTools(r *request) (json.RawMessage, error) {
 	for _, tool := range r.tools.List() {
 		listed := listedTool{
 			Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema(),
-			Meta: toolMetaFor(r.tools.MaxChars()),
+			Meta: toolMeta(r.tools.MaxChars),
 		}
 		listed.Annotations.ReadOnly, listed.Annotations.Destructive = tool.ReadOnly, tool.Destructive
 		if r.hasLegacyTasks() {

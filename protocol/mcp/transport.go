@@ -1,17 +1,20 @@
 package mcp
 
 import (
+	"context"
 	"encoding/json"
 	"sync"
 
 	"github.com/duckherd/duckherd/protocol/wire"
 )
 
-// Notifier carries notifications to a client. No method may block.
+// Notifier carries notifications and questions to a client. Only Ask may block.
 type Notifier interface {
 	Notify(method string, params any)
 	// Congested reports whether the client is so far behind that optional notifications should be skipped.
 	Congested() bool
+	// Ask puts a request to the client, and returns its result. If ctx ends first, it withdraws the request.
+	Ask(ctx context.Context, method string, params any) (json.RawMessage, error)
 }
 
 // Responder is where one request's notifications go, and then its answer. The
@@ -32,30 +35,28 @@ type Stream struct {
 
 // NewStream returns a stream that answers on conn whatever Handle is given.
 func NewStream(conn *wire.Conn, client Client, options Options) *Stream {
-	return &Stream{NewSession(client, options, conn), conn}
+	return &Stream{NewSession(client, options, &connResponder{Conn: conn}), conn}
 }
 
 // Handle takes the connection's next message.
 func (s *Stream) Handle(message wire.Message) {
-	s.Dispatch(nil, message, &connResponder{conn: s.conn, id: message.ID})
+	s.Dispatch(nil, message, &connResponder{Conn: s.conn, id: message.ID})
 	s.conn.AllowBatches(s.HasBatches())
 }
 
 // connResponder answers one request on a connection that carries many.
 type connResponder struct {
-	conn *wire.Conn
-	id   wire.ID
+	*wire.Conn
+	id wire.ID
 
 	mu      sync.Mutex
 	receipt *wire.Receipt
 }
 
-func (c *connResponder) Notify(method string, params any) { c.conn.Notify(method, params) }
-func (c *connResponder) Congested() bool                  { return c.conn.Congested() }
-func (c *connResponder) Drop()                            { c.conn.Drop(c.id) }
+func (c *connResponder) Drop() { c.Conn.Drop(c.id) }
 
 func (c *connResponder) Reply(result json.RawMessage, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.receipt = c.conn.Reply(c.id, result, err)
+	c.receipt = c.Conn.Reply(c.id, result, err)
 }

@@ -24,6 +24,8 @@ func (r recorder) Notify(method string, _ any) { r <- method }
 func (r recorder) Congested() bool             { return false }
 func (r recorder) Drop()                       { r <- "dropped" }
 
+func (r recorder) Ask(context.Context, string, any) (json.RawMessage, error) { return nil, nil }
+
 func (r recorder) Reply(result json.RawMessage, err error) { r <- fmt.Sprint(string(result), err) }
 
 // named is a client of which only the principal works.

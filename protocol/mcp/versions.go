@@ -70,7 +70,7 @@ type features struct {
 }
 
 func (s *Session) features() features {
-	list := listCapability{s.options.Tools.Changed() != nil}
+	list := listCapability{s.options.Tools.MayChange()}
 	return features{Tools: list, Prompts: list, Resources: list}
 }
 
@@ -120,12 +120,14 @@ func (s *Session) agreeOnVersion(r *request) error {
 	if slices.Contains(legacyVersions, r.params.ProtocolVersion) {
 		agreed.version = r.params.ProtocolVersion
 	}
-	agreed.elicits = offersForms(r.params.Capabilities)
+	var offered capabilities
+	_ = json.Unmarshal(r.params.Capabilities, &offered) // malformed capabilities do not fail the request
+	agreed.elicits = offered.hasForms()
 	s.handshake.Store(agreed)
 	// A timeout in initialize's _meta is the default for later requests, and does not apply to this one.
 	r.handshake.version, r.handshake.abandonsTasks, r.timeouts.meta = agreed.version, agreed.abandonsTasks, nil
 	s.rename(r.params.ClientInfo.Name)
-	if s.options.Tools.Changed() != nil {
+	if s.options.Tools.MayChange() {
 		s.announce.Do(func() {
 			go s.options.Tools.Follow()(s.ctx, func(list tools.List) { s.notifier.Notify(listChanged(list), nil) })
 		})
@@ -163,8 +165,8 @@ type cacheable struct {
 }
 
 func (s *Session) cacheable() *cacheable {
-	if s.options.Tools.Changed() != nil {
-		return &cacheable{Scope: "private"}
+	if s.options.Tools.MayChange() {
+		return uncached
 	}
 	return &cacheable{TTL: int(time.Minute.Milliseconds()), Scope: "private"}
 }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -43,9 +42,8 @@ func IsPolicy(path string) bool {
 }
 
 var (
-	hasRules    = regexp.MustCompile(`(?m)^\x{FEFF}?\{?\s?"?rules"?\s*:`)
-	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	namePart    = regexp.MustCompile(`^(?:"((?:[^"]|"")+)"|([^".]+))(?:\.|$)`)
+	hasRules = regexp.MustCompile(`(?m)^\x{FEFF}?\{?\s?"?rules"?\s*:`)
+	namePart = regexp.MustCompile(`^(?:"((?:[^"]|"")+)"|([^".]+))(?:\.|$)`)
 )
 
 // Load reads a file. It returns no rules if there is any mistake.
@@ -101,11 +99,7 @@ func (l *loader) document() *yaml.Node {
 	case err == nil:
 		l.fail(second.Line, "a second YAML document starts here; put all rules in one list")
 	default:
-		line, message := 1, err.Error()
-		if match := syntaxError.FindStringSubmatch(message); match != nil {
-			line, _ = strconv.Atoi(match[1])
-			message = match[2]
-		}
+		line, message := toolsfile.SplitSyntaxError(err)
 		l.fail(line, "not valid YAML: %s. A name that starts with * needs quotes", message)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package policyfile
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -65,10 +66,7 @@ func Suggest(all op.PolicyReview) []Suggestion {
 	found := []Suggestion{}
 	for _, table := range all.Tables {
 		for _, column := range table.Columns {
-			kind := column.LooksLike
-			if kind == "" {
-				kind = kindByName(column.Name)
-			}
+			kind := cmp.Or(column.LooksLike, kindByName(column.Name))
 			if kind != "" && (!table.IsView || table.ReadsFiles) { // another view has only what is left of its tables
 				found = append(found, Suggestion{spell(append(slices.Clip(table.Name), column.Name)...), kind})
 			}
@@ -77,12 +75,18 @@ func Suggest(all op.PolicyReview) []Suggestion {
 	return found
 }
 
-// Draft returns a file that hides some columns.
-func Draft(suggestions []Suggestion) string {
-	if len(suggestions) == 0 {
-		return "# No column looks personal, by its name or its first values.\nrules: []\n"
-	}
+// Draft returns a file that hides the columns that look personal.
+func Draft(all op.PolicyReview) string {
 	var file strings.Builder
+	if slices.ContainsFunc(all.Tables, func(table op.SeenTable) bool { return table.ReadsFiles }) {
+		file.WriteString("# Views over files, and the tables of a SQLite file or a workbook, " +
+			"were judged by their columns' names alone.\n" +
+			"# Each is seen only if a rule names it, as rows: {sales: \"true\"} does.\n")
+	}
+	suggestions := Suggest(all)
+	if len(suggestions) == 0 {
+		return file.String() + "# No column looks personal, by its name or its first values.\nrules: []\n"
+	}
 	file.WriteString("# A draft, from the names of columns and their first values. Read it: a guess may miss some.\n" +
 		"rules:\n  - hide:\n")
 	for _, s := range suggestions {
@@ -93,16 +97,6 @@ func Draft(suggestions []Suggestion) string {
 		fmt.Fprintf(&file, "      - %s # %s\n", name, s.LooksLike)
 	}
 	return file.String()
-}
-
-// AdviseOnFiles returns the comment of a draft on the views over files, or "" if there are none.
-func AdviseOnFiles(all op.PolicyReview) string {
-	if !slices.ContainsFunc(all.Tables, func(table op.SeenTable) bool { return table.ReadsFiles }) {
-		return ""
-	}
-	return "# Views over files, and the tables of a SQLite file or a workbook, were judged by their columns' names " +
-		"alone.\n" +
-		"# Each is seen only if a rule names it, as rows: {sales: \"true\"} does.\n"
 }
 
 // Describe says what a policy shows and hides, for a person.

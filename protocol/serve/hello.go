@@ -22,12 +22,13 @@ func (c *socketClient) hello(conn *wire.Conn, message wire.Message) error {
 	if json.Unmarshal(message.Params, &hello) != nil {
 		hello = control.Hello{} // an unknown protocol, which Welcome refuses
 	}
-	grant, welcome, err := c.server.Welcome(hello)
+	grant, welcome, err := c.server.Daemon.Welcome(hello)
 	if err != nil {
 		return err
 	}
 	grant.Options.Forwarded = true
-	s := c.server.open(conn, identity.Principal{ID: hello.ClientID, PID: hello.ClientPID, Cwd: grant.Dir}, grant)
+	caller := identity.Principal{ID: hello.ClientID, PID: hello.ClientPID, Cwd: grant.Options.Tools.Dir}
+	s := c.server.open(conn, caller, grant)
 	if !s.joined {
 		s.release()
 		return errDraining
@@ -56,4 +57,27 @@ func (c *socketClient) noticeOpening(conn *wire.Conn) {
 		}
 	case <-conn.Broken():
 	}
+}
+
+// isLeaving reports whether the daemon is shutting down, or is about to because its database never
+// opened and its last client has gone. A new client may have corrected the settings, so it must start
+// a new daemon and not join this one.
+func (s *Server) isLeaving() bool {
+	select {
+	case <-s.Daemon.Draining():
+		return true
+	default:
+	}
+	locked, err := s.Daemon.OpenError()
+	return s.ExitsWhenIdle && err != nil && !locked && s.peersAreGone()
+}
+
+// peersAreGone reports whether there have been peers and all have hung up. It asks the kernel, because the
+// goroutines that read the sockets may not have noticed yet.
+func (s *Server) peersAreGone() bool {
+	gone := s.hadPeers.Load()
+	for peer := range s.peers.Range {
+		gone = gone && peer.(*socketClient).socket.IsGone()
+	}
+	return gone
 }

@@ -6,6 +6,7 @@ package serve
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/identity"
@@ -17,6 +18,12 @@ import (
 // Daemon is the running tree that clients are served by.
 type Daemon interface {
 	control.Daemon
+	// Connect adds a caller to the tree. Once the daemon is shutting down, joined is
+	// false, and the client's calls are refused.
+	Connect(identity.Principal) (client Client, joined bool)
+	// Admit returns the grant for a caller that sends no settings, and Welcome for one that sends a hello.
+	Admit(identity.Principal) (Grant, error)
+	Welcome(control.Hello) (Grant, control.Welcome, error)
 	// Opened is closed once the first attempt to open the database has ended, and
 	// OpenError says why it has never opened.
 	Opened() <-chan struct{}
@@ -37,8 +44,6 @@ type Client interface {
 // Grant is the settings that a caller's session runs with.
 type Grant struct {
 	Options mcp.Options
-	// Dir is the directory against which its relative paths are resolved.
-	Dir string
 	// Release is called when its session has ended.
 	Release func()
 }
@@ -46,20 +51,15 @@ type Grant struct {
 // Server serves one daemon. Its fields must all be set, and then left alone.
 type Server struct {
 	Daemon Daemon
-	// Connect adds a caller to the tree. Once the daemon is shutting down, joined is
-	// false, and the client's calls are refused.
-	Connect func(identity.Principal) (client Client, joined bool)
-	Status  func() control.Status
-	// Admit returns the grant for a caller that sends no settings, and Welcome for one that sends a hello.
-	Admit   func(identity.Principal) (Grant, error)
-	Welcome func(control.Hello) (Grant, control.Welcome, error)
 	// Drain is how long a client that has ended its input has to get its answers.
 	Drain time.Duration
 	// ExitsWhenIdle says that the daemon ends by itself once it has no client.
 	ExitsWhenIdle bool
 	Log           *slog.Logger
 
-	peers peers
+	// peers has each *socketClient that has a session, and hadPeers says that there has been one.
+	peers    sync.Map
+	hadPeers atomic.Bool
 	// sessions is held for reading by each session until it has sent its last
 	// answer, so that Wait can wait for them all.
 	sessions sync.RWMutex

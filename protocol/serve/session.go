@@ -34,7 +34,7 @@ func (s *Server) open(conn *wire.Conn, caller identity.Principal, grant Grant) *
 			s.sessions.RUnlock()
 		}
 	}
-	opened.client, opened.joined = s.Connect(caller)
+	opened.client, opened.joined = s.Daemon.Connect(caller)
 	opened.Stream = mcp.NewStream(conn, opened.client, grant.Options)
 	return opened
 }

@@ -56,11 +56,10 @@ func (s *Server) serveConn(socket system.Conn) {
 		_ = socket.Close()
 		return
 	}
-	caller := localCaller(pid)
-	c := &socketClient{
-		server: s, socket: socket, caller: caller, opened: make(chan struct{}),
-		control: control.Server{Daemon: s.Daemon, Status: s.Status, Caller: caller},
-	}
+	dir, _ := system.WorkingDir(pid) // it may have gone already
+	caller := identity.Principal{ID: string(op.NewID()), PID: pid, Cwd: dir}
+	c := &socketClient{server: s, socket: socket, caller: caller, opened: make(chan struct{})}
+	c.control.Service = control.Service{Daemon: s.Daemon, Caller: caller, Reach: identity.Reach{Everywhere: true}}
 	conn := wire.NewConn(socket, wire.MaxRequest, c.handle)
 	select {
 	case <-c.opened:
@@ -68,7 +67,7 @@ func (s *Server) serveConn(socket system.Conn) {
 	}
 	if c.session != nil {
 		c.session.close(c.awaitEnd(c.session), s.Daemon.Stopped())
-		s.peers.remove(c)
+		s.peers.Delete(c)
 		return
 	}
 	c.control.Wait()
@@ -80,7 +79,8 @@ func (s *Server) serveConn(socket system.Conn) {
 
 func (c *socketClient) open(s *session) {
 	c.session = s
-	c.server.peers.add(c)
+	c.server.peers.Store(c, nil)
+	c.server.hadPeers.Store(true)
 	close(c.opened)
 }
 
@@ -95,7 +95,7 @@ func (c *socketClient) handle(conn *wire.Conn, message wire.Message) {
 	case strings.HasPrefix(message.Method, control.Prefix) && message.ID != "":
 		c.control.Handle(conn, message)
 	default:
-		grant, err := c.server.Admit(c.caller)
+		grant, err := c.server.Daemon.Admit(c.caller)
 		if err != nil {
 			conn.Reply(message.ID, nil, err)
 			return
@@ -137,10 +137,4 @@ func (c *socketClient) awaitNotice(ctx context.Context) {
 	case <-c.server.Daemon.Stopped():
 	case <-ctx.Done():
 	}
-}
-
-// localCaller returns the principal of one of this user's processes.
-func localCaller(pid int) identity.Principal {
-	dir, _ := system.WorkingDir(pid) // it may have gone already
-	return identity.Principal{ID: string(op.NewID()), PID: pid, Cwd: dir}
 }

@@ -31,7 +31,7 @@ func (s *Server) ServeStdio(host Host, grant Grant) {
 		<-opened
 		client.Handle(message)
 	})
-	client = s.open(conn, identity.Principal{PID: host.PID, Cwd: grant.Dir}, grant)
+	client = s.open(conn, identity.Principal{PID: host.PID, Cwd: grant.Options.Tools.Dir}, grant)
 	close(opened)
 	go func() {
 		select {

@@ -11,12 +11,6 @@ import (
 	"github.com/duckherd/duckherd/actors/op"
 )
 
-const (
-	branchTool = "branch"
-	diffTool   = "diff"
-	mergeTool  = "merge"
-)
-
 var tablesParam = Param{Name: "tables", Type: Array, Items: &Param{Type: op.String}, optional: true,
 	Description: "Only these."}
 
@@ -31,53 +25,48 @@ func manageBranches(s Settings) *Tool {
 	action := oneOf("action", "create", "list", "drop")
 	action.optional = false
 	return &Tool{
-		Name: branchTool,
+		Name: "branch",
 		Description: "A branch is a private, writable copy of the database, even for a read-only client. " +
 			"Give its name to other tools as branch.",
 		Destructive: true, Task: Auto, needs: op.Branches,
 		params: []Param{
 			action,
-			{Name: "name", Type: op.String, optional: true},
-			{Name: "at", Type: op.String, optional: true, Description: "Start from a past time or changeId."},
+			optional("name", op.String, ""),
+			optional("at", op.String, "Start from a past time or changeId."),
 			unlisted(timeoutParam),
 		},
-		check: func(args arguments) error {
-			switch action := args.text("action"); {
-			case action != "list" && args.text("name") == "":
-				return errors.New("argument name is required")
-			case action != "create" && args.text("at") != "":
-				return errors.New("argument at goes only with create")
-			}
-			return nil
-		},
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			var operation op.Operation = op.ListBranches{}
-			switch name := args.text("name"); args.text("action") {
-			case "create":
-				operation = op.CreateBranch{Name: name, At: args.text("at")}
-			case "drop":
+			switch action, name, at := args.text("action"), args.text("name"), args.text("at"); {
+			case action != "list" && name == "":
+				return Invocation{}, errors.New("argument name is required")
+			case action != "create" && at != "":
+				return Invocation{}, errors.New("argument at goes only with create")
+			case action == "create":
+				operation = op.CreateBranch{Name: name, At: at}
+			case action == "drop":
 				operation = op.DropBranch{Name: name}
 			}
-			return Invocation{Request: s.ownRequest(operation)}
+			return Invocation{Request: s.ownRequest(operation)}, nil
 		},
 	}
 }
 
 func compareTool(s Settings) *Tool {
 	return &Tool{
-		Name:        diffTool,
+		Name:        "diff",
 		Description: "The net change to definitions and rows: of a branch, or since a time or changeId.",
 		ReadOnly:    true, Task: Auto, needs: op.Branches,
 		params: []Param{
-			{Name: "since", Type: op.String, optional: true},
-			{Name: "client", Type: op.String, optional: true, Description: "Only this client's changes."},
+			optional("since", op.String, ""),
+			optional("client", op.String, "Only this client's changes."),
 			tablesParam, unlisted(timeoutParam),
 		},
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			return Invocation{Request: s.request(op.Diff{
 				Since: args.text("since"), Client: args.text("client"), Tables: args.texts(tablesParam.Name),
 				Rows: op.SampleRows,
-			}, identity.ScratchOnly)}
+			}, identity.ScratchOnly)}, nil
 		},
 	}
 }
@@ -86,20 +75,20 @@ func mergeBranch(s Settings) *Tool {
 	prefer := oneOf("prefer", op.MainSide, op.BranchSide)
 	prefer.Description = "Who wins conflicts. Ask the user."
 	return &Tool{
-		Name:        mergeTool,
+		Name:        "merge",
 		Description: "Merge a branch into the database as one undoable change. A conflict changes nothing.",
 		Destructive: true, Task: Auto, unlisted: !s.mayWrite(), needs: op.Branches,
 		params: []Param{
 			{Name: "branch", Type: op.String}, tablesParam, prefer, briefly(dryRunParam), unlisted(timeoutParam),
-			unlisted(Param{Name: "expect", Type: op.String, optional: true}),
+			unlisted(optional("expect", op.String, "")),
 		},
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			request := s.ownRequest(op.Merge{
 				Branch: args.text("branch"), Tables: args.texts(tablesParam.Name),
 				Prefer: op.Side(args.text(prefer.Name)), Expect: args.text("expect"),
 			})
 			request.DryRun = args.flag(dryRunParam.Name)
-			return Invocation{Request: request}
+			return Invocation{Request: request}, nil
 		},
 	}
 }
@@ -114,37 +103,32 @@ func unlisted(p Param) Param {
 func (s Settings) addBranchArgument(t *Tool) {
 	branch := Param{Name: "branch", Type: op.String, optional: true, needs: op.Branches, withheld: s.Branch != ""}
 	switch t.Name {
-	case "execute_query", op.Describe, Export, Chart, ListHistory, diffTool, Undo:
+	case "execute_query", op.Describe, Export, Chart, ListHistory, "diff", Undo:
 	case op.SearchCatalog, op.ListTables, op.ListColumns, op.ListDatabases:
 		branch = unlisted(branch)
 	default:
 		return
 	}
 	t.params = append(slices.Clip(t.params), branch)
-	check, invoke := t.check, t.invoke
-	t.check = func(args arguments) error {
-		if named := args.text(branch.Name); s.Branch != "" && named != "" && !strings.EqualFold(named, s.Branch) {
-			return fmt.Errorf("all of this client's calls run on the branch %q, as it was started with --branch",
-				s.Branch)
+	invoke := t.invoke
+	t.invoke = func(args arguments) (Invocation, error) {
+		named := args.text(branch.Name)
+		if s.Branch != "" && named != "" && !strings.EqualFold(named, s.Branch) {
+			return Invocation{}, fmt.Errorf(
+				"all of this client's calls run on the branch %q, as it was started with --branch", s.Branch)
 		}
-		if check == nil {
-			return nil
-		}
-		return check(args)
-	}
-	t.invoke = func(args arguments) Invocation {
-		invocation, name := invoke(args), cmp.Or(s.Branch, args.text(branch.Name))
-		invocation.Request.Branch.Name = name
+		invocation, err := invoke(args)
+		invocation.Request.Branch.Name = cmp.Or(s.Branch, named)
 		if invocation.History != nil {
-			invocation.History.Branch = name
+			invocation.History.Branch = invocation.Request.Branch.Name
 		}
-		return invocation
+		return invocation, err
 	}
 }
 
 // aboutBranches teaches a client to put its work up for review.
 func (b *Box) aboutBranches() string {
-	switch s := b.settings; {
+	switch s := b.Settings; {
 	case s.Branch != "":
 		return fmt.Sprintf("You work on the branch %[1]s, a private copy that you may write. When done, check diff, "+
 			"and tell the user to run: duckherd diff %[1]s, then duckherd merge %[1]s.\n", s.Branch)
@@ -152,7 +136,6 @@ func (b *Box) aboutBranches() string {
 		return "Do work of many steps on a branch, check its diff, and merge it as one change.\n"
 	}
 	return "You cannot write the database, but you can propose changes: create a branch, write there with its name " +
-		"as " +
-		"branch (undo works there too), check diff, and tell the user to run: duckherd diff NAME, then duckherd " +
-		"merge NAME.\n"
+		"as branch (undo works there too), check diff, and tell the user to run: " +
+		"duckherd diff NAME, then duckherd merge NAME.\n"
 }

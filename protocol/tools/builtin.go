@@ -1,8 +1,8 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +25,15 @@ func ReservedName(name string) bool {
 
 // Arguments that a declared tool has as well.
 var (
-	timeoutParam = Param{Name: "timeout_ms", Type: op.Integer, Minimum: big.NewRat(-1, 1), optional: true,
-		Description: "Stop and roll back after this long."}
-	keyParam = Param{Name: "idempotency_key", Type: op.String, MaxLength: new(256), optional: true,
+	timeoutParam = atLeast(-1, "timeout_ms", "Stop and roll back after this long.")
+	keyParam     = Param{Name: "idempotency_key", Type: op.String, MaxLength: new(256), optional: true,
 		needs:       op.IdempotencyKeys,
 		Description: "A write sent again with the same key is not repeated."}
-	backgroundParam = Param{Name: "background", Type: op.Boolean, optional: true,
-		Description: "Return a taskId at once, for work of over a minute."}
+	backgroundParam = optional("background", op.Boolean, "Return a taskId at once, for work of over a minute.")
 )
 
 func executeQuery(s Settings) *Tool {
-	writes := s.mayWrite() || s.offers(op.Scratch) // a table of herd_scratch can be dropped
+	writes := s.mayWrite() || s.Backend.Has(op.Scratch) // a table of herd_scratch can be dropped
 	return &Tool{
 		Name: "execute_query",
 		Description: "Run DuckDB SQL and get the last statement's rows. " +
@@ -44,16 +42,14 @@ func executeQuery(s Settings) *Tool {
 		mode: s.mode(), Destructive: writes, ReadOnly: !writes, Task: Auto,
 		params: append([]Param{
 			{Name: "sql", Type: op.String, Description: "One statement or several."},
-			{
-				Name: "params", Type: values, optional: true,
-				Description: `Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`,
-			},
+			optional("params", values,
+				`Values to bind: {"name": …} for $name, or {"1": …} for $1 and the first ?.`),
 			timeoutParam,
 			maxRowsParam,
 			backgroundParam, dryRunParam, keyParam,
 			sessionParam,
 		}, s.keepParams()...),
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			request := s.ownRequest(op.SQL{
 				Text: args.text("sql"), Params: withoutEmptySample(args.text("sql"), bindings(args.json("params"))),
 				Session: op.ID(args.text(sessionParam.Name)), Output: op.Output{Keep: args.flag("keep")},
@@ -62,7 +58,7 @@ func executeQuery(s Settings) *Tool {
 			request.Caps.Rest, request.Notes.Deliver = s.howToGetTheRest(), s.deliversNotes()
 			request.Caps.Brief, request.WarnOnce = true, true
 			lowerMaxRows(&request.Caps, args)
-			return Invocation{Request: request}
+			return Invocation{Request: request}, nil
 		},
 	}
 }
@@ -82,7 +78,7 @@ func (s Settings) mode() string {
 		return "Tables and files may be written."
 	case s.mayWrite():
 		return "The database is in memory and writable; files are read-only."
-	case s.offers(op.Scratch):
+	case s.Backend.Has(op.Scratch):
 		return "Read-only, except for the database herd_scratch and for branches."
 	}
 	return "Read-only."
@@ -123,21 +119,20 @@ func bindings(raw json.RawMessage) []op.Param {
 
 func taskTools() []*Tool {
 	id := Param{Name: "task_id", Type: op.String}
-	wait := Param{Name: "wait_ms", Type: op.Integer, Minimum: new(big.Rat), optional: true,
-		Description: "Wait this long for its end. Use 30000, and do not poll."}
+	wait := atLeast(0, "wait_ms", "Wait this long for its end. Use 30000, and do not poll.")
 	return []*Tool{{
 		Name:        GetTask,
 		Description: "Get a background call's progress, or its result or error.",
 		ReadOnly:    true, Task: Never, params: []Param{id, wait},
-		invoke: func(args arguments) Invocation {
-			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Wait: args.milliseconds(wait.Name)}
+		invoke: func(args arguments) (Invocation, error) {
+			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Wait: args.milliseconds(wait.Name)}, nil
 		},
 	}, {
 		Name:        CancelTask,
 		Description: "Stop a background call and roll it back. The outcome says whether it had committed.",
 		Task:        Never, params: []Param{id},
-		invoke: func(args arguments) Invocation {
-			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Cancel: true}
+		invoke: func(args arguments) (Invocation, error) {
+			return Invocation{AboutTask: true, Task: op.ID(args.text(id.Name)), Cancel: true}, nil
 		},
 	}}
 }
@@ -145,4 +140,20 @@ func taskTools() []*Tool {
 // ReservedParam reports whether every declared tool already has an argument of that name.
 func ReservedParam(name string) bool {
 	return name == timeoutParam.Name || name == backgroundParam.Name
+}
+
+var sessionParam = optional("session", op.String,
+	`"new", or a sessionId. TEMP objects, SET and an open BEGIN then last across calls.`)
+
+func closeSession() *Tool {
+	id := Param{Name: sessionParam.Name, Type: op.String}
+	return &Tool{
+		Name:        "close_session",
+		Description: "End a session, and roll back its open transaction.",
+		Task:        Never, params: []Param{id},
+		invoke: func(args arguments) (Invocation, error) {
+			session := op.ID(cmp.Or(args.text(id.Name), " ")) // an empty id would name no session at all
+			return Invocation{Request: op.Request{Op: op.CloseSession{Session: session}}}, nil
+		},
+	}
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -35,8 +36,7 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 	t := &Tool{
 		Name: d.Name, Description: d.Description, ReadOnly: !writes, Destructive: writes, Task: d.Task,
 		Timeout: d.Timeout,
-		params: append(slices.DeleteFunc(slices.Clone(d.Params), func(p Param) bool { return p.Claim != "" }),
-			timeoutParam),
+		params:  append(unclaimed(d.Params), timeoutParam),
 	}
 	if d.Task != Never {
 		t.params = append(t.params, backgroundParam)
@@ -51,7 +51,7 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 		dryRun.withheld = s.policy != nil
 		t.params = append(t.params, dryRun)
 	}
-	t.invoke = func(args arguments) Invocation {
+	t.invoke = func(args arguments) (Invocation, error) {
 		sql := op.SQL{Text: d.SQL}
 		for _, p := range d.Params {
 			bound := op.Param{Name: p.Name, Value: args.json(p.Name), Type: p.Type}
@@ -72,7 +72,7 @@ func (d Declared) tool(s Settings, claims Claims) *Tool {
 			request.Caps.Rows = 1
 		}
 		request.DryRun = hasDryRun && args.flag(dryRunParam.Name)
-		return Invocation{Request: request, Text: d.Text && !request.DryRun}
+		return Invocation{Request: request, Text: d.Text && !request.DryRun}, nil
 	}
 	return s.adapt(t)
 }
@@ -91,4 +91,44 @@ func (p Place) Below(lines int) Place {
 		p.Line += lines
 	}
 	return p
+}
+
+// Source returns what a client's tools file holds now, which may change while the client is connected.
+type Source func() Declarations
+
+// Declarations is what a file held at one time. No reload alters it.
+type Declarations struct {
+	Tools     []Declared
+	Prompts   []Prompt
+	Resources []DeclaredResource
+
+	// Paths are the tools file and the files that it names, and Version is a digest of their contents.
+	Paths   []string
+	Version string
+	// Changed is closed when the tools, prompts or resources next change. It is nil if they never do.
+	Changed chan struct{}
+}
+
+// List names one of a client's lists, as MCP's methods do.
+type List string
+
+// The lists that a tools file adds to.
+const (
+	ToolList     List = "tools"
+	PromptList   List = "prompts"
+	ResourceList List = "resources"
+)
+
+// Differences returns the lists that are not as they were before.
+func (d Declarations) Differences(before Declarations) (lists []List) {
+	if !reflect.DeepEqual(d.Tools, before.Tools) {
+		lists = append(lists, ToolList)
+	}
+	if !reflect.DeepEqual(d.Prompts, before.Prompts) {
+		lists = append(lists, PromptList)
+	}
+	if !reflect.DeepEqual(d.Resources, before.Resources) {
+		lists = append(lists, ResourceList)
+	}
+	return lists
 }

@@ -3,7 +3,8 @@ package tools
 import (
 	"cmp"
 	"encoding/json"
-	"math/big"
+	"errors"
+	"strings"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
@@ -20,19 +21,16 @@ func listHistory() *Tool {
 			"and its changeId for undo.",
 		ReadOnly: true, Task: Never,
 		params: []Param{
-			{Name: "writes_only", Type: op.Boolean, optional: true},
-			{
-				Name: "table", Type: op.String, optional: true,
-				Description: "Only calls that changed this table or file.",
-			},
-			{Name: "limit", Type: op.Integer, Minimum: big.NewRat(1, 1), optional: true, Description: "Default 20."},
-			{Name: "before", Type: op.String, optional: true, Description: "An id: list the calls older than it."},
+			optional("writes_only", op.Boolean, ""),
+			optional("table", op.String, "Only calls that changed this table or file."),
+			atLeast(1, "limit", "Default 20."),
+			optional("before", op.String, "An id: list the calls older than it."),
 		},
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			return Invocation{History: &task.HistoryFilter{
 				Writes: args.flag("writes_only"), Table: args.text("table"), Before: args.text("before"),
 				Limit: int(min(cmp.Or(args.integer("limit"), usualLimit), task.MaxEntries)),
-			}}
+			}}, nil
 		},
 	}
 }
@@ -48,7 +46,7 @@ func (b *Box) HistoryPage(entries []task.Entry, maxChars int) json.RawMessage {
 	}{Success: true, Calls: []json.RawMessage{}}
 	size := closing
 	for i, entry := range entries {
-		if entry.Unconfined && !b.settings.Reach.Everywhere {
+		if entry.Unconfined && !b.Reach.Everywhere {
 			entry.Error, entry.Findings = "", op.Findings{}
 		}
 		call := op.Marshal(entry.Brief())
@@ -63,13 +61,36 @@ func (b *Box) HistoryPage(entries []task.Entry, maxChars int) json.RawMessage {
 	return op.Marshal(page)
 }
 
-// aboutWrites teaches a client that may write how to do so with care.
-func (b *Box) aboutWrites() string {
-	if !b.settings.ReadWrite && !b.settings.InMemory && b.settings.Branch == "" {
-		return ""
+// Undo is the tool that takes a change back.
+const Undo = "undo"
+
+var dryRunParam = Param{Name: "dry_run", Type: op.Boolean, optional: true, needs: op.DryRuns,
+	Description: "Run it, show the rows before and after, and commit nothing."}
+
+// undoTool is for a read-only client too, which may take back what it wrote on a branch or to herd_scratch.
+func undoTool(s Settings) *Tool {
+	id := optional("change_id", op.String, "")
+	since := optional("since", op.String, "Or all after this time or changeId.")
+	return &Tool{
+		Name: Undo,
+		Description: "Take back a committed write exactly: its rows, tables and files. " +
+			"If later work would be lost, it changes nothing and names that work. " +
+			"It can itself be undone.",
+		Destructive: true, Task: Auto, needs: op.Undoing,
+		params: []Param{id, since, briefly(dryRunParam), briefly(timeoutParam)},
+		invoke: func(args arguments) (Invocation, error) {
+			undo := op.Undo{Since: args.text(since.Name)}
+			switch hasID, hasSince := args.text(id.Name) != "", undo.Since != ""; {
+			case hasID && hasSince:
+				return Invocation{}, errors.New("give either change_id or since")
+			case hasID:
+				undo.Changes = []op.ID{op.ID(strings.TrimSpace(args.text(id.Name)))}
+			case !hasSince:
+				return Invocation{}, errors.New("argument change_id is required, or else since")
+			}
+			request := s.ownRequest(undo)
+			request.DryRun = args.flag(dryRunParam.Name)
+			return Invocation{Request: request}, nil
+		},
 	}
-	return "Check the row counts in a write's changes. " +
-		"Before a DELETE, UPDATE, DROP or overwrite that you are not sure of, " +
-		"pass dry_run: true. " +
-		"After a mistake, tell the user and call undo with the changeId, and never retype lost data.\n"
 }

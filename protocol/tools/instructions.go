@@ -4,7 +4,7 @@ import "strings"
 
 // Instructions tells a model how to use this client's tools well.
 func (b *Box) Instructions() string {
-	if wording := b.settings.Backend.Wording; wording != nil && b.settings.NoSQL {
+	if wording := b.Backend.Wording; wording != nil && b.NoSQL {
 		return wording.DeclaredInstructions
 	} else if wording != nil {
 		return wording.Instructions + "\n" + strings.TrimSpace(aboutNotes)
@@ -13,10 +13,10 @@ func (b *Box) Instructions() string {
 		"so it is safe to try again. " +
 		"After a timeout, narrow the query, or pass background: true and follow it with get_task. " +
 		"A result with truncated: true is incomplete, so draw no totals from it."
-	if b.settings.NoSQL {
+	if b.NoSQL {
 		return "These tools run reviewed queries on DuckDB. " + afterStops
 	}
-	if b.settings.policy != nil {
+	if b.policy != nil {
 		return policyInstructions + afterStops
 	}
 	return "DuckDB, with its PostgreSQL-like dialect: " +
@@ -31,4 +31,15 @@ func (b *Box) Instructions() string {
 		"Files are read without their titles and totals, and in their own number and date formats. " +
 		"Heed a result's warning, which says once what was left out or assumed. " +
 		"Later results only name the file in warnedBefore: describe it if you have not seen that warning."
+}
+
+// aboutWrites teaches a client that may write how to do so with care.
+func (b *Box) aboutWrites() string {
+	if !b.ReadWrite && !b.InMemory && b.Branch == "" {
+		return ""
+	}
+	return "Check the row counts in a write's changes. " +
+		"Before a DELETE, UPDATE, DROP or overwrite that you are not sure of, " +
+		"pass dry_run: true. " +
+		"After a mistake, tell the user and call undo with the changeId, and never retype lost data.\n"
 }

@@ -18,19 +18,15 @@ func noteTool(s Settings) *Tool {
 		Task:        Never, unlisted: s.policy != nil,
 		params: []Param{
 			{Name: "text", Type: op.String},
-			{
-				Name: "about", Type: op.String, optional: true,
-				Description: "A table, table.column or file. Default: the database.",
-			},
-			{Name: "sql", Type: op.String, optional: true, Description: "A query that answers it."},
-			{Name: "replaces", Type: op.String, optional: true,
-				Description: "The id of a note to correct, whose about it keeps."},
+			optional("about", op.String, "A table, table.column or file. Default: the database."),
+			optional("sql", op.String, "A query that answers it."),
+			optional("replaces", op.String, "The id of a note to correct, whose about it keeps."),
 		},
-		invoke: func(args arguments) Invocation {
+		invoke: func(args arguments) (Invocation, error) {
 			return Invocation{Bare: true, Request: s.request(op.AddNote{
 				Text: args.text("text"), About: args.text("about"), SQL: args.text("sql"),
 				Replaces: args.text("replaces"),
-			}, identity.ScratchOnly)}
+			}, identity.ScratchOnly)}, nil
 		},
 	}
 }

@@ -48,6 +48,18 @@ type Param struct {
 	withheld bool
 }
 
+// optional returns an argument of a built-in tool that may be left out.
+func optional(name string, kind op.ParamType, description string) Param {
+	return Param{Name: name, Type: kind, Description: description, optional: true}
+}
+
+// atLeast returns an optional integer that has a minimum.
+func atLeast(minimum int64, name, description string) Param {
+	p := optional(name, op.Integer, description)
+	p.Minimum = big.NewRat(minimum, 1)
+	return p
+}
+
 func (p *Param) required() bool { return p.Default == nil && !p.optional }
 
 func (p *Param) takesAnyText() bool {

@@ -18,10 +18,10 @@ type Policies interface {
 // For returns the tools of one request, whose token has these claims, and its caller with the stamp of their policy.
 func (b *Box) For(caller identity.Principal, claims Claims) (*Box, identity.Principal) {
 	with := *b
-	if s := b.settings; s.Policies != nil {
+	if s := b.Settings; s.Policies != nil {
 		if s.policy = s.Policies.For(caller, claims); s.policy != nil {
 			s.Backend.Lacks = map[op.Feature]string{op.Undoing: op.NotUnderPolicy, op.Branches: op.NotUnderPolicy}
-			maps.Copy(s.Backend.Lacks, b.settings.Backend.Lacks)
+			maps.Copy(s.Backend.Lacks, b.Backend.Lacks)
 			s.NotesDir, s.NoChecks = "", true
 			with, caller.Policy = *NewBox(s, b.file), s.policy.Stamp
 		}
@@ -31,7 +31,7 @@ func (b *Box) For(caller identity.Principal, claims Claims) (*Box, identity.Prin
 }
 
 // Policy returns the rules that [Box.For] has found, or nil.
-func (b *Box) Policy() *identity.Policy { return b.settings.policy }
+func (b *Box) Policy() *identity.Policy { return b.policy }
 
 // applyPolicy narrows the rights of a call of the client's own. Files would lead round every rule.
 func (s Settings) applyPolicy(rights *identity.Rights) {

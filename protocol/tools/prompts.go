@@ -3,7 +3,6 @@ package tools
 import (
 	"encoding/json"
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +20,8 @@ const maxCompletions = 100
 // tool's SQL, or a name in braces.
 var blank = regexp.MustCompile(`\{\{\s*\.?\w+\s*\}\}|\$?\{\w+\}|\$\w+`)
 
-func nameIn(match string) string { return strings.Trim(match, "${}. \t\r\n") }
+// NameIn returns the name in one of a prompt's blanks.
+func NameIn(match string) string { return strings.Trim(match, "${}. \t\r\n") }
 
 // Prompt is a message from a tools file that a user can fill in and send.
 type Prompt struct {
@@ -31,43 +31,47 @@ type Prompt struct {
 	Roles []identity.Role
 }
 
-// Blanks yields each place in the text that a parameter may fill, and the name in it in lower case.
-func (p Prompt) Blanks() iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for _, match := range blank.FindAllString(p.Text, -1) {
-			if !yield(match, strings.ToLower(nameIn(match))) {
-				return
-			}
-		}
-	}
+// Blanks returns the places in the text that a parameter may fill.
+func (p Prompt) Blanks() []string { return blank.FindAllString(p.Text, -1) }
+
+// ListedPrompt is a prompt as MCP lists it.
+type ListedPrompt struct {
+	Name        string           `json:"name"`
+	Description string           `json:"description,omitempty"`
+	Arguments   []listedArgument `json:"arguments,omitempty"`
 }
 
-// Argument is a parameter of a prompt, as MCP lists it.
-type Argument struct {
+type listedArgument struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	Required    bool   `json:"required"`
 }
 
-// Arguments lists what a user fills in.
-func (p Prompt) Arguments() (list []Argument) {
-	for _, param := range p.asked() {
-		list = append(list, Argument{param.Name, param.Description, param.required()})
+// ListPrompts lists the caller's prompts, each with what a user fills in.
+func (b *Box) ListPrompts() []ListedPrompt {
+	list := []ListedPrompt{}
+	for _, p := range b.prompts() {
+		listed := ListedPrompt{Name: p.Name, Description: p.Description}
+		for _, param := range unclaimed(p.Params) {
+			listed.Arguments = append(listed.Arguments, listedArgument{param.Name, param.Description, param.required()})
+		}
+		list = append(list, listed)
 	}
 	return list
 }
 
-func (p Prompt) asked() []Param {
-	return slices.DeleteFunc(slices.Clone(p.Params), func(param Param) bool { return param.Claim != "" })
+// unclaimed returns the parameters that the caller gives, and not their token.
+func unclaimed(params []Param) []Param {
+	return slices.DeleteFunc(slices.Clone(params), func(p Param) bool { return p.Claim != "" })
 }
 
 func paramNamed(params []Param, name string) int {
 	return slices.IndexFunc(params, func(p Param) bool { return strings.EqualFold(p.Name, name) })
 }
 
-// Prompts returns those that the caller's role and token allow.
-func (b *Box) Prompts() []Prompt {
-	return slices.DeleteFunc(slices.Clone(b.file.Declarations().Prompts), func(p Prompt) bool {
+// prompts returns those that the caller's role and token allow.
+func (b *Box) prompts() []Prompt {
+	return slices.DeleteFunc(slices.Clone(b.file().Prompts), func(p Prompt) bool {
 		return b.refusal(Declared{Roles: p.Roles, Params: p.Params}) != nil
 	})
 }
@@ -75,7 +79,7 @@ func (b *Box) Prompts() []Prompt {
 // Prompt returns the prompt of that name, or an error that suggests one.
 func (b *Box) Prompt(name string) (Prompt, error) {
 	var names []string
-	for _, p := range b.Prompts() {
+	for _, p := range b.prompts() {
 		names = append(names, p.Name)
 		if p.Name == name {
 			return p, nil
@@ -95,12 +99,12 @@ func (b *Box) Fill(p Prompt, given json.RawMessage) (string, error) {
 		}
 		given = op.Marshal(values)
 	}
-	filled, err := readArguments(p.asked(), given)
+	filled, err := readArguments(unclaimed(p.Params), given)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", p.Name, err)
 	}
 	return blank.ReplaceAllStringFunc(p.Text, func(match string) string {
-		at := paramNamed(p.Params, nameIn(match))
+		at := paramNamed(p.Params, NameIn(match))
 		if at < 0 {
 			return match
 		}
@@ -154,7 +158,7 @@ func (b *Box) CompleteResource(template, variable, typed string, run Runner) (Co
 
 // CompletePrompt completes an argument from its enum, or one named table from the catalog.
 func (b *Box) CompletePrompt(p Prompt, argument, typed string, run Runner) (Completion, error) {
-	asked := p.asked()
+	asked := unclaimed(p.Params)
 	at := paramNamed(asked, argument)
 	if at < 0 {
 		return completionOf(nil, 0), nil
@@ -167,7 +171,7 @@ func (b *Box) CompletePrompt(p Prompt, argument, typed string, run Runner) (Comp
 		}
 	case param.Type == op.Boolean:
 		choices = []string{"true", "false"}
-	case param.Name == "table" && !b.settings.NoSQL:
+	case param.Name == "table" && !b.NoSQL:
 		return b.completeTable(typed, run)
 	}
 	choices = slices.DeleteFunc(choices, func(choice string) bool {

@@ -74,8 +74,8 @@ func (s Settings) isAmong(roles []identity.Role) bool {
 }
 
 func (b *Box) declaredResources() []DeclaredResource {
-	return slices.DeleteFunc(slices.Clone(b.file.Declarations().Resources), func(r DeclaredResource) bool {
-		return !b.settings.isAmong(r.Roles)
+	return slices.DeleteFunc(slices.Clone(b.file().Resources), func(r DeclaredResource) bool {
+		return !b.isAmong(r.Roles)
 	})
 }
 
@@ -85,7 +85,7 @@ func (b *Box) Resources(run Runner) []Resource {
 	for _, declared := range b.declaredResources() {
 		list = append(list, declared.Resource)
 	}
-	if b.settings.NoSQL || !b.settings.offers(op.QuickCatalog) {
+	if b.NoSQL || !b.Backend.Has(op.QuickCatalog) {
 		return list
 	}
 	tables, _ := b.tableNames("", maxListedTables, run) // a host needs its list even while the database is away
@@ -101,7 +101,7 @@ func (b *Box) Resources(run Runner) []Resource {
 
 // Templates lists the kinds of resource that are built in.
 func (b *Box) Templates() []Resource {
-	if b.settings.NoSQL {
+	if b.NoSQL {
 		return []Resource{}
 	}
 	templates := []Resource{
@@ -116,14 +116,14 @@ func (b *Box) Templates() []Resource {
 		{Template: op.ResultURI + "{id}", Name: "result", MimeType: jsonType,
 			Description: "The first page of a kept result, by its resultId. Add ?offset=N for a later page."},
 	}
-	if b.settings.KeepsNothing {
+	if b.KeepsNothing {
 		return templates[:2]
 	}
 	return templates
 }
 
 func (b *Box) tableNames(typed string, limit int, run Runner) (names op.Names, err error) {
-	result, err := run(b.settings.request(op.CatalogRequest{Tool: op.ListNames, Name: typed, Limit: limit},
+	result, err := run(b.request(op.CatalogRequest{Tool: op.ListNames, Name: typed, Limit: limit},
 		identity.ScratchOnly))
 	if err == nil {
 		err = json.Unmarshal(result, &names)
@@ -138,10 +138,10 @@ func (b *Box) Read(uri string, run Runner) ([]json.RawMessage, error) {
 	for _, declared := range b.declaredResources() {
 		known = append(known, declared.URI)
 		if declared.URI == uri {
-			return declared.read(b.settings, run)
+			return declared.read(b.Settings, run)
 		}
 	}
-	operation, isBuiltIn := b.settings.resourceAt(uri)
+	operation, isBuiltIn := b.resourceAt(uri)
 	if !isBuiltIn {
 		for _, template := range b.Templates() {
 			known = append(known, template.Template)
@@ -149,7 +149,7 @@ func (b *Box) Read(uri string, run Runner) ([]json.RawMessage, error) {
 		return nil, &NotFound{fmt.Sprintf("There is no resource %.200q.%s", uri, Suggest(uri, known))}
 	}
 	_, isDownload := operation.(op.Download)
-	result, err := run(b.settings.request(operation, identity.ScratchOnly))
+	result, err := run(b.request(operation, identity.ScratchOnly))
 	queryErr, _ := errors.AsType[*op.QueryError](err)
 	switch {
 	case queryErr != nil &&

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"math/big"
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
@@ -19,8 +18,8 @@ const (
 // KeepTheRest is how a client of execute_query gets the rows past a cap.
 const KeepTheRest = "Aggregate, filter or LIMIT; for all of them use export, or keep: true and fetch_rows."
 
-var maxRowsParam = Param{Name: "max_rows", Type: op.Integer, Minimum: big.NewRat(1, 1), optional: true,
-	Description: "Without it, a result too large to send whole shows only its first few rows."}
+var maxRowsParam = atLeast(1, "max_rows",
+	"Without it, a result too large to send whole shows only its first few rows.")
 
 func resultTools(s Settings) []*Tool {
 	if s.KeepsNothing {
@@ -34,8 +33,7 @@ func (s Settings) keepParams() []Param {
 	if s.KeepsNothing {
 		return nil
 	}
-	return []Param{{Name: "keep", Type: op.Boolean, optional: true,
-		Description: "Store the whole result for fetch_rows, export and chart."}}
+	return []Param{optional("keep", op.Boolean, "Store the whole result for fetch_rows, export and chart.")}
 }
 
 // howToGetTheRest is the [op.Caps.Rest] of execute_query.
@@ -60,23 +58,17 @@ func fetchRows(s Settings) *Tool {
 		ReadOnly:    true, Task: Never,
 		params: []Param{
 			{Name: "result_id", Type: op.String},
-			{
-				Name: "offset", Type: op.Integer, Minimum: new(big.Rat), optional: true,
-				Description: "Rows to skip: the last page's nextOffset.",
-			},
+			atLeast(0, "offset", "Rows to skip: the last page's nextOffset."),
 			briefly(maxRowsParam),
 		},
-		check: func(args arguments) error {
+		invoke: func(args arguments) (Invocation, error) {
 			if args.text("result_id") == "" {
-				return errors.New("argument result_id is empty")
+				return Invocation{}, errors.New("argument result_id is empty")
 			}
-			return nil
-		},
-		invoke: func(args arguments) Invocation {
 			page := op.ReadResult{Result: op.ID(args.text("result_id")), Offset: args.integer("offset")}
 			request := s.request(page, identity.ScratchOnly)
 			lowerMaxRows(&request.Caps, args)
-			return Invocation{Request: request}
+			return Invocation{Request: request}, nil
 		},
 	}
 }
@@ -84,29 +76,24 @@ func fetchRows(s Settings) *Tool {
 // delivering completes a tool that takes its rows from sql or from result_id.
 func (s Settings) delivering(t *Tool, to func(arguments) op.Output) *Tool {
 	t.params = append([]Param{
-		{Name: "sql", Type: op.String, optional: true},
-		{Name: "params", Type: values, optional: true},
-		{Name: "result_id", Type: op.String, optional: true, Description: "In the place of sql."},
+		optional("sql", op.String, ""),
+		optional("params", values, ""),
+		optional("result_id", op.String, "In the place of sql."),
 	}, t.params...)
-	t.check = func(args arguments) error {
-		switch fromSQL := args.text("sql") != ""; {
-		case fromSQL == (args.text("result_id") != ""):
-			return errors.New("give either sql or result_id")
-		case !fromSQL && len(bindings(args.json("params"))) > 0:
-			return errors.New("params go with sql, and not with result_id")
-		}
-		return nil
-	}
-	t.invoke = func(args arguments) Invocation {
-		var operation op.Operation = op.SQL{
-			Text: args.text("sql"), Params: bindings(args.json("params")), Output: to(args),
-		}
-		if id := op.ID(args.text("result_id")); id != "" {
+	t.invoke = func(args arguments) (Invocation, error) {
+		sql, params, id := args.text("sql"), bindings(args.json("params")), op.ID(args.text("result_id"))
+		var operation op.Operation = op.SQL{Text: sql, Params: params, Output: to(args)}
+		switch {
+		case (sql == "") == (id == ""):
+			return Invocation{}, errors.New("give either sql or result_id")
+		case id != "" && len(params) > 0:
+			return Invocation{}, errors.New("params go with sql, and not with result_id")
+		case id != "":
 			operation = op.ReadResult{Result: id, Output: to(args)}
 		}
 		request := s.request(operation, identity.ScratchOnly)
-		request.Notes.Deliver = s.deliversNotes() && args.text("sql") != ""
-		return Invocation{Request: request}
+		request.Notes.Deliver = s.deliversNotes() && sql != ""
+		return Invocation{Request: request}, nil
 	}
 	return t
 }
@@ -133,8 +120,8 @@ func exportTool(s Settings) *Tool {
 		Task: Auto,
 		params: []Param{
 			oneOf("format", op.CSV, op.Parquet, op.JSON, op.XLSX),
-			{Name: "name", Type: op.String, optional: true, Description: "A file name, with no folder."},
-			{Name: "bom", Type: op.Boolean, optional: true, Description: "A byte order mark, for Excel."},
+			optional("name", op.String, "A file name, with no folder."),
+			optional("bom", op.Boolean, "A byte order mark, for Excel."),
 			briefly(timeoutParam), briefly(backgroundParam),
 		},
 	}, func(args arguments) op.Output {
@@ -151,10 +138,10 @@ func chartTool(s Settings) *Tool {
 		ReadOnly:    true, Task: Never,
 		params: []Param{
 			oneOf("kind", op.Bar, op.Line, op.Area, op.Scatter, op.Pie),
-			{Name: "x", Type: op.String, optional: true},
-			{Name: "y", Type: op.String, optional: true, Description: "Numbers; or several columns, as a,b."},
-			{Name: "color", Type: op.String, optional: true, Description: "Splits the rows into series."},
-			{Name: "title", Type: op.String, optional: true},
+			optional("x", op.String, ""),
+			optional("y", op.String, "Numbers; or several columns, as a,b."),
+			optional("color", op.String, "Splits the rows into series."),
+			optional("title", op.String, ""),
 			briefly(timeoutParam),
 		},
 	}, func(args arguments) op.Output {

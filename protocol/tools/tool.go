@@ -42,7 +42,7 @@ type Settings struct {
 	// Policies may be nil.
 	Policies Policies
 
-	toolsFile Source
+	file Source
 	// policy binds the caller of one request, if it is set.
 	policy *identity.Policy
 }
@@ -74,9 +74,8 @@ type Tool struct {
 	// mode ends its description with what this client may write.
 	mode   string
 	params []Param
-	// check, if set, has the rules that span arguments.
-	check  func(arguments) error
-	invoke func(arguments) Invocation
+	// invoke fails if the arguments break a rule that spans several.
+	invoke func(arguments) (Invocation, error)
 }
 
 // Invocation is what a call asks for: a request to the back end, or something about a task.
@@ -102,13 +101,13 @@ type Invocation struct {
 // Invoke checks a call's arguments, which must be valid JSON.
 func (t *Tool) Invoke(raw json.RawMessage) (Invocation, *op.QueryError) {
 	args, err := readArguments(t.params, raw)
-	if err == nil && t.check != nil {
-		err = t.check(args)
+	var invocation Invocation
+	if err == nil {
+		invocation, err = t.invoke(args)
 	}
 	if err != nil {
 		return Invocation{}, &op.QueryError{Type: "InvalidArguments", Message: fmt.Sprintf("%s: %v", t.Name, err)}
 	}
-	invocation := t.invoke(args)
 	invocation.Background = args.flag(backgroundParam.Name)
 	if _, given := args[timeoutParam.Name]; given {
 		invocation.Timeout = new(args.milliseconds(timeoutParam.Name))
@@ -158,5 +157,5 @@ func (s Settings) setUpFiles() (files []string) {
 	if s.InitFile != "" {
 		files = append(files, s.InitFile)
 	}
-	return append(files, s.toolsFile.Paths()...)
+	return append(files, s.file().Paths...)
 }

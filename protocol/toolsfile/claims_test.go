@@ -25,7 +25,7 @@ func TestAClaimIsBoundUnderItsRulesOrTheToolIsForbidden(t *testing.T) {
 		if err := json.Unmarshal([]byte(c.claims), &claims); err != nil || problems != nil {
 			t.Fatal(err, problems)
 		}
-		box, _ := tools.NewBox(tools.Settings{Role: "reader"}, &File{declared: loaded.Declarations}).
+		box, _ := tools.NewBox(tools.Settings{Role: "reader"}, (&watchedFile{declared: loaded.Declarations}).current).
 			For(identity.Principal{}, claims)
 		tool, err := box.Find("t")
 		if err != nil {

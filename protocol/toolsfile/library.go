@@ -24,7 +24,7 @@ const (
 type Library struct {
 	log   *slog.Logger
 	mu    sync.Mutex
-	files map[fileKey]*File
+	files map[fileKey]*watchedFile
 }
 
 type fileKey struct {
@@ -34,19 +34,20 @@ type fileKey struct {
 
 // NewLibrary returns an empty library that logs reloads.
 func NewLibrary(log *slog.Logger) *Library {
-	return &Library{log: log, files: map[fileKey]*File{}}
+	return &Library{log: log, files: map[fileKey]*watchedFile{}}
 }
 
 // Open loads a tools file, which then follows edits until it is released. A
 // broken file gives [Problems], unless it is already open and asIs accepts the
 // tools that it last had.
-func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release func(), err error) {
+func (l *Library) Open(path string, readWrite, asIs bool) (_ tools.Source, release func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := fileKey{path, readWrite}
-	file = l.files[key]
+	file := l.files[key]
 	if file == nil {
-		file = &File{key: key, log: l.log, changed: make(chan struct{}), released: make(chan struct{})}
+		file = &watchedFile{key: key, log: l.log, released: make(chan struct{})}
+		file.declared.Changed = make(chan struct{})
 		l.files[key] = file
 		go file.follow()
 	}
@@ -55,14 +56,14 @@ func (l *Library) Open(path string, readWrite, asIs bool) (file *File, release f
 		l.release(file)
 		return nil, nil, err
 	}
-	return file, func() {
+	return file.current, func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.release(file)
 	}, nil
 }
 
-func (l *Library) release(file *File) {
+func (l *Library) release(file *watchedFile) {
 	file.users--
 	if file.users == 0 {
 		delete(l.files, file.key)
@@ -70,77 +71,50 @@ func (l *Library) release(file *File) {
 	}
 }
 
-// File is a tools file as it last stood without mistakes.
-type File struct {
+// watchedFile is a tools file as it last stood without mistakes.
+type watchedFile struct {
 	key      fileKey
 	log      *slog.Logger
 	users    int // guarded by the library
 	released chan struct{}
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// declared has the paths that the last load read, even if that failed.
 	declared tools.Declarations
-	version  string
-	// paths are those that the last load read, even if it failed.
-	paths   []string
-	changed chan struct{}
 }
 
-// Declarations returns what the file holds, which no reload will alter.
-func (f *File) Declarations() tools.Declarations {
+func (f *watchedFile) current() tools.Declarations {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.declared
 }
 
-// Paths returns the path of the tools file, and those of the files that it names.
-func (f *File) Paths() []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.paths
-}
-
-// Version is a digest of all that the tools were read from.
-func (f *File) Version() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.version
-}
-
-// Changed returns a channel that is closed when the tools, prompts or resources next change.
-func (f *File) Changed() <-chan struct{} {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.changed
-}
-
-func (f *File) reload() error {
+func (f *watchedFile) reload() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	loaded := Load(f.key.path, f.key.readWrite)
-	f.paths = loaded.Files
+	f.declared.Paths = loaded.Paths
 	if loaded.Problems != nil {
 		return loaded.Problems
 	}
-	f.version = loaded.version
-	if now := loaded.Declarations; now.Differences(f.declared) != nil {
+	f.declared.Version = loaded.Version
+	if loaded.Differences(f.declared) != nil {
 		f.log.Info("tools loaded", "file", f.key.path, "tools", len(loaded.Tools))
-		close(f.changed)
-		f.declared, f.changed = now, make(chan struct{})
+		close(f.declared.Changed)
+		f.declared = loaded.Declarations
+		f.declared.Changed = make(chan struct{})
 	}
 	return nil
 }
 
-func (f *File) stamps() (stamps []system.Stamp) {
-	f.mu.Lock()
-	paths := f.paths
-	f.mu.Unlock()
-	for _, path := range paths {
+func (f *watchedFile) stamps() (stamps []system.Stamp) {
+	for _, path := range f.current().Paths {
 		stamps = append(stamps, system.StampOf(path))
 	}
 	return stamps
 }
 
-func (f *File) follow() {
+func (f *watchedFile) follow() {
 	// The first look loads again, since an edit may have come right after Open's load.
 	var loaded, seen []system.Stamp
 	for wait := lookEvery; ; {

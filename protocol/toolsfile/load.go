@@ -2,6 +2,7 @@
 package toolsfile
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -30,17 +32,13 @@ var (
 // read, even if there are problems.
 type Loaded struct {
 	tools.Declarations
-	// Files are the tools file and the files that it names.
-	Files    []string
 	Problems Problems
-
-	// version is a digest of the files' contents.
-	version string
 }
 
 // Load reads a tools file, and makes every check that needs no database.
 func Load(path string, readWrite bool) Loaded {
-	l := &loader{reader: reader{path: path}, readWrite: readWrite, loaded: Loaded{Files: []string{path}}}
+	l := &loader{reader: reader{path: path}, readWrite: readWrite}
+	l.loaded.Paths = []string{path}
 	if content, err := l.read(path); err != nil {
 		l.failAt(tools.Place{File: path}, "cannot read the tools file: %v", err)
 	} else {
@@ -56,9 +54,11 @@ type loader struct {
 	loaded    Loaded
 }
 
+// read reads the tools file or an SQL file.
 func (l *loader) read(path string) ([]byte, error) {
-	content, err := readLimited(path)
-	l.loaded.version = fmt.Sprintf("%x", sha256.Sum256(append([]byte(l.loaded.version), content...)))
+	content, err := disk.ReadWithin(path, maxFileSize)
+	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	l.loaded.Version = fmt.Sprintf("%x", sha256.Sum256(append([]byte(l.loaded.Version), content...)))
 	return content, err
 }
 
@@ -149,7 +149,7 @@ func (l *loader) beside(file string) string {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(filepath.Dir(l.path), file)
 	}
-	l.loaded.Files = append(l.loaded.Files, file)
+	l.loaded.Paths = append(l.loaded.Paths, file)
 	return file
 }
 

@@ -60,7 +60,8 @@ func (l *loader) matchBlanks(p tools.Prompt, text *yaml.Node, declaredAt map[str
 		names = append(names, param.Name)
 	}
 	used := map[string]bool{}
-	for match, name := range p.Blanks() {
+	for _, match := range p.Blanks() {
+		name := strings.ToLower(tools.NameIn(match))
 		used[name] = true
 		if declaredAt[name] == nil && strings.HasPrefix(match, "{{") {
 			l.fail(text, "the text of %q uses %s, which is not listed under params.%s", p.Name, match,

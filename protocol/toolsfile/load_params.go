@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/duckherd/duckherd/actors/op"
+	"github.com/duckherd/duckherd/persistence/sqltoken"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -94,13 +95,13 @@ func typed(node *yaml.Node) json.RawMessage {
 	node = resolve(node)
 	switch node.Kind {
 	case yaml.ScalarNode:
-		return marshal(node.Value)
+		return op.Marshal(node.Value)
 	case yaml.SequenceNode:
 		items := []json.RawMessage{}
 		for _, item := range node.Content {
 			items = append(items, typed(item))
 		}
-		return marshal(items)
+		return op.Marshal(items)
 	}
 	return json.RawMessage("{}")
 }
@@ -199,8 +200,37 @@ func (l *loader) enum(p tools.Param, f fields) []json.RawMessage {
 	return allowed
 }
 
-// marshal encodes texts and lists of them, which cannot fail.
-func marshal(v any) json.RawMessage {
-	encoded, _ := json.Marshal(v)
-	return encoded
+// placeholder is a parameter in SQL, with the number of lines before it.
+type placeholder struct {
+	text  string
+	lines int
+}
+
+// placeholders finds the parameters of a script without a database, which the
+// start of a server must not need.
+func placeholders(sql string) (found []placeholder) {
+	lines, previous := 0, ""
+	for gap, text := range sqltoken.All(sql) {
+		lines += strings.Count(gap, "\n")
+		switch {
+		case text == "?":
+			found = append(found, placeholder{text, lines})
+		case previous == "$":
+			found = append(found, placeholder{"$" + text, lines})
+		}
+		lines, previous = lines+strings.Count(text, "\n"), text
+	}
+	return found
+}
+
+// writesScratch reports whether SQL that may write nothing else writes herd_scratch.
+func writesScratch(sql string) bool {
+	var names, writes bool
+	for _, text := range sqltoken.All(strings.ToLower(sql)) {
+		names = names || strings.Trim(text, `"`) == "herd_scratch"
+		writes = writes || slices.Contains([]string{
+			"insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "copy",
+		}, text)
+	}
+	return names && writes
 }

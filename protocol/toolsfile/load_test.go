@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -76,8 +77,9 @@ func TestAFileMayBeTypedAsPeopleTypeIt(t *testing.T) {
 			continue
 		}
 		d := loaded.Tools[0]
-		if got := fmt.Sprintf("%v %v %s", d.Timeout, d.Writes,
-			marshal(toolOf(d).InputSchema().Properties[d.Params[0].Name])); got != `30s true {"type":"string","default":"NO","enum":["NO","01","1.10"]}` {
+		schema := op.Marshal(toolOf(d).InputSchema().Properties[d.Params[0].Name])
+		const want = `30s true {"type":"string","default":"NO","enum":["NO","01","1.10"]}`
+		if got := fmt.Sprintf("%v %v %s", d.Timeout, d.Writes, schema); got != want {
 			t.Errorf("got %s", got)
 		}
 	}
@@ -129,7 +131,7 @@ func FuzzAToolsFileHasProblemsOrValidSchemas(f *testing.F) {
 		}
 		loaded, problems := parse(content)
 		for _, d := range loaded.Tools {
-			if problems == nil && !json.Valid(marshal(toolOf(d).InputSchema())) {
+			if problems == nil && !json.Valid(op.Marshal(toolOf(d).InputSchema())) {
 				t.Fatalf("%q has no valid schema", content)
 			}
 		}
@@ -170,8 +172,9 @@ func TestATimestampHasTheFormatOnlyIfItsOwnValuesFitIt(t *testing.T) {
 		if problems != nil {
 			t.Fatal(problems)
 		}
-		if schema := string(marshal(toolOf(loaded.Tools[0]).InputSchema().Properties[loaded.Tools[0].Params[0].Name])); strings.Contains(schema,
-			"date-time") != wantFormat {
+		d := loaded.Tools[0]
+		schema := string(op.Marshal(toolOf(d).InputSchema().Properties[d.Params[0].Name]))
+		if strings.Contains(schema, "date-time") != wantFormat {
 			t.Errorf("%s is published as %s", param, schema)
 		}
 	}
@@ -183,6 +186,6 @@ func toolOf(d tools.Declared) *tools.Tool {
 	for i := range d.Params {
 		d.Params[i].Claim = ""
 	}
-	file := &File{declared: tools.Declarations{Tools: []tools.Declared{d}}}
-	return tools.NewBox(tools.Settings{ReadWrite: true}, file).Declared()[0]
+	file := &watchedFile{declared: tools.Declarations{Tools: []tools.Declared{d}}}
+	return tools.NewBox(tools.Settings{ReadWrite: true}, file.current).Declared()[0]
 }

@@ -2,6 +2,7 @@ package toolsfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/duckherd/duckherd/persistence/disk"
 	"github.com/duckherd/duckherd/protocol/tools"
 )
 
@@ -21,12 +21,6 @@ const (
 	// maxExpanded bounds a file with its aliases written out.
 	maxExpanded = 8 * maxFileSize
 )
-
-// readLimited reads a tools file or an SQL file.
-func readLimited(path string) ([]byte, error) {
-	content, err := disk.ReadWithin(path, maxFileSize)
-	return bytes.TrimPrefix(content, []byte("\uFEFF")), err
-}
 
 // reader walks a YAML document, and gathers its mistakes as it goes. It reads
 // scalars as the text that was typed, so that NO and 01 stay what they are.
@@ -76,24 +70,30 @@ func (r *reader) document(content []byte) *yaml.Node {
 	return nil
 }
 
-func (r *reader) failToParse(content []byte, err error) {
-	place, message := tools.Place{File: r.path}, err.Error()
-	if match := syntaxError.FindStringSubmatch(message); match != nil {
-		place.Line, _ = strconv.Atoi(match[1])
-		message = match[2]
+// SplitSyntaxError returns the line of an error of the YAML parser, or zero, and what it says.
+func SplitSyntaxError(err error) (line int, message string) {
+	match := syntaxError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return 0, err.Error()
 	}
+	line, _ = strconv.Atoi(match[1])
+	return line, match[2]
+}
+
+func (r *reader) failToParse(content []byte, err error) {
+	line, message := SplitSyntaxError(err)
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		message += "; save the file as UTF-8"
 	case bytes.Contains(content, []byte("```")):
 		message += "; remove the Markdown fence"
 	case bytes.Contains(content, []byte("\u00a0")):
-		place.Line = 1 + bytes.Count(content[:bytes.Index(content, []byte("\u00a0"))], []byte("\n"))
+		line = 1 + bytes.Count(content[:bytes.Index(content, []byte("\u00a0"))], []byte("\n"))
 		message += "; this line has a no-break space, so retype its spaces"
 	case bytes.Contains(content, []byte("\n\t")):
 		message += "; indent with spaces, as YAML forbids tabs"
 	}
-	r.failAt(place, "not valid YAML: %s", message)
+	r.failAt(tools.Place{File: r.path, Line: line}, "not valid YAML: %s", message)
 }
 
 // spend reports whether a node, with its aliases written out, fits in budget.
@@ -198,4 +198,27 @@ func (r *reader) list(f fields, key string) []*yaml.Node {
 		return node.Content
 	}
 	return nil
+}
+
+// Problem is one mistake in a tools file.
+type Problem struct {
+	tools.Place
+	Message string
+}
+
+// Problems is every mistake that was found, one a line.
+type Problems []Problem
+
+// Sorted orders the problems by file and line, in place.
+func (p Problems) Sorted() Problems {
+	slices.SortStableFunc(p, func(a, b Problem) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
+	return p
+}
+
+func (p Problems) Error() string {
+	lines := make([]string, len(p))
+	for i, problem := range p {
+		lines[i] = fmt.Sprintf("%s:%d: %s", problem.File, max(problem.Line, 1), problem.Message)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -80,7 +80,7 @@ func keyOf(who auth.Identity, session, name string) callerKey {
 	return callerKey{role: who.Principal.Role, session: session, name: name, token: who.Unrevoked}
 }
 
-// session returns the user's MCP session of that id. Like stateless and start,
+// session returns the user's MCP session of that id. Like start and enter,
 // it keeps the caller from expiring until release.
 func (cs *callers) session(who auth.Identity, id string) (*caller, error) {
 	if id == "" {
@@ -102,18 +102,7 @@ func (cs *callers) start(who auth.Identity) (*caller, error) {
 	return cs.enter(who, keyOf(who, string(op.NewID()), ""))
 }
 
-// stateless returns the caller of a request that has no session.
-func (cs *callers) stateless(who auth.Identity, name string) (*caller, error) {
-	return cs.enter(who, keyOf(who, "", name))
-}
-
-// program is stateless for a request that did not come over MCP.
-func (cs *callers) program(who auth.Identity, name string) (*caller, error) {
-	key := keyOf(who, "", name)
-	key.isProgram = true
-	return cs.enter(who, key)
-}
-
+// enter returns the caller of a key, and connects it if it is new.
 func (cs *callers) enter(who auth.Identity, key callerKey) (*caller, error) {
 	account := who.Principal.Account()
 	cs.mu.Lock()
@@ -144,7 +133,7 @@ func (cs *callers) connect(who auth.Identity, key callerKey) *caller {
 	}
 	principal := who.Principal
 	principal.Name = key.name
-	client, ok := cs.config.Connect(principal)
+	client, ok := cs.config.Daemon.Connect(principal)
 	if !ok {
 		return nil
 	}

@@ -17,10 +17,16 @@ import (
 // idleDaemon is a tree in which nothing happens until it stops.
 type idleDaemon struct {
 	serve.Daemon
-	stopped chan struct{}
+	stopped   chan struct{}
+	connected *int
 }
 
 func (d idleDaemon) Stopped() <-chan struct{} { return d.stopped }
+
+func (d idleDaemon) Connect(p identity.Principal) (serve.Client, bool) {
+	*d.connected++
+	return countedClient{principal: p, connected: d.connected}, true
+}
 
 type countedClient struct {
 	serve.Client
@@ -34,12 +40,10 @@ func (c countedClient) Leave()                        { *c.connected-- }
 
 func TestOnlyASessionWithNothingOpenExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		daemon, connected := idleDaemon{stopped: make(chan struct{})}, 0
+		connected := 0
+		daemon := idleDaemon{stopped: make(chan struct{}), connected: &connected}
 		defer close(daemon.stopped)
-		cs := newCallers(Config{Daemon: daemon, Connect: func(p identity.Principal) (serve.Client, bool) {
-			connected++
-			return countedClient{principal: p, connected: &connected}, true
-		}})
+		cs := newCallers(Config{Daemon: daemon})
 		ana := auth.Identity{
 			Principal: identity.Principal{User: "ana", Role: identity.Reader}, Unrevoked: context.Background(),
 		}

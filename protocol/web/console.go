@@ -20,7 +20,7 @@ import (
 )
 
 // AddConsole serves the console at /, to anyone who signs in with a token. noFiles is set if SQL may read no folder.
-func (s *Server) AddConsole(status func() control.Status, noFiles bool) {
+func (s *Server) AddConsole(noFiles bool) {
 	page := console.New(func(ctx context.Context, token string) (console.Visit, error) {
 		verified, err := s.Auth.Verify(ctx, token)
 		if errors.Is(err, auth.ErrMissing) {
@@ -29,12 +29,10 @@ func (s *Server) AddConsole(status func() control.Status, noFiles bool) {
 		if err != nil {
 			return nil, forConsole(err)
 		}
-		return visit{
-			s, status, noFiles, &Request{Identity: verified, user: s.limits.enter(verified.Principal.Account())},
-		}, nil
+		return visit{s, noFiles, &Request{Identity: verified, user: s.limits.enter(verified.Principal.Account())}}, nil
 	})
 	for _, pattern := range console.Patterns() {
-		s.Handle(pattern, page)
+		s.mux.Handle(pattern, page)
 	}
 }
 
@@ -43,7 +41,6 @@ func forConsole(err error) error { return &console.Failure{Status: statusOf(err)
 // visit is one request of the console, under the role and the limits of its user.
 type visit struct {
 	server  *Server
-	status  func() control.Status
 	noFiles bool
 	request *Request
 }
@@ -97,7 +94,7 @@ func (v visit) Control(ctx context.Context, name string, params json.RawMessage)
 	defer cancel()
 	caller := v.Visitor().Principal
 	service := control.Service{
-		Daemon: v.server.Daemon, Status: v.status, Caller: caller, Reach: v.server.Options[caller.Role].Tools.Reach(),
+		Daemon: v.server.Daemon, Caller: caller, Reach: v.server.Options[caller.Role].Tools.Reach,
 	}
 	if name == console.SeenAs {
 		return v.seenAs(ctx, service, params)
@@ -140,24 +137,13 @@ func (v visit) MCP(ctx context.Context, method string, params json.RawMessage) (
 	if err := v.spend(gjson.GetBytes(params, "name").Str == tools.CancelTask); err != nil {
 		return nil, err
 	}
-	c, err := v.server.callers.program(v.request.Identity, console.ClientName)
-	if err != nil {
+	request := wire.Message{ID: "0", Method: method, Params: params}
+	switch answers, err := v.server.callAsProgram(ctx, v.request.Identity, console.ClientName, request); {
+	case err != nil:
 		return nil, forConsole(err)
-	}
-	defer v.server.callers.release(c, true)
-	e := newExchange(1, false, &c.questions)
-	c.DispatchAlone(ctx, v.request.Identity.Claims, wire.Message{ID: "0", Method: method, Params: params},
-		responder{e, "0"})
-	for {
-		switch answers, over := e.take(); {
-		case len(answers) > 0:
-			return answers[0].result, answers[0].err
-		case over || ctx.Err() != nil:
-			return nil, errors.New("the call was cancelled")
-		}
-		select {
-		case <-e.wake:
-		case <-ctx.Done():
-		}
+	case len(answers) == 0:
+		return nil, errors.New("the call was cancelled")
+	default:
+		return answers[0].result, answers[0].err
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -27,9 +28,8 @@ type exchange struct {
 	// streams is set if the client accepts an event stream, and so can receive notifications.
 	streams bool
 	wake    chan struct{}
-	// gone is closed once nobody reads.
-	gone     chan struct{}
-	hangOnce sync.Once
+	// gone is set once nobody reads.
+	gone atomic.Bool
 
 	mu      sync.Mutex
 	waiting []message
@@ -38,9 +38,7 @@ type exchange struct {
 }
 
 func newExchange(requests int, streams bool, questions *questions) *exchange {
-	return &exchange{
-		questions: questions, streams: streams, open: requests, wake: make(chan struct{}, 1), gone: make(chan struct{}),
-	}
+	return &exchange{questions: questions, streams: streams, open: requests, wake: make(chan struct{}, 1)}
 }
 
 // settle marks one request as ended, and queues its answer if it has one.
@@ -56,7 +54,7 @@ func (e *exchange) settle(answer ...message) {
 func (e *exchange) push(line []byte) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.streams || e.open <= 0 || len(e.waiting) >= maxBacklog || isClosed(e.gone) {
+	if !e.streams || e.open <= 0 || len(e.waiting) >= maxBacklog || e.gone.Load() {
 		return false
 	}
 	e.waiting = append(e.waiting, message{parts: [][]byte{line}})
@@ -79,8 +77,6 @@ func (e *exchange) take() (messages []message, over bool) {
 	return messages, e.open <= 0
 }
 
-func (e *exchange) hangUp() { e.hangOnce.Do(func() { close(e.gone) }) }
-
 // awaitEnd discards messages until every request has ended.
 func (e *exchange) awaitEnd() {
 	for _, over := e.take(); !over; _, over = e.take() {
@@ -93,7 +89,7 @@ func (e *exchange) Notify(method string, params any) { e.push(wire.Request("", m
 func (e *exchange) Congested() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return !e.streams || len(e.waiting) > maxBacklog/16 || isClosed(e.gone)
+	return !e.streams || len(e.waiting) > maxBacklog/16 || e.gone.Load()
 }
 
 func (e *exchange) Ask(ctx context.Context, method string, params any) (json.RawMessage, error) {

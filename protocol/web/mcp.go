@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"mime"
@@ -94,7 +93,7 @@ func (s *Server) postStateless(w http.ResponseWriter, r *Request, p posted) erro
 		w.WriteHeader(http.StatusAccepted)
 		return nil
 	}
-	c, err := s.callers.stateless(r.Identity, p.Client)
+	c, err := s.callers.enter(r.Identity, keyOf(r.Identity, "", p.Client))
 	if err != nil {
 		return err
 	}
@@ -168,8 +167,9 @@ func dispatchInSession(w http.ResponseWriter, r *Request, c *caller, p posted) e
 
 // respond writes an exchange as plain JSON if it can, and else as a stream.
 func respond(ctx context.Context, w http.ResponseWriter, e *exchange, p posted) error {
-	defer e.hangUp()
-	switch answers, complete := gather(ctx, w, e); {
+	defer e.gone.Store(true)
+	suspendDeadline(w)
+	switch answers, complete := gather(ctx, e); {
 	case e.streams && (!complete || len(answers) == 0):
 		stream(ctx, w, e, answers)
 	case !complete || len(answers) == 0: // it was cancelled
@@ -192,17 +192,16 @@ func respond(ctx context.Context, w http.ResponseWriter, e *exchange, p posted) 
 // statusOfAnswer returns the HTTP status for an answer. It is 200 except for a few errors that are
 // found before the request runs.
 func statusOfAnswer(err error, stateless bool) int {
-	if _, forbidden := errors.AsType[*tools.Forbidden](err); forbidden {
+	_, forbidden := errors.AsType[*tools.Forbidden](err)
+	switch fault, isFault := errors.AsType[*jsonrpc2.Error](err); {
+	case forbidden:
 		return http.StatusForbidden
-	}
-	if fault, ok := errors.AsType[*jsonrpc2.Error](err); ok && stateless {
-		return cmp.Or(statelessStatus[fault.Code], http.StatusOK)
+	case stateless && isFault && fault.Code == jsonrpc2.CodeMethodNotFound:
+		return http.StatusNotFound
+	case stateless && isFault && fault.Code == mcp.CodeMissingCapability:
+		return http.StatusBadRequest
 	}
 	return http.StatusOK
-}
-
-var statelessStatus = map[int64]int{
-	jsonrpc2.CodeMethodNotFound: http.StatusNotFound, mcp.CodeMissingCapability: http.StatusBadRequest,
 }
 
 func acceptsEvents(r *Request) bool {
@@ -224,7 +223,7 @@ func (s *Server) listen(w http.ResponseWriter, r *Request) error {
 	ctx, cancel := r.Identity.WhileValid(r.Context())
 	defer cancel()
 	e := c.outbox.attach()
-	defer e.hangUp()
+	defer e.gone.Store(true)
 	stream(ctx, w, e, nil)
 	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -17,56 +15,17 @@ import (
 //go:embed openapi_components.json
 var components []byte
 
-type (
-	apiDocument struct {
-		OpenAPI    string                `json:"openapi"`
-		Info       apiInfo               `json:"info"`
-		Servers    []apiServer           `json:"servers"`
-		Security   []map[string][]string `json:"security"`
-		Paths      map[string]apiPath    `json:"paths"`
-		Components json.RawMessage       `json:"components"`
-	}
-	apiInfo struct {
-		Title   string `json:"title"`
-		Version string `json:"version"`
-	}
-	apiServer struct {
-		URL string `json:"url"`
-	}
-	apiPath struct {
-		Post apiOperation `json:"post"`
-	}
-	apiOperation struct {
-		ID          string                  `json:"operationId"`
-		Description string                  `json:"description,omitempty"`
-		Tags        []string                `json:"tags"`
-		Body        apiBody                 `json:"requestBody"`
-		Responses   map[string]apiReference `json:"responses"`
-	}
-	apiBody struct {
-		Required bool                `json:"required"`
-		Content  map[string]apiMedia `json:"content"`
-	}
-	apiMedia struct {
-		Schema *jsonschema.Schema `json:"schema"`
-	}
-	apiReference struct {
-		To string `json:"$ref"`
-	}
-)
+// dict is a JSON object of the document.
+type dict = map[string]any
 
 // describeAPI serves an OpenAPI 3.1 document of the tools that the caller may use.
 func (s *Server) describeAPI(w http.ResponseWriter, r *Request) error {
 	if err := r.Spend(1); err != nil {
 		return err
 	}
-	options := s.Options[r.Identity.Principal.Role]
-	document := apiDocument{
-		OpenAPI: "3.1.0", Info: apiInfo{"duckherd", options.Version}, Servers: []apiServer{{s.URL.String()}},
-		Security: []map[string][]string{}, Paths: map[string]apiPath{}, Components: components,
-	}
+	options, security, paths := s.Options[r.Identity.Principal.Role], []dict{}, dict{}
 	if !s.Auth.Open {
-		document.Security = append(document.Security, map[string][]string{"bearer": {}})
+		security = append(security, dict{"bearer": []string{}})
 	}
 	box, _ := options.Tools.For(r.Identity.Principal, r.Identity.Claims)
 	declared := box.Declared()
@@ -75,22 +34,31 @@ func (s *Server) describeAPI(w http.ResponseWriter, r *Request) error {
 		if slices.ContainsFunc(declared, func(d *tools.Tool) bool { return d.Name == tool.Name }) {
 			tag = "declared"
 		}
-		document.Paths[restPath+tool.Name] = apiPath{operationOf(tool, tag)}
+		paths[restPath+tool.Name] = dict{"post": operationOf(tool, tag)}
 	}
-	sendJSON(w, http.StatusOK, wire.Marshal(document))
+	sendJSON(w, http.StatusOK, wire.Marshal(dict{
+		"openapi":    "3.1.0",
+		"info":       dict{"title": "duckherd", "version": options.Version},
+		"servers":    []dict{{"url": s.URL.String()}},
+		"security":   security,
+		"paths":      paths,
+		"components": json.RawMessage(components),
+	}))
 	return nil
 }
 
-func operationOf(tool *tools.Tool, tag string) apiOperation {
-	const responses = "#/components/responses/"
+func operationOf(tool *tools.Tool, tag string) dict {
+	response := func(name string) dict { return dict{"$ref": "#/components/responses/" + name} }
 	arguments := tool.InputSchema()
-	return apiOperation{
-		ID: tool.Name, Description: tool.Description, Tags: []string{tag},
-		Body: apiBody{
-			Required: len(arguments.Required) > 0, Content: map[string]apiMedia{"application/json": {arguments}},
-		},
-		Responses: map[string]apiReference{
-			"200": {responses + "Result"}, "4XX": {responses + "Refused"}, "5XX": {responses + "Stopped"},
-		},
+	content := dict{"application/json": dict{"schema": arguments}}
+	operation := dict{
+		"operationId": tool.Name,
+		"tags":        []string{tag},
+		"requestBody": dict{"required": len(arguments.Required) > 0, "content": content},
+		"responses":   dict{"200": response("Result"), "4XX": response("Refused"), "5XX": response("Stopped")},
 	}
+	if tool.Description != "" {
+		operation["description"] = tool.Description
+	}
+	return operation
 }

@@ -5,10 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -108,12 +107,10 @@ func (q *questions) ask(ctx context.Context, on *exchange, method string, params
 		on.Notify("notifications/cancelled", map[string]json.RawMessage{"requestId": []byte(id)})
 		return nil, ctx.Err()
 	case response := <-answered:
-		if response.Error == nil {
-			return response.Result, nil
+		if response.Error != nil {
+			return nil, fmt.Errorf("the client answered with the error %s", response.Error)
 		}
-		fault := new(jsonrpc2.Error)
-		_ = json.Unmarshal(response.Error, fault) // it is a failure even if it cannot be parsed
-		return nil, fault
+		return response.Result, nil
 	}
 }
 

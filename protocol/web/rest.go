@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/duckherd/duckherd/actors/task"
+	"github.com/duckherd/duckherd/protocol/auth"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
 )
@@ -39,16 +41,11 @@ func (s *Server) callTool(w http.ResponseWriter, r *Request) error {
 	case !json.Valid(arguments) || !utf8.Valid(arguments):
 		return refusalf(http.StatusBadRequest, "the body must be the tool's arguments as a JSON object, in UTF-8")
 	}
-	c, err := s.callers.program(r.Identity, restClient)
-	if err != nil {
-		return err
-	}
-	defer s.callers.release(c, true)
-
-	e := newExchange(1, false, &c.questions)
-	c.DispatchAlone(r.Context(), r.Identity.Claims, toolCall(name, arguments, r.Header), responder{e, "0"})
-	answers, _ := gather(r.Context(), w, e)
+	suspendDeadline(w)
+	answers, err := s.callAsProgram(r.Context(), r.Identity, restClient, toolCall(name, arguments, r.Header))
 	switch {
+	case err != nil:
+		return err
 	case len(answers) == 0: // the client has gone, which cancels the call
 		return nil
 	case answers[0].err != nil:
@@ -59,17 +56,29 @@ func (s *Server) callTool(w http.ResponseWriter, r *Request) error {
 	return nil
 }
 
-func toolCall(name string, arguments json.RawMessage, header http.Header) wire.Message {
-	type meta struct {
-		Version     string `json:"io.modelcontextprotocol/protocolVersion"`
-		TraceParent string `json:"traceparent,omitempty"`
-		TraceState  string `json:"tracestate,omitempty"`
+// callAsProgram serves a stateless request that did not come over MCP. It returns the answer, or none if
+// the end of ctx has cancelled the request.
+func (s *Server) callAsProgram(ctx context.Context, who auth.Identity, name string, m wire.Message) ([]message, error) {
+	key := keyOf(who, "", name)
+	key.isProgram = true
+	c, err := s.callers.enter(who, key)
+	if err != nil {
+		return nil, err
 	}
-	return wire.Message{ID: "0", Method: "tools/call", Params: wire.Marshal(struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		Meta      meta            `json:"_meta"`
-	}{name, arguments, meta{"2025-06-18", header.Get("Traceparent"), header.Get("Tracestate")}})}
+	defer s.callers.release(c, true)
+	e := newExchange(1, false, &c.questions)
+	c.DispatchAlone(ctx, who.Claims, m, responder{e, m.ID})
+	answers, _ := gather(ctx, e)
+	return answers, nil
+}
+
+func toolCall(name string, arguments json.RawMessage, header http.Header) wire.Message {
+	meta := map[string]string{
+		"io.modelcontextprotocol/protocolVersion": "2025-06-18",
+		"traceparent": header.Get("Traceparent"), "tracestate": header.Get("Tracestate"),
+	}
+	params := map[string]any{"name": name, "arguments": arguments, "_meta": meta}
+	return wire.Message{ID: "0", Method: "tools/call", Params: wire.Marshal(params)}
 }
 
 // unwrapResult returns the HTTP status and the body for a tool's result: its result object or its error.

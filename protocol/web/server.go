@@ -39,8 +39,6 @@ const (
 // Config is what a server needs.
 type Config struct {
 	Daemon serve.Daemon
-	// Connect adds a caller to the tree. It fails once the daemon is shutting down.
-	Connect func(identity.Principal) (client serve.Client, ok bool)
 	// Options has the settings and tools of each role.
 	Options map[identity.Role]mcp.Options
 	Auth    auth.Authenticator
@@ -78,10 +76,8 @@ func New(config Config) *Server {
 		MaxHeaderBytes: maxHeader,
 		ErrorLog:       slog.NewLogLogger(config.Log.Handler(), slog.LevelDebug),
 	}
-	s.Handle("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, "ok\n")
-	}))
-	s.Handle("GET /readyz", http.HandlerFunc(s.ready))
+	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	s.mux.HandleFunc("GET /readyz", s.ready)
 	s.addSignIn()
 	for _, path := range []string{mcpPath, mcpPath + "/{$}"} {
 		s.Guard("POST "+path, s.post)
@@ -92,10 +88,6 @@ func New(config Config) *Server {
 	s.Guard("GET /openapi.json", s.describeAPI)
 	return s
 }
-
-// Handle adds a route that asks for no token. A handler that takes over ten
-// seconds must move its own write deadline.
-func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
 
 // Serve serves until Close.
 func (s *Server) Serve(listener net.Listener) {

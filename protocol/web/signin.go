@@ -23,19 +23,19 @@ func Resource(base fmt.Stringer) string { return base.String() + mcpPath }
 // addSignIn adds the routes that tell a client how to get a token.
 func (s *Server) addSignIn() {
 	if s.Auth.Issuer == nil {
-		s.Handle("POST /register", http.HandlerFunc(explainOwnTokens))
-		s.Handle("GET /authorize", http.HandlerFunc(explainOwnTokens))
+		s.mux.HandleFunc("POST /register", explainOwnTokens)
+		s.mux.HandleFunc("GET /authorize", explainOwnTokens)
 		return
 	}
 	issuer, resource, path := s.Auth.Issuer.URL, Resource(s.URL), metadataPath+s.URL.Path+mcpPath
 	if s.Auth.Issuer.HidesPKCE() {
 		issuer = s.URL.String()
-		s.Handle("GET "+issuerMetadataPath+s.URL.Path, http.HandlerFunc(s.completedIssuerMetadata))
+		s.mux.HandleFunc("GET "+issuerMetadataPath+s.URL.Path, s.completedIssuerMetadata)
 	}
-	s.Handle("GET "+metadataPath, s.metadata(resource, issuer))
-	s.Handle("GET "+path, s.metadata(resource, issuer))
+	s.mux.Handle("GET "+metadataPath, s.metadata(resource, issuer))
+	s.mux.Handle("GET "+path, s.metadata(resource, issuer))
 	// A client may insist that the resource is spelt exactly as the URL that it was given.
-	s.Handle("GET "+path+"/{$}", s.metadata(resource+"/", issuer))
+	s.mux.Handle("GET "+path+"/{$}", s.metadata(resource+"/", issuer))
 }
 
 func (s *Server) metadata(resource, issuer string) http.Handler {

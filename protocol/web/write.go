@@ -56,8 +56,7 @@ func sendJSON(w http.ResponseWriter, status int, parts ...[]byte) {
 
 // gather waits for an exchange's answers. If a notification comes first, or the answers are slow, it
 // returns the messages so far with complete false, and the caller starts a stream.
-func gather(ctx context.Context, w http.ResponseWriter, e *exchange) (messages []message, complete bool) {
-	suspendDeadline(w)
+func gather(ctx context.Context, e *exchange) (messages []message, complete bool) {
 	var slow <-chan time.Time
 	if e.streams {
 		slow = time.After(streamAfter)
@@ -67,13 +66,14 @@ func gather(ctx context.Context, w http.ResponseWriter, e *exchange) (messages [
 		messages = append(messages, more...)
 		if notified := slices.ContainsFunc(more, func(m message) bool { return !m.isAnswer }); notified || over {
 			return messages, !notified
+		} else if ctx.Err() != nil {
+			return messages, false
 		}
 		select {
 		case <-e.wake:
 		case <-slow:
 			return messages, false
 		case <-ctx.Done():
-			return messages, false
 		}
 	}
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -14,8 +15,10 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/link"
+	"github.com/duckherd/duckherd/persistence/notes"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/mcp"
+	"github.com/duckherd/duckherd/protocol/policyfile"
 	"github.com/duckherd/duckherd/protocol/serve"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -24,7 +27,7 @@ import (
 // ServeStdio serves a private daemon's own client, and returns when the daemon
 // has stopped.
 func (d *Daemon) ServeStdio() error {
-	grant, err := d.grant(d.settings)
+	grant, err := d.grant("", d.settings)
 	if err != nil {
 		d.Shutdown()
 		return err
@@ -35,19 +38,19 @@ func (d *Daemon) ServeStdio() error {
 	return nil
 }
 
-// admit returns the grant of a client that speaks MCP directly on the socket, without a hello.
-func (d *Daemon) admit(caller identity.Principal) (serve.Grant, error) {
+// Admit returns the grant of a client that speaks MCP directly on the socket, without a hello.
+func (d *Daemon) Admit(caller identity.Principal) (serve.Grant, error) {
 	if d.kind == Served {
-		return d.grant(d.settings)
+		return d.grant("", d.settings)
 	}
 	s := settings.Default()
 	s.Dir = cmp.Or(caller.Cwd, "/")
-	return d.grant(s)
+	return d.grant("", s)
 }
 
-// welcome returns the grant of a client that sends a hello, such as mcp or query. If the client's last
+// Welcome returns the grant of a client that sends a hello, such as mcp or query. If the client's last
 // daemon was a serve, the client keeps that serve's limits until another serve sets new ones.
-func (d *Daemon) welcome(hello control.Hello) (serve.Grant, control.Welcome, error) {
+func (d *Daemon) Welcome(hello control.Hello) (serve.Grant, control.Welcome, error) {
 	if !locate.IsOwnVersion(hello.Protocol, hello.Version) {
 		return serve.Grant{}, control.Welcome{}, fmt.Errorf("this client is of another version than the running "+
 			"daemon (pid %d, version %s). Run the duckherd that started it, or restart the MCP host", os.Getpid(),
@@ -68,14 +71,12 @@ func (d *Daemon) welcome(hello control.Hello) (serve.Grant, control.Welcome, err
 	if granted.ReadWrite {
 		d.launcher.AllowCreation(d.settings.Database)
 	}
-	grant, err := d.grant(&granted)
+	grant, err := d.grant("", &granted)
 	return grant, control.Welcome{Settings: wire.Marshal(granted), Served: d.kind == Served, Warnings: warnings}, err
 }
 
-func (d *Daemon) grant(client *settings.Settings) (serve.Grant, error) { return d.grantAs("", client) }
-
-// grantAs returns the grant for a client's settings. role is empty except for a caller over HTTP.
-func (d *Daemon) grantAs(role identity.Role, client *settings.Settings) (serve.Grant, error) {
+// grant returns the grant for a client's settings. role is empty except for a caller over HTTP.
+func (d *Daemon) grant(role identity.Role, client *settings.Settings) (serve.Grant, error) {
 	notesDir, err := d.openNotes(client)
 	if err != nil {
 		return serve.Grant{}, err
@@ -88,7 +89,7 @@ func (d *Daemon) grantAs(role identity.Role, client *settings.Settings) (serve.G
 	if err != nil {
 		return serve.Grant{}, err
 	}
-	return serve.Grant{Dir: client.Dir, Release: release, Options: mcp.Options{
+	return serve.Grant{Release: release, Options: mcp.Options{
 		DefaultMaxChars: !client.Gave("max-chars"),
 		Tools: tools.NewBox(tools.Settings{
 			ReadWrite: client.ReadWrite, InMemory: d.settings.Database == link.InMemory, NoSQL: client.NoSQL,
@@ -121,8 +122,36 @@ func (d *Daemon) openTools(client *settings.Settings) (_ tools.Source, release f
 	return d.library.Open(client.Tools, mayWrite, asIs)
 }
 
-func (d *Daemon) connect(caller identity.Principal) (serve.Client, bool) {
-	handle, joined := d.Connect(caller)
+// openNotes returns a client's folder of notes. One that --notes names may be
+// within the reach of SQL, so it is made and closed to that at once.
+func (d *Daemon) openNotes(client *settings.Settings) (string, error) {
+	if named := cmp.Or(client.Notes, d.settings.Notes); named != "" {
+		if err := notes.Folder(named).Create(); err != nil {
+			return "", fmt.Errorf("--notes: %w", err)
+		}
+		return named, nil
+	}
+	return d.notesDir(), nil
+}
+
+// openPolicies returns what binds a client. role is empty except for a caller over HTTP.
+func (d *Daemon) openPolicies(role identity.Role, client *settings.Settings) (tools.Policies, error) {
+	files := policyfile.Files{Own: client.Policy, Served: client.ServedPolicy}
+	switch {
+	case files.Own != "" && d.settings.IsCluster():
+		return nil, errPolicyOnCluster
+	case role != "" || (client == d.settings && d.kind == Served):
+		files = policyfile.Files{Served: client.Policy}
+	case client.Person: // who runs the machine, and so counts as an admin
+		d.policies.Open(files)
+		files.Served = ""
+	}
+	return d.policies.Open(files), nil
+}
+
+// Connect adds a caller to the tree.
+func (d *Daemon) Connect(caller identity.Principal) (serve.Client, bool) {
+	handle, joined := d.Herd.Connect(caller)
 	return client{d, handle}, joined
 }
 
@@ -133,3 +162,20 @@ type client struct {
 }
 
 func (c client) FindLost(lost task.Record) *task.Watch { return c.Recover(lost, c.lookUp) }
+
+// CheckPolicy refuses a --policy that has mistakes of form, or that the back end cannot enforce.
+func CheckPolicy(s *settings.Settings) error {
+	if s.Policy == "" {
+		return nil
+	}
+	if s.IsCluster() {
+		return errPolicyOnCluster
+	}
+	if _, problems := policyfile.Load(s.Policy); problems != nil {
+		return problems
+	}
+	return nil
+}
+
+var errPolicyOnCluster = errors.New("--policy is not for Trino, whose own access control hides tables, " +
+	"masks columns and filters rows for every program. Connect as a user whom that restricts")

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,11 +89,11 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 			d.cleanUp()
 		}
 	}()
-	home, role := locate.HomeOf(s), tune.Daemon
+	home := locate.HomeOf(s)
 	if kind == Private {
-		home, role = locate.PrivateHome(s), tune.PrivateDaemon
+		home = locate.PrivateHome(s)
 	}
-	d.tuner = tune.For(role)
+	d.tuner = tune.Daemon(kind == Private)
 	ctx, cancel := context.WithTimeout(context.Background(), locate.JoinWait)
 	defer cancel()
 	if d.claim, err = home.Claim(ctx); err != nil {
@@ -141,11 +142,7 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	d.Observe(d.scratch.observe)
 	d.Observe(d.tuner.Observe)
 	d.startTraces()
-	d.server = &serve.Server{
-		Daemon: d, Connect: d.connect, Status: d.status, Admit: d.admit, Welcome: d.welcome, Drain: s.Drain,
-		Log:           d.log,
-		ExitsWhenIdle: kind == Shared && s.IdleExit > 0,
-	}
+	d.server = &serve.Server{Daemon: d, Drain: s.Drain, ExitsWhenIdle: kind == Shared && s.IdleExit > 0, Log: d.log}
 	d.log.Info("listening", "database", redact.Text(s.Database), "socket", d.Socket(), "pid", os.Getpid(), "version",
 		self.Version())
 	if err := d.servePort(); err != nil {
@@ -158,24 +155,15 @@ func Start(s *settings.Settings, kind Kind) (_ *Daemon, err error) {
 	return d, nil
 }
 
-// lasting returns the path of something that is kept for as long as the database's data.
-func (d *Daemon) lasting(name string) string {
-	if d.settings.Database == link.InMemory {
-		return filepath.Join(d.claim.Work(), name)
-	}
-	return filepath.Join(string(locate.HomeOf(d.settings)), name)
-}
-
 func (d *Daemon) engineConfig() link.Config {
 	s := d.settings
 	limit, _ := s.Memory()
-	return link.Config{
+	config := link.Config{
 		Database: s.Database, StateDir: s.StateDir, WorkDir: d.claim.Work(),
 		NoWriters: s.Database == link.InMemory && !s.ReadWrite,
 		UndoDir:   d.lasting(layout.Undo), UndoLimit: s.UndoLimit,
 		// A name such as ducklake:lake.db holds a path that only DuckDB can find.
 		Dir: s.StartDir, Shared: !s.IsRemote(),
-		Sealed: d.isSealed(), AllowDirs: d.sealedDirs(),
 		MemoryLimit: limit, Threads: s.Threads, NoAutoinstall: s.NoAutoinstall, InitSQL: s.InitSQL,
 		ResultsDir: d.lasting(layout.Results), ResultsLimit: s.ResultsLimit, ResultsTTL: s.TaskTTL,
 		ExportDir: cmp.Or(s.ExportDir, filepath.Join(s.StateDir, layout.Exports)),
@@ -183,19 +171,16 @@ func (d *Daemon) engineConfig() link.Config {
 		NotesDir: d.notesDir(), NotesSentDir: d.lasting(layout.NotesSent),
 		Branches: d.branches(),
 	}
+	if d.isSealed() {
+		config.Sealed, config.AllowDirs = true, s.AllowDirs
+	}
+	return config
 }
 
 // isSealed reports whether the engine as a whole is confined to --allow-dir. That
 // of a shared daemon is not, since each of its clients has a reach of its own.
 func (d *Daemon) isSealed() bool {
 	return d.kind != Shared && d.settings.NamesDirs() && !d.settings.AllowNetwork
-}
-
-func (d *Daemon) sealedDirs() []string {
-	if !d.isSealed() {
-		return nil
-	}
-	return d.settings.AllowDirs
 }
 
 func (d *Daemon) herdConfig(resolver actors.Resolver) actors.Config {
@@ -238,25 +223,24 @@ func (d *Daemon) engineCommand() (*exec.Cmd, error) {
 // Socket is the path on which the daemon listens.
 func (d *Daemon) Socket() string { return d.claim.Socket() }
 
-func (d *Daemon) status() control.Status {
+// Status describes the daemon.
+func (d *Daemon) Status() control.Status {
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(heap)
-	url, publicURL := d.port.urls()
-	return control.Status{
-		URL: url, PublicURL: publicURL, DraftDir: d.draftDir(), NotesDir: d.notesDir(),
+	status := control.Status{
 		Database: redact.Text(d.settings.Database), PID: os.Getpid(), Socket: d.Socket(), LogFile: d.logFile,
 		UptimeMS: time.Since(d.started).Milliseconds(), Clients: d.Clients(), Tasks: len(d.Live()),
 		Private: d.kind == Private, Version: self.Version(), Protocol: control.Protocol,
-		ReadOnly:   d.kind == Served && !d.settings.ReadWrite,
+		ReadOnly: d.kind == Served && !d.settings.ReadWrite, NotesDir: d.notesDir(),
 		Goroutines: runtime.NumGoroutine(), HeapBytes: heap[0].Value.Uint64(),
 	}
-}
-
-func (d *Daemon) draftDir() string {
-	if !d.isSealed() {
-		return ""
+	if p := d.port; p != nil {
+		status.URL, status.PublicURL = p.OwnURL(p.listener.Addr().(*net.TCPAddr)).String(), p.PublicURL
 	}
-	return link.Config{WorkDir: d.claim.Work()}.UnlistedDir()
+	if d.isSealed() {
+		status.DraftDir = link.Config{WorkDir: d.claim.Work()}.UnlistedDir()
+	}
+	return status
 }
 
 // Broken says why the daemon has lost its home, or why the database has never

@@ -25,13 +25,6 @@ type port struct {
 	config   web.Config
 }
 
-func (p *port) urls() (own, public string) {
-	if p == nil {
-		return "", ""
-	}
-	return p.OwnURL(p.listener.Addr().(*net.TCPAddr)).String(), p.PublicURL
-}
-
 // openPort binds the port and loads the certificate, which may fail, before the actors start. It
 // returns nil without --listen.
 func (d *Daemon) openPort(n *settings.Network) (*port, error) {
@@ -64,17 +57,18 @@ func (d *Daemon) servePort() error {
 		return nil
 	}
 	config := p.config
-	config.Daemon, config.Connect = d.server.Daemon, d.connect
+	config.Daemon = d
 	for _, role := range identity.Roles() {
-		grant, err := d.grantAs(role, d.settingsFor(role))
+		grant, err := d.grant(role, d.settingsFor(role))
 		if err != nil {
 			return err
 		}
 		config.Options[role], d.cleanUps = grant.Options, append(d.cleanUps, grant.Release)
 	}
-	config.Auth = auth.Authenticator{Open: p.NoAuth, Tokens: auth.NewKeyring(auth.KeyringConfig{
+	config.Auth = auth.Authenticator{Open: p.NoAuth, Tokens: &auth.Keyring{
 		Store: d.settings.Tokens(), Database: redact.Text(d.settings.Database), Revoked: d.cancelWorkOf, Log: d.log,
-	}, d.Stopped())}
+	}}
+	go config.Auth.Tokens.Follow(d.Stopped())
 	switch issuer := p.OIDC; {
 	case issuer.URL != "":
 		if len(issuer.Audiences) == 0 {
@@ -92,7 +86,7 @@ func (d *Daemon) servePort() error {
 	}
 	server := web.New(config)
 	d.serveMetrics(server)
-	server.AddConsole(d.status, len(d.settings.AllowDirs) == 0)
+	server.AddConsole(len(d.settings.AllowDirs) == 0)
 	d.cleanUps = append(d.cleanUps, server.Close)
 	d.log.Info("serving HTTP", "url", web.Resource(config.URL), "address", p.listener.Addr())
 	go server.Serve(p.listener)

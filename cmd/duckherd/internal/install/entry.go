@@ -21,9 +21,21 @@ type Change struct {
 
 // entry is what a host's configuration should say about duckherd.
 type entry struct {
-	server
 	host    mcpHost
 	command string
+	// name is the key of its entry. If it is empty, one is chosen.
+	name string
+	// arguments start with mcp. They hold no relative path and no credential.
+	arguments []string
+	// variables are those that hold its credentials. Only their names are written.
+	variables []string
+	// maxTimeout is the longest that a call may take, and gaveMaxTimeout says that the user chose it.
+	maxTimeout     time.Duration
+	gaveMaxTimeout bool
+	// reach says in a sentence what its SQL may reach.
+	reach string
+	// missing is its database, if that does not exist and it may not create it.
+	missing string
 }
 
 // edit is a configuration with the entry in it.
@@ -133,10 +145,9 @@ func programName(program any) string {
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
-func listOf(texts []string) []any {
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
+func listOf(texts []string) (list []any) {
+	for _, text := range texts {
+		list = append(list, text)
 	}
 	return list
 }

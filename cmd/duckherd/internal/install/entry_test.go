@@ -8,7 +8,9 @@ import (
 
 func entryFor(id string, arguments ...string) entry {
 	host, _ := find([]string{id})
-	return entry{server{arguments: append([]string{"mcp"}, arguments...), maxTimeout: time.Hour}, host, "/bin/duckherd"}
+	return entry{
+		host: host, command: "/bin/duckherd", arguments: append([]string{"mcp"}, arguments...), maxTimeout: time.Hour,
+	}
 }
 
 // checkEdit also checks that a second run changes nothing.

@@ -6,6 +6,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,36 +29,6 @@ type Target struct {
 	Project bool
 }
 
-// Request is a server and the file that it should be in.
-type Request struct {
-	host    mcpHost
-	machine machine
-	server  server
-	// dir is the folder that the user is in.
-	file, dir string
-}
-
-// NewRequest reads a command line, whose flags went through [Record]. Its errors are about usage.
-func NewRequest(args []string, target Target, s settings.Settings, flags *pflag.FlagSet) (r Request, err error) {
-	if r.host, err = find(args); err != nil {
-		return r, err
-	}
-	if r.machine, err = thisMachine(s.UserHome); err != nil {
-		return r, err
-	}
-	if r.server, err = serverFor(r.host, s, flags, target); err != nil {
-		return r, err
-	}
-	if err := r.entry().check(r.machine); err != nil {
-		return r, err
-	}
-	r.dir = s.Dir
-	r.file, err = r.host.file(r.machine, target, s.Dir)
-	return r, err
-}
-
-func (r Request) entry() entry { return entry{r.server, r.host, r.machine.command()} }
-
 // Plan is an edit that has not been made yet.
 type Plan struct {
 	Host    string   `json:"host"`
@@ -74,20 +45,41 @@ type Plan struct {
 	Changed bool `json:"changed"`
 
 	entry entry
-	isNew bool
+	// binary is the running program, and dir the folder that the user is in.
+	binary, dir string
+	isNew       bool
 }
 
-// Prepare works out the edit.
-func (r Request) Prepare() (*Plan, error) {
-	host, m, e := r.host, r.machine, r.entry()
-	p := &Plan{Host: host.id, File: r.file, Command: e.command, Args: e.arguments, Notes: []string{}, entry: e}
-	_, edited, err := p.edit()
+// NewPlan reads a command line, whose flags went through [Record]. Its errors are about usage.
+func NewPlan(args []string, target Target, s settings.Settings, flags *pflag.FlagSet) (*Plan, error) {
+	host, err := find(args)
 	if err != nil {
 		return nil, err
 	}
+	m, err := thisMachine(s.UserHome)
+	if err != nil {
+		return nil, err
+	}
+	e, err := newEntry(host, s, flags, target)
+	e.command = m.command()
+	if err := cmp.Or(err, e.check(m)); err != nil {
+		return nil, err
+	}
+	file, err := host.file(m, target, s.Dir)
+	return &Plan{File: file, entry: e, binary: m.binary, dir: s.Dir}, err
+}
+
+// Prepare reads the file, and works out the edit.
+func (p *Plan) Prepare() error {
+	e, host := p.entry, p.entry.host
+	_, edited, err := p.edit()
+	if err != nil {
+		return err
+	}
+	p.Host, p.Command, p.Args, p.Notes = host.id, e.command, e.arguments, []string{}
 	p.Name, p.isNew, p.Changes = edited.name, edited.isNew, append([]Change{}, edited.changes...)
-	if e.command != m.binary && !hasSameContent(m.binary, e.command) {
-		p.CopiedFrom = m.binary
+	if e.command != p.binary && !hasSameContent(p.binary, e.command) {
+		p.CopiedFrom = p.binary
 	}
 	if e.reach != "" {
 		p.note("%s", e.reach)
@@ -106,11 +98,11 @@ func (r Request) Prepare() (*Plan, error) {
 		}
 	}
 	// This is where claude mcp add writes by default.
-	if edited.document.get("projects", filepath.ToSlash(r.dir), host.servers, p.Name) != nil {
+	if edited.document.get("projects", filepath.ToSlash(p.dir), host.servers, p.Name) != nil {
 		p.note("In this folder, an older entry of that name hides this one. "+
 			"Remove it with: claude mcp remove %s --scope local", p.Name)
 	}
-	return p, nil
+	return nil
 }
 
 func (p *Plan) note(format string, args ...any) {

@@ -105,10 +105,9 @@ func TestSettingsMeanTheSameInAnyFolder(t *testing.T) {
 		Record(flags)
 		must(t, flags.Parse(strings.Split(c.given, "|")))
 		must(t, s.Complete(flags))
-		request, err := NewRequest([]string{c.host}, Target{File: filepath.Join(home, "config")}, *s, flags)
-		var plan *Plan
+		plan, err := NewPlan([]string{c.host}, Target{File: filepath.Join(home, "config")}, *s, flags)
 		if err == nil {
-			plan, err = request.Prepare()
+			err = plan.Prepare()
 		}
 		if err != nil {
 			if !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
@@ -123,9 +122,9 @@ func TestSettingsMeanTheSameInAnyFolder(t *testing.T) {
 func prepare(t *testing.T, file, home, binary string) *Plan {
 	t.Helper()
 	e := entryFor("claude-code")
-	plan, err := Request{host: e.host, machine: machine{home: home, binary: binary}, server: e.server,
-		file: file}.Prepare()
-	must(t, err)
+	e.command = machine{home: home, binary: binary}.command()
+	plan := &Plan{File: file, entry: e, binary: binary}
+	must(t, plan.Prepare())
 	return plan
 }
 
@@ -198,9 +197,8 @@ func TestAnEntryThatHidesOursIsPointedOut(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "config")
 	write(t, file, `{"projects": {"/p": {"mcpServers": {"duckdb": {"command": "duckherd"}}}}}`)
 	for dir, isHidden := range map[string]bool{"/p": true, "/q": false} {
-		e := entryFor("claude-code")
-		plan, err := Request{host: e.host, server: e.server, file: file, dir: dir}.Prepare()
-		must(t, err)
+		plan := &Plan{File: file, entry: entryFor("claude-code"), dir: dir}
+		must(t, plan.Prepare())
 		if slices.ContainsFunc(plan.Notes, func(n string) bool {
 			return strings.Contains(n,
 				"mcp remove")

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -16,23 +15,6 @@ import (
 	"github.com/duckherd/duckherd/persistence/sqltoken"
 	"github.com/duckherd/duckherd/persistence/trino"
 )
-
-// server is how duckherd should be started.
-type server struct {
-	// name is the key of its entry. If it is empty, one is chosen.
-	name string
-	// arguments start with mcp. They hold no relative path and no credential.
-	arguments []string
-	// variables are those that hold its credentials. Only their names are written.
-	variables []string
-	// maxTimeout is the longest that a call may take, and gaveMaxTimeout says that the user chose it.
-	maxTimeout     time.Duration
-	gaveMaxTimeout bool
-	// reach says in a sentence what its SQL may reach.
-	reach string
-	// missing is its database, if that does not exist and it may not create it.
-	missing string
-}
 
 // recorded is a flag's value with the text that it was set from. Printing the value would round a size,
 // and turn a share of the memory into one.
@@ -46,7 +28,7 @@ func (r *recorded) Set(text string) error {
 	return r.Value.Set(text)
 }
 
-// Record makes flags remember their text, for [NewRequest]. Call it before they are parsed.
+// Record makes flags remember their text, for [NewPlan]. Call it before they are parsed.
 func Record(flags *pflag.FlagSet) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		if _, repeatable := f.Value.(pflag.SliceValue); !repeatable {
@@ -55,11 +37,11 @@ func Record(flags *pflag.FlagSet) {
 	})
 }
 
-// serverFor returns a server that has the given settings in whichever folder and environment the host
+// newEntry returns the entry of a server that has the given settings in whichever folder and environment the host
 // starts it.
-func serverFor(host mcpHost, s settings.Settings, flags *pflag.FlagSet, target Target) (server, error) {
-	result := server{
-		name: target.Name, arguments: []string{"mcp"}, variables: credentialVariables(s),
+func newEntry(host mcpHost, s settings.Settings, flags *pflag.FlagSet, target Target) (entry, error) {
+	result := entry{
+		host: host, name: target.Name, arguments: []string{"mcp"}, variables: credentialVariables(s),
 		maxTimeout: s.MaxTimeout, gaveMaxTimeout: s.Gave("max-timeout"),
 	}
 	for _, name := range s.Given {

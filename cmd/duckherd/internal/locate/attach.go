@@ -10,6 +10,7 @@ import (
 
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/persistence/notes"
+	"github.com/duckherd/duckherd/persistence/system"
 	"github.com/duckherd/duckherd/protocol/console"
 	"github.com/duckherd/duckherd/protocol/control"
 )
@@ -29,21 +30,20 @@ type Follower struct {
 }
 
 // Attach connects to the daemon that is running, and starts none.
-func (f *Follower) Attach(ctx context.Context) (console.Attachment, error) {
+func (f *Follower) Attach(ctx context.Context) (none console.Attachment, err error) {
 	d, err := f.find(ctx)
 	if err != nil {
-		return console.Attachment{}, err
+		return none, err
 	}
 	own := *f.Settings
 	if filepath.IsAbs(d.Database) { // the settings may not name the database, and Start needs it
 		own.Database = d.Database
 	}
 	member := NewMember(&own, os.Getpid(), f.Warn)
-	if err := d.Client.Introduce(ctx, console.ClientName); err != nil {
-		d.Close()
-		return console.Attachment{}, err
+	var conn system.Conn
+	if err = d.Client.Introduce(ctx, console.ClientName); err == nil {
+		conn, err = dial(d.Socket)
 	}
-	conn, err := dial(d.Socket)
 	if err == nil {
 		if err = member.enter(ctx, conn, []byte(consoleHandshake)); err != nil {
 			_ = conn.Close()
@@ -51,14 +51,12 @@ func (f *Follower) Attach(ctx context.Context) (console.Attachment, error) {
 	}
 	if err != nil {
 		d.Close()
-		return console.Attachment{}, err
+		return none, err
 	}
 	f.database, f.member = d.Database, member
 	return console.Attachment{
 		Control: d.Client, MCP: control.NewClient(conn), NoStart: whyNoStart(member),
-		Notes: console.NotesPlace{
-			Folder: notes.Folder(cmp.Or(own.Notes, d.NotesDir)), Dir: own.Dir, Person: PersonsName(),
-		},
+		Notes: notes.Folder(cmp.Or(own.Notes, d.NotesDir)), Dir: own.Dir, Person: PersonsName(),
 	}, nil
 }
 

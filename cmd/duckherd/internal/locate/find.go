@@ -25,10 +25,17 @@ var ErrSilent = errors.New("does not answer")
 type Daemon struct {
 	Client control.Client
 	control.Status
+	// OnClose, if set, stops a daemon that was started for this connection.
+	OnClose func()
 }
 
 // Close hangs up.
-func (d Daemon) Close() { d.Client.Close() }
+func (d Daemon) Close() {
+	d.Client.Close()
+	if d.OnClose != nil {
+		d.OnClose()
+	}
+}
 
 // Inspect connects to the home's daemon.
 func (h Home) Inspect(ctx context.Context) (Daemon, error) {

@@ -51,7 +51,7 @@ func NotesOf(s *settings.Settings) notes.Folder {
 	if s.Database == link.InMemory {
 		home = Home(filepath.Join(s.StateDir, "memory-"+digest(layout.RealPath(s.StartDir))))
 	}
-	return notes.Folder(layout.RealPath(home.file(layout.Notes)))
+	return notes.Folder(layout.RealPath(home.File(layout.Notes)))
 }
 
 // PrivateHome returns a home that no other daemon will look for.
@@ -64,29 +64,24 @@ func digest(text string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (h Home) file(name string) string { return filepath.Join(string(h), name) }
-
-// Journal is the file of stored tasks.
-func (h Home) Journal() string { return h.file(layout.Journal) }
-
-// History is the folder of past calls.
-func (h Home) History() string { return h.file(layout.History) }
+// File returns the path of one of the names in [layout].
+func (h Home) File(name string) string { return filepath.Join(string(h), name) }
 
 // Log is the log of a daemon that has no terminal.
-func (h Home) Log() string { return h.file(layout.Log) }
+func (h Home) Log() string { return h.File(layout.Log) }
 
 // work is the parent of the daemon's work folder; see [Claim.Work].
-func (h Home) work() string { return h.file(layout.Work) }
+func (h Home) work() string { return h.File(layout.Work) }
 
 // address leads to the socket, wherever that is.
-func (h Home) address() string { return h.file(layout.Address) }
+func (h Home) address() string { return h.File(layout.Address) }
 
 // lock is held by the home's daemon.
-func (h Home) lock() string { return h.file(layout.Lock) }
+func (h Home) lock() string { return h.File(layout.Lock) }
 
 // socket returns where the daemon listens unless it is told otherwise.
 func (h Home) socket() (string, error) {
-	if path := h.file(layout.Socket); len(path) <= system.MaxSocketPath {
+	if path := h.File(layout.Socket); len(path) <= system.MaxSocketPath {
 		return path, nil
 	}
 	temp := system.UserTemp()

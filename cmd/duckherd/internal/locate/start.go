@@ -46,7 +46,7 @@ func (h Home) start(ctx context.Context, s *settings.Settings) (started bool, er
 	if err := h.Create(); err != nil {
 		return false, err
 	}
-	starting, err := system.TryLockPath(h.file(layout.StartLock))
+	starting, err := system.TryLockPath(h.File(layout.StartLock))
 	if err == nil {
 		defer starting.Close()
 		var running *os.File

@@ -47,9 +47,9 @@ func CheckSQL(sql string) error {
 	return nil
 }
 
-// Execute runs SQL, and returns its result object.
-func Execute(ctx context.Context, client *forward.Client, arguments Arguments) (json.RawMessage, error) {
-	result, err := Call(ctx, client, "execute_query", arguments)
+// Execute calls a tool, and returns its result object.
+func Execute(ctx context.Context, client *forward.Client, tool string, arguments any) (json.RawMessage, error) {
+	result, err := Call(ctx, client, tool, arguments)
 	return Outcome(ctx, result, err)
 }
 

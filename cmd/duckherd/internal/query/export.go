@@ -43,8 +43,7 @@ func Export(
 		return nil, failure
 	}
 	defer func() { _ = errors.Join(draft.Close(), os.Remove(draft.Name())) }() // it is gone once it has been renamed
-	called, err := Call(ctx, client, tools.Export, arguments)
-	answer, err := Outcome(ctx, called, err)
+	answer, err := Execute(ctx, client, tools.Export, arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -16,9 +16,6 @@ import (
 
 // Branches lists branches, one a line.
 func (s Screen) Branches(list op.BranchList) string {
-	if len(list.Branches) == 0 {
-		return "No branches.\n"
-	}
 	t := table{header: []string{"NAME", "BY", "CREATED", "CHANGES", "SIZE", "MERGED"}, right: []bool{3: true, 4: true}}
 	for _, b := range list.Branches {
 		t.rows = append(t.rows, []string{
@@ -26,8 +23,7 @@ func (s Screen) Branches(list op.BranchList) string {
 			humanize.IBytes(uint64(b.Bytes)), s.ID(b.Merged),
 		})
 	}
-	text, _ := t.draw(s)
-	return text
+	return s.list(t, "No branches.")
 }
 
 // BranchAnswer says that a branch was made or dropped.
@@ -44,9 +40,6 @@ func (s Screen) BranchAnswer(answer op.BranchAnswer) string {
 
 // Difference shows a net effect: first a line for each object, and then its definition and rows.
 func (s Screen) Difference(d op.Difference) string {
-	if len(d.Tables) == 0 {
-		return "No differences.\n"
-	}
 	t := table{header: []string{"NAME", "CHANGE", "INSERTED", "UPDATED", "DELETED"},
 		right: []bool{2: true, 3: true, 4: true}}
 	var details strings.Builder
@@ -59,8 +52,7 @@ func (s Screen) Difference(d op.Difference) string {
 			details.WriteString("\n" + s.Fit(s.Bold(Clean(o.Table))+s.Faint("  "+verbOf(o))) + "\n" + text)
 		}
 	}
-	summary, _ := t.draw(s)
-	return summary + details.String()
+	return s.list(t, "No differences.") + details.String()
 }
 
 func verbOf(o op.ObjectDiff) string {
@@ -88,10 +80,7 @@ func (s Screen) netRows(o op.ObjectDiff) string {
 	if o.ColumnsAfter != nil {
 		text = s.diff(newDiff(o.Columns, o.Before, nil, 0)) + s.diff(newDiff(o.ColumnsAfter, nil, o.After, 0))
 	}
-	if more := o.Inserted + o.Updated + o.Deleted - int64(len(o.Before)+len(o.After)-o.Paired); more > 0 {
-		text += s.Fit(s.Faint(fmt.Sprintf("  … and %s more", humanize.Comma(more)))) + "\n"
-	}
-	return text
+	return text + s.moreRows(o.Inserted+o.Updated+o.Deleted-int64(len(o.Before)+len(o.After)-o.Paired))
 }
 
 // MergePlan shows what a merge would do.
@@ -123,13 +112,11 @@ func (s Screen) Conflicts(merged control.Merged) string {
 	c := &card{Screen: s}
 	for _, conflict := range merged.Conflicts {
 		where := conflict.Table + prefixed(" ", string(conflict.Key)) + prefixed(", column ", conflict.Column)
-		c.WriteString(s.Wrap(s.Bold(Clean(where))+s.Faint(": "+Clean(conflict.Why))) + "\n")
-		if isAbsent(conflict.Main) && isAbsent(conflict.Branch) && conflict.Column == "" {
-			c.WriteString("\n")
-			continue
+		c.WriteString(s.fold(s.Bold(Clean(where))+s.Faint(": "+Clean(conflict.Why))) + "\n")
+		if !isAbsent(conflict.Main) || !isAbsent(conflict.Branch) || conflict.Column != "" {
+			c.styled("  main", red, conflictValue(conflict, conflict.Main))
+			c.styled("  branch", green, conflictValue(conflict, conflict.Branch))
 		}
-		c.styled("  main", red, conflictValue(conflict, conflict.Main))
-		c.styled("  branch", green, conflictValue(conflict, conflict.Branch))
 		c.WriteString("\n")
 	}
 	return c.String()

@@ -71,10 +71,15 @@ func (s Screen) sample(change op.Change) string {
 	if change.Action == op.Replace {
 		shown = len(before)
 	}
-	if more := change.Rows - change.Same - int64(shown); more > 0 {
-		text += s.Fit(s.Faint(fmt.Sprintf("  … and %s more", humanize.Comma(more)))) + "\n"
+	return text + s.moreRows(change.Rows-change.Same-int64(shown))
+}
+
+// moreRows counts the rows that are not shown, if there are any.
+func (s Screen) moreRows(more int64) string {
+	if more <= 0 {
+		return ""
 	}
-	return text
+	return s.Fit(s.Faint(fmt.Sprintf("  … and %s more", humanize.Comma(more)))) + "\n"
 }
 
 // resemble reports whether two rows agree in their first value, or in all the others, and so are
@@ -193,11 +198,7 @@ func (s Screen) diff(d diff) string {
 	if len(d.lines) == 0 || len(d.columns) == 0 {
 		return ""
 	}
-	const margin = len("- ")
-	inner := s
-	if s.IsTerminal() {
-		inner.Width = max(s.Width-margin, 1)
-	}
+	inner := s.beside(len("- "))
 	kept, widths := d.choose(inner)
 	t := table{rows: make([][]string, len(d.lines))}
 	for k, j := range kept {
@@ -213,9 +214,7 @@ func (s Screen) diff(d diff) string {
 	var out strings.Builder
 	for i, text := range slices.Collect(strings.Lines(drawn)) {
 		switch {
-		case i == 0:
-			out.WriteString("  " + text)
-		case d.lines[i-1].alone:
+		case i == 0 || d.lines[i-1].alone:
 			out.WriteString("  " + text)
 		case d.lines[i-1].added:
 			out.WriteString(s.paint(green, "+") + " " + text)

@@ -132,16 +132,15 @@ func (s Screen) History(entries []task.Entry) string {
 		if e.ChangeID == "" {
 			continue
 		}
-		summary := Clean(op.Summary(e.Changes))
+		changes := Clean(op.Summary(e.Changes))
+		summary := s.paint(yellow, changes)
 		switch {
 		case e.UndoneBy != "":
-			summary = s.Faint(summary + " (undone by " + s.ID(e.UndoneBy) + ")")
+			summary = s.Faint(changes + " (undone by " + s.ID(e.UndoneBy) + ")")
 		case e.RedoneBy != "":
-			summary = s.paint(yellow, summary) + s.Faint(" (in force again by "+s.ID(e.RedoneBy)+")")
+			summary += s.Faint(" (in force again by " + s.ID(e.RedoneBy) + ")")
 		case !e.CanUndo():
-			summary = s.paint(yellow, summary) + s.Faint(" (cannot be undone)")
-		default:
-			summary = s.paint(yellow, summary)
+			summary += s.Faint(" (cannot be undone)")
 		}
 		out.WriteString(s.Fit(s.Faint("  └ ")+summary) + "\n")
 	}
@@ -162,11 +161,7 @@ func (c *card) styled(label string, style lipgloss.Style, value string) {
 	if value == "" {
 		return
 	}
-	inner := c.Screen
-	if c.IsTerminal() {
-		inner.Width = max(c.Width-labelWidth, 1)
-	}
-	for line := range strings.SplitSeq(c.paintLines(style, inner.Wrap(value)), "\n") {
+	for line := range strings.SplitSeq(c.paintLines(style, c.beside(labelWidth).Wrap(value)), "\n") {
 		c.WriteString(c.Faint(pad(label, labelWidth)) + line + "\n")
 		label = ""
 	}

@@ -39,6 +39,14 @@ func ScreenOf(file *os.File) Screen {
 // IsTerminal reports whether the screen is a terminal.
 func (s Screen) IsTerminal() bool { return s.Width > 0 }
 
+// beside returns the screen that is left beside a margin.
+func (s Screen) beside(margin int) Screen {
+	if s.IsTerminal() {
+		s.Width = max(s.Width-margin, 1)
+	}
+	return s
+}
+
 // Fit cuts a line to the screen's width.
 func (s Screen) Fit(line string) string {
 	line = strings.TrimRight(line, " ")
@@ -52,16 +60,21 @@ func (s Screen) Fit(line string) string {
 func (s Screen) Wrap(text string) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
 	for i, line := range lines {
-		lines[i] = Clean(line)
-		if s.IsTerminal() {
-			lines[i] = ansi.Wrap(lines[i], s.Width, "")
-		}
+		lines[i] = s.fold(Clean(line))
 	}
 	return strings.Join(lines, "\n")
 }
 
+// fold breaks a line to the screen's width. The line must be clean, and may be styled.
+func (s Screen) fold(line string) string {
+	if s.IsTerminal() {
+		return ansi.Wrap(line, s.Width, "")
+	}
+	return line
+}
+
 // Lines cleans lines, and ends each.
-func (s Screen) Lines(lines []string) (text string) {
+func Lines(lines []string) (text string) {
 	for _, line := range lines {
 		text += Clean(line) + "\n"
 	}

@@ -46,3 +46,11 @@ func TestEverythingFitsTheScreenAndNoTextSteersIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAConflictsHeadingIsStyledAndItsTextIsEscaped(t *testing.T) {
+	conflict := op.Conflict{Table: "t", Why: "a\x07", Main: []byte("null"), Branch: []byte("null")}
+	drawn := Screen{Width: 80, Color: true}.Conflicts(control.Merged{Conflicts: []op.Conflict{conflict}})
+	if text := ansi.Strip(drawn); text != `t: a\a`+"\n\n" || text == drawn {
+		t.Errorf("it is drawn as %q", drawn)
+	}
+}

@@ -64,6 +64,15 @@ func (t table) draw(s Screen) (text string, cut bool) {
 	return out.String(), cut
 }
 
+// list draws a table, or if it has no rows the sentence that says so.
+func (s Screen) list(t table, none string) string {
+	if len(t.rows) == 0 {
+		return none + "\n"
+	}
+	text, _ := t.draw(s)
+	return text
+}
+
 // squeeze narrows the widest columns, and then leaves out the last, until all fit.
 func squeeze(widths []int, room int) (fitted []int, cut bool) {
 	total := func(limit int) int {

@@ -16,9 +16,6 @@ import (
 
 // Tasks lists tasks, one a line. Only a terminal gets shortened ids.
 func (s Screen) Tasks(tasks []control.Task) string {
-	if len(tasks) == 0 {
-		return "No tasks.\n"
-	}
 	t := table{header: []string{"ID", "STATUS", "AGE", "TOOK", "CLIENT", "SQL"}}
 	for _, each := range tasks {
 		status := string(each.Status)
@@ -31,8 +28,7 @@ func (s Screen) Tasks(tasks []control.Task) string {
 			ansi.Truncate(Clean(each.Client), 16, "…"), oneLine(each.SQL),
 		})
 	}
-	text, _ := t.draw(s)
-	return text
+	return s.list(t, "No tasks.")
 }
 
 // Task shows all that is known of one task.

@@ -12,21 +12,6 @@ import (
 	"github.com/duckherd/duckherd/persistence/system"
 )
 
-// Role is what a process does. One process may have several.
-type Role int
-
-const (
-	// Command is every process.
-	Command Role = iota
-	// Engine runs DuckDB.
-	Engine
-	// Daemon serves clients on its socket.
-	Daemon
-	// PrivateDaemon runs inside a command. It keeps all its processors, since a read from the terminal
-	// could block a single one.
-	PrivateDaemon
-)
-
 // settleTime is how long after its start, or its last activity, a process returns memory to the system.
 const settleTime = time.Second
 
@@ -47,19 +32,21 @@ type Tuner struct {
 	processors  processors
 }
 
-// For tunes this process for a role. It returns nil for a Command.
-func For(role Role) *Tuner {
-	if role == Command {
-		// Most of the binary's pages are used only at start-up, so drop them from this process. They stay in
-		// the page cache, and come back on use.
-		time.AfterFunc(settleTime, dropCodePages)
-		return nil
-	}
+// Process tunes any process. Most of the binary's pages are used only at start-up, so it drops them. They stay in
+// the page cache, and come back on use.
+func Process() { time.AfterFunc(settleTime, dropCodePages) }
+
+// Engine tunes a process that runs DuckDB. That releases its own memory, as it has DuckDB's heap too.
+func Engine() *Tuner {
 	ballast = make([]byte, 8<<20)
-	t := &Tuner{rest: time.AfterFunc(restTime, dropCodePages), mayUseOne: role == Daemon && system.PollsPipes}
-	if role != Engine { // which has DuckDB's heap to release too
-		t.idle = time.AfterFunc(settleTime, debug.FreeOSMemory)
-	}
+	return &Tuner{rest: time.AfterFunc(restTime, dropCodePages)}
+}
+
+// Daemon tunes a process that serves clients. A private daemon keeps all its processors, since a read from the
+// terminal could block a single one.
+func Daemon(private bool) *Tuner {
+	t := Engine()
+	t.idle, t.mayUseOne = time.AfterFunc(settleTime, debug.FreeOSMemory), !private && system.PollsPipes
 	return t
 }
 

@@ -15,6 +15,33 @@ import (
 	"github.com/duckherd/duckherd/protocol/control"
 )
 
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "List this user's daemons",
+		Example: `  duckherd status
+  duckherd status --json`,
+		Args: cobra.NoArgs,
+	}
+	return withJSON(cmd, func(cmd *cobra.Command, s *settings.Settings, _ []string) error {
+		daemons, silent := locate.All(cmd.Context(), s.StateDir)
+		if s.Socket != "" { // it may belong to another state folder
+			if d, err := locate.Pick(cmd.Context(), s); err == nil {
+				daemons, silent = []locate.Daemon{d}, nil
+			}
+		}
+		statuses := []control.Status{}
+		for _, d := range daemons {
+			statuses = append(statuses, d.Status)
+		}
+		text := stdout().Daemons(statuses)
+		if len(statuses) == 0 && silent == nil {
+			text = "No daemon is running.\n"
+		}
+		return errors.Join(showText(statuses, text), silent)
+	})
+}
+
 func stopCommand() *cobra.Command {
 	return withSettings(&cobra.Command{
 		Use:   "stop",
