@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
@@ -15,7 +14,7 @@ const maxQuestions = 1000
 // ask makes a question known, unless too many wait already.
 func (c *callActor) ask() {
 	t := c.tree
-	if t.questions.Load() >= maxQuestions {
+	if c.questions.Load() >= maxQuestions {
 		t.tell(c.ctx.Self(), task.Cancel{Reason: task.Overloaded})
 		return
 	}
@@ -23,15 +22,15 @@ func (c *callActor) ask() {
 	if record.Phase == task.AtGate {
 		c.toEngine(recovery.Parked{ID: c.id})
 	}
-	t.announce(task.Log(slog.LevelInfo, "write waits for approval", "task", record.ID, "client", record.Client))
+	t.announce(task.ApprovalAsked{Record: record})
 }
 
 func (c *callActor) countQuestion(isAsking bool) {
 	switch {
 	case isAsking && !c.isAsking:
-		c.tree.questions.Add(1)
+		c.questions.Add(1)
 	case !isAsking && c.isAsking:
-		c.tree.questions.Add(-1)
+		c.questions.Add(-1)
 	}
 	c.isAsking = isAsking
 }

@@ -29,12 +29,19 @@ type (
 	}
 )
 
+// branchEngine is the actor of a branch's engine, and what it shows of itself.
+type branchEngine struct {
+	node *node
+	view *engineView
+}
+
 // branches is the parent of one engine actor for each branch that has been used.
 // Each has a process of its own, so whatever happens on a branch costs no other a query.
 type branches struct {
 	tree    *tree
+	config  Config
 	engines map[op.ID]*node
-	roster  *roster[op.ID, *engineView]
+	roster  *roster[op.ID, branchEngine]
 	// dropping has, for each branch that is being dropped, what to close once its engine has gone.
 	dropping map[op.ID][]chan struct{}
 	stopping bool
@@ -66,15 +73,17 @@ func (b *branches) Receive(ctx actor.Context) {
 }
 
 func (b *branches) spawn(ctx actor.Context, branch op.Target) {
-	config := b.tree.config
+	config := b.config
 	config.ReadWrite, config.InitWrites = true, false
 	config.ReleaseAfter = min(cmp.Or(config.ReleaseAfter, branchIdle), branchIdle)
 	config.StartEngine = func(_ bool, report func(task.EngineReport)) (Engine, error) {
-		return b.tree.config.StartBranchEngine(branch.ID, report)
+		return b.config.StartBranchEngine(branch.ID, report)
 	}
-	view := b.tree.spawnEngine(ctx, "branch/"+branch.Name, branch, config)
-	b.engines[branch.ID] = view.node
-	b.roster.add(branch.ID, view)
+	child := newEngine(b.tree, config, newEngineView())
+	child.branch = branch
+	node := b.tree.spawn(ctx, "branch/"+branch.Name, child)
+	child.node, b.engines[branch.ID] = node, node
+	b.roster.add(branch.ID, branchEngine{node, child.view})
 }
 
 func (b *branches) drop(message dropBranch) {
@@ -129,7 +138,7 @@ func (h *Herd) StopBranch(id op.ID) {
 func (h *Herd) branchNodes() (nodes []task.Node) {
 	for id, node := range h.config.Resolver.Branches() {
 		if engine, ok := h.branchEngines.get(id); ok {
-			described := engine.describe()
+			described := engine.view.describe(engine.node)
 			described.Name = node.Name
 			node = described.OwnedBy(*node.Owner)
 		}

@@ -3,12 +3,14 @@ package actors
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/duckherd/duckherd/actors/internal/admission"
 	"github.com/duckherd/duckherd/actors/internal/call"
+	"github.com/duckherd/duckherd/actors/internal/conceal"
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
@@ -17,10 +19,22 @@ import (
 // saveWait is how long an answer waits for a task's first save, once the call has ended.
 const saveWait = time.Second
 
+// callServices is what the calls of one daemon share.
+type callServices struct {
+	tree           *tree
+	autocommits    bool
+	interruptGrace time.Duration
+	history        History
+	resolver       Resolver
+	concealer      conceal.Concealer
+	// questions counts the writes that wait for approval.
+	questions atomic.Int32
+}
+
 // callActor is the actor of one SQL call. Its machine decides, and it carries out
 // the decisions. Its mailbox is what orders a commit against a cancel.
 type callActor struct {
-	tree    *tree
+	*callServices
 	id      op.ID
 	asked   task.Call
 	machine *call.Machine
@@ -53,14 +67,14 @@ type callActor struct {
 	die   context.CancelFunc
 }
 
-func newCall(requestCtx context.Context, t *tree, asked task.Call) *callActor {
+func newCall(requestCtx context.Context, services *callServices, asked task.Call) *callActor {
 	rights := &asked.Request.Rights
 	rights.Caller = asked.Principal
 	rights.Reach.Owner = cmp.Or(asked.Principal.Account(), asked.Principal.ID) + asked.Principal.Policy
 	asked.QueryError = cmp.Or(asked.QueryError, asked.Request.PolicyRefusal())
 	enterSession(&asked.Request)
-	asked.Autocommits = t.config.Autocommits
-	c := &callActor{tree: t, id: asked.ID, asked: asked, requestCtx: requestCtx}
+	asked.Autocommits = services.autocommits
+	c := &callActor{callServices: services, id: asked.ID, asked: asked, requestCtx: requestCtx}
 	if c.id == "" {
 		c.id = op.NewID()
 	}
@@ -105,7 +119,7 @@ func (c *callActor) Receive(ctx actor.Context) {
 
 func (c *callActor) start(ctx actor.Context) {
 	c.ctx = ctx
-	c.tree.announce(task.TreeChanged{})
+	c.tree.announce(task.CallQueued{Record: c.machine.Record()})
 	requestCtx := c.requestCtx
 	c.detach = context.AfterFunc(requestCtx, func() {
 		c.tree.send(c.tree.tasks, route{c.id, task.Cancel{Reason: task.ReasonOf(requestCtx)}})
@@ -190,10 +204,10 @@ func (c *callActor) carryOut(action call.Action) {
 			ID: c.id, Request: request,
 			Principal: record.Principal, Joined: c.joined, IsTask: record.IsTask(),
 		}})
-		t.announce(task.TreeChanged{})
+		t.announce(task.CallStarted{Record: record})
 	case call.Interrupt:
 		c.toEngine(recovery.Withdrawn{ID: c.id})
-		c.grace.set(c.ctx, t.config.InterruptGrace, task.GraceExpired{})
+		c.grace.set(c.ctx, c.interruptGrace, task.GraceExpired{})
 	case call.Recall:
 		c.toEngine(recovery.Withdrawn{ID: c.id})
 	case call.ReportStuck:
@@ -283,6 +297,6 @@ func (c *callActor) cleanUp() {
 }
 
 func (c *callActor) announceEnd() {
-	record, request := c.tree.concealer.ForHistory(c.machine.Record(), c.asked.Request)
+	record, request := c.concealer.ForHistory(c.machine.Record(), c.asked.Request)
 	c.tree.announce(task.CallEnded{Record: record, Request: request})
 }

@@ -64,7 +64,7 @@ func (c *Client) Submit(ctx context.Context, request task.Call) *task.Watch {
 	request.Principal = c.Principal()
 	request.Principal.Policy = policy
 	ctx, stop := context.WithCancelCause(ctx)
-	opened := newCall(ctx, c.herd.tree, request)
+	opened := newCall(ctx, c.herd.forCalls, request)
 	opened.owner, opened.joined = c.node, c.joined
 
 	// The client's actor is told on the side, so the call does not wait for it.

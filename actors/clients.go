@@ -67,7 +67,7 @@ func (c *client) Receive(ctx actor.Context) {
 	t := c.tree
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		t.announce(task.ClientJoined{Number: c.handle.number})
+		t.announce(task.ClientJoined{Number: c.handle.number, Principal: c.handle.Principal()})
 	case callOpened:
 		c.open[message.id] = message.stop
 	case callClosed:
@@ -82,7 +82,7 @@ func (c *client) Receive(ctx actor.Context) {
 		t.toEngines(recovery.ClientLeft{ID: c.handle.identity.ID})
 		t.send(t.root, message)
 	case *actor.Stopped:
-		t.announce(task.ClientLeft{Number: c.handle.number, Name: c.handle.Principal().Name})
+		t.announce(task.ClientLeft{Number: c.handle.number, Principal: c.handle.Principal()})
 	}
 }
 

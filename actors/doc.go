@@ -18,6 +18,6 @@
 // No actor blocks. Slow work, such as a fork or a read of /proc, is done by a
 // goroutine, an alarm or the engine's process, and comes back as a message.
 // [Herd] is the way in from outside, and [Herd.Observe] the way out. Each
-// actor is given the daemon's settings and the addresses of the others. What it
+// actor is given its own settings and the addresses of the others. What it
 // publishes for inspection, no other actor reads.
 package actors

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"errors"
-	"log/slog"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -40,14 +39,16 @@ type (
 type engine struct {
 	tree *tree
 	// branch is zero for the engine of the main database.
-	branch  op.Target
+	branch op.Target
+	// node is set by the parent, before it sends the first message.
+	node    *node
 	machine *recovery.Machine
 	start   func(readWrite bool, report func(task.EngineReport)) (Engine, error)
 	callers map[op.ID]*actor.PID
 	tick    alarm
 
 	engineStatus
-	*engineView
+	view *engineView
 
 	// While a process is being launched, its reports wait in early, and a kill in killEarly.
 	launching, killEarly bool
@@ -68,27 +69,24 @@ type engineStatus struct {
 
 // engineView is how the engine actor shows its status to [Herd].
 type engineView struct {
-	// node is set before the actor is sent its first message.
-	node   *node
 	status atomic.Pointer[engineStatus]
 	// opened is closed once the first attempt to open the database has ended.
 	opened chan struct{}
 }
 
-// spawnEngine starts the actor of a branch's engine, or of the main one.
-func (t *tree) spawnEngine(parent actor.Context, name string, branch op.Target, c Config) *engineView {
+func newEngineView() *engineView {
+	view := &engineView{opened: make(chan struct{})}
+	view.status.Store(new(engineStatus))
+	return view
+}
+
+func newEngine(t *tree, c Config, view *engineView) *engine {
 	machine := recovery.NewMachine(recovery.Config{
 		Autocommits: c.Autocommits, ReadWrite: c.ReadWrite, InitWrites: c.InitWrites, MemoryCeiling: c.MemoryCeiling,
 		InterruptGrace: c.InterruptGrace, RecycleWait: c.RecycleWait, ReleaseAfter: c.ReleaseAfter,
 		Cores: runtime.GOMAXPROCS(0),
 	})
-	view := &engineView{opened: make(chan struct{})}
-	view.status.Store(new(engineStatus))
-	view.node = t.spawn(parent, name, &engine{
-		tree: t, branch: branch, machine: machine, start: c.StartEngine, callers: map[op.ID]*actor.PID{},
-		engineView: view,
-	})
-	return view
+	return &engine{tree: t, machine: machine, start: c.StartEngine, callers: map[op.ID]*actor.PID{}, view: view}
 }
 
 func (e *engine) Receive(ctx actor.Context) {
@@ -170,14 +168,13 @@ func (e *engine) carryOut(action recovery.Action) {
 	case recovery.SessionLost:
 		t.send(t.sessions, toSession{a.ID, stateLost{a.Cause}})
 	case recovery.Announce:
-		if _, died := a.Notice.(task.EngineDied); died {
+		if ended, ok := a.Notice.(task.EngineEnded); ok && !ended.Released {
 			e.node.restarts.Add(1)
 		}
 		e.announce(a.Notice)
 	case recovery.Opened:
 		e.everReady = true
-		e.announce(task.Log(slog.LevelInfo, "engine ready",
-			"pid", e.process.PID(), "generation", e.generation, "read_write", a.ReadWrite))
+		e.announce(task.EngineStarted{PID: e.process.PID(), Generation: e.generation, ReadWrite: a.ReadWrite})
 		e.publishAttempt(nil, false)
 	case recovery.OpenFailed:
 		e.publishAttempt(a.QueryError, a.Locked)
@@ -243,21 +240,21 @@ func (e *engine) measure(process Engine, generation int, wal bool) {
 	e.tree.send(e.node, measured{generation, size})
 }
 
-func (e *engine) publish() { e.status.Store(new(e.engineStatus)) }
+func (e *engine) publish() { e.view.status.Store(new(e.engineStatus)) }
 
 // publishAttempt makes known how an attempt to open the database went.
 func (e *engine) publishAttempt(failure *op.QueryError, locked bool) {
 	e.openError, e.locked = failure, locked
 	e.publish()
 	e.tree.send(e.parent(), neverOpened(!e.everReady))
-	if !isClosed(e.opened) {
-		close(e.opened)
+	if !isClosed(e.view.opened) {
+		close(e.view.opened)
 	}
 }
 
 // describe returns the node of an engine's actor.
-func (v *engineView) describe() task.Node {
-	status, described := v.status.Load(), v.node.describe()
+func (v *engineView) describe(actor *node) task.Node {
+	status, described := v.status.Load(), actor.describe()
 	described.EngineNode = &task.EngineNode{Generation: status.generation, LastExit: status.lastExit}
 	if status.process != nil {
 		described.PID, described.RSSBytes = status.process.PID(), status.process.RSS()

@@ -5,8 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/duckherd/duckherd/actors/identity"
-	"github.com/duckherd/duckherd/actors/internal/admission"
+	"github.com/duckherd/duckherd/actors/internal/conceal"
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
@@ -16,33 +15,42 @@ import (
 // No actor holds it: each is given the [tree], and what else it needs.
 type Herd struct {
 	*tree
-	shutdown shutdown
+	config   Config
+	shutdown *shutdown
 	pulse    pulse
+	// forCalls is given to every call.
+	forCalls *callServices
 
 	// The actors publish these.
 	calls         roster[op.ID, liveCall]
 	connected     roster[int, *Client]
 	openSessions  roster[op.ID, openSession]
-	branchEngines roster[op.ID, *engineView]
+	branchEngines roster[op.ID, branchEngine]
 	engineView    *engineView
 }
 
 // Start starts the tree and its first engine, without waiting for the database.
 func Start(config Config) *Herd {
-	h := &Herd{shutdown: shutdown{draining: make(chan struct{}), stopped: make(chan struct{})}}
-	h.tree = newTree(config, h.shutdown.stopped)
+	h := &Herd{config: config, shutdown: newShutdown(), engineView: newEngineView()}
+	h.tree = newTree(config.Log, h.shutdown.stopped)
+	h.forCalls = &callServices{
+		tree: h.tree, autocommits: config.Autocommits, interruptGrace: config.InterruptGrace,
+		history: config.History, concealer: conceal.Concealer{HasEncrypted: config.HasEncrypted},
+		resolver: config.Resolver,
+	}
 	h.Observe(func(notice task.Notice) { logNotice(config.Log, notice) })
 	h.Observe(config.History.Observe)
 	h.Observe(h.pulse.observe)
 
 	started := make(chan struct{})
-	top := &root{tree: h.tree, shutdown: &h.shutdown, spawnChildren: func(ctx actor.Context) {
-		h.spawnChildren(ctx)
-		close(started)
-	}}
-	// A guardian supervises the root, which has no parent to do it.
-	h.root = h.spawn(h.system.Root, "root", top,
-		actor.WithGuardian(keepState), actor.WithReceiverMiddleware(drainOnPoison))
+	h.root = h.spawn(h.system.Root, "root", &root{
+		tree: h.tree, shutdown: h.shutdown,
+		drainTime: config.Drain, interruptGrace: config.InterruptGrace, idleExit: config.IdleExit,
+		spawnChildren: func(ctx actor.Context) {
+			h.spawnChildren(ctx)
+			close(started)
+		},
+	}, drainOnPoison)
 	<-started
 	h.send(h.engine, recovery.Begin{})
 	h.send(h.journal, begin{})
@@ -51,22 +59,22 @@ func Start(config Config) *Herd {
 }
 
 func (h *Herd) spawnChildren(root actor.Context) {
-	t := h.tree
-	t.journal = t.spawn(root, "journal", &journal{tree: t})
-	h.engineView = t.spawnEngine(root, "engine", op.Target{}, t.config)
-	t.engine = h.engineView.node
-	t.engine.state.Store("starting")
+	t, config := h.tree, h.config
+	t.journal = t.spawn(root, "journal", &journal{
+		tree: t, store: config.Journal, scratchID: config.ScratchID,
+		concealer: conceal.Concealer{HasEncrypted: config.HasEncrypted},
+	})
+	main := newEngine(t, config, h.engineView)
+	t.engine = t.spawn(root, "engine", main)
+	main.node = t.engine
 	t.branches = t.spawn(root, "branches", &branches{
-		tree: t, roster: &h.branchEngines, engines: map[op.ID]*node{}, dropping: map[op.ID][]chan struct{}{},
+		tree: t, config: config, roster: &h.branchEngines, engines: map[op.ID]*node{},
+		dropping: map[op.ID][]chan struct{}{},
 	})
-	t.tasks = t.spawn(root, "tasks", &supervisor{
-		tree: t, roster: &h.calls, calls: map[op.ID]*node{},
-		admission: admission.NewMachine(t.config.MaxRunning, t.config.MaxQueued),
-	})
+	t.engine.state.Store("starting")
+	t.tasks = t.spawn(root, "tasks", newSupervisor(t, config, &h.calls))
 	t.clients = t.spawn(root, "clients", &clients{tree: t, roster: &h.connected})
-	t.sessions = t.spawn(root, "sessions", &sessions{
-		tree: t, roster: &h.openSessions, known: map[op.ID]*sessionEntry{}, open: map[identity.Principal]int{},
-	})
+	t.sessions = t.spawn(root, "sessions", newSessions(t, config, &h.openSessions))
 }
 
 // begin tells an actor that the whole tree stands, so it may address any other.
@@ -88,7 +96,7 @@ func (h *Herd) OpenError() (locked bool, err error) {
 // Submit queues a call. Until it becomes a stored task, ctx ending stops it,
 // for the [task.Reason] that is the context's cause.
 func (h *Herd) Submit(ctx context.Context, request task.Call) *task.Watch {
-	return h.submit(newCall(ctx, h.tree, request))
+	return h.submit(newCall(ctx, h.forCalls, request))
 }
 
 func (h *Herd) submit(c *callActor) *task.Watch {

@@ -37,6 +37,6 @@ func (h *Herd) Entry(prefix string, caller identity.Principal) (task.Entry, erro
 // intend puts the write at the gate on disk, off the actor.
 func (c *callActor) intend() {
 	t, self := c.tree, c.ctx.Self()
-	durable := t.config.History.Intend(t.concealer.ForHistory(c.machine.Intent(), c.asked.Request))
+	durable := c.history.Intend(c.concealer.ForHistory(c.machine.Intent(), c.asked.Request))
 	go func() { t.tell(self, task.Intended{Err: durable()}) }()
 }

@@ -105,11 +105,17 @@ func (h *Herd) Live() []task.Record {
 }
 
 // Clients counts the clients that are connected.
-func (h *Herd) Clients() int { return len(h.connected.all()) }
+func (h *Herd) Clients() int { return len(h.clientList()) }
+
+func (h *Herd) clientList() []*Client {
+	clients := h.connected.all()
+	slices.SortFunc(clients, func(a, b *Client) int { return a.number - b.number })
+	return clients
+}
 
 // Tree returns the supervision tree as it stands.
 func (h *Herd) Tree() task.Node {
-	engine := h.engineView.describe()
+	engine := h.engineView.describe(h.engine)
 	var calls, peers []task.Node
 	for _, record := range h.Live() {
 		if live, ok := h.calls.get(record.ID); ok {
@@ -127,9 +133,7 @@ func (h *Herd) Tree() task.Node {
 			calls = append(calls, node)
 		}
 	}
-	clients := h.connected.all()
-	slices.SortFunc(clients, func(a, b *Client) int { return a.number - b.number })
-	for _, c := range clients {
+	for _, c := range h.clientList() {
 		node := c.node.describe().OwnedBy(c.Principal())
 		node.Peer = c.Principal().Name
 		peers = append(peers, node)
@@ -154,20 +158,4 @@ func (h *Herd) sessionNodes() (nodes []task.Node) {
 		nodes = append(nodes, node)
 	}
 	return nodes
-}
-
-// Recover returns a window on a call whose caller lost sight of it in a commit.
-// It may be this daemon's, or an earlier one's. lost is what the caller knows of it.
-func (h *Herd) Recover(lost task.Record, lookup task.Lookup) *task.Watch {
-	if live, ok := h.calls.get(lost.ID); ok {
-		return live.watch
-	}
-	watch := task.NewWatch(lost)
-	if stored, err := h.stored(lost.ID); err == nil {
-		watch.MarkStored()
-		watch.Publish(stored)
-	} else {
-		watch.Publish(lost.Settle(time.Now(), lookup))
-	}
-	return watch
 }

@@ -2,11 +2,12 @@ package actors
 
 import (
 	"cmp"
-	"log/slog"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/internal/conceal"
+	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
 )
 
@@ -37,24 +38,31 @@ type (
 
 // journal writes all the records that gathered during one commit in the next.
 type journal struct {
-	tree    *tree
+	tree      *tree
+	store     Journal
+	scratchID op.ID
+	concealer conceal.Concealer
+
 	waiting []save
 	writing bool
 	failing bool
-	sweep   alarm
+
+	nextSweep time.Time
+	sweep     alarm
 }
 
 func (j *journal) Receive(ctx actor.Context) {
 	t := j.tree
 	switch message := ctx.Message().(type) {
 	case begin, sweepDue:
+		j.nextSweep = time.Time{}
 		go func() {
-			next, err := t.config.Journal.Expire(time.Now())
+			next, err := j.store.Expire(time.Now())
 			t.send(t.journal, swept{next, err})
 		}()
 	case swept:
 		if message.err != nil {
-			t.announce(task.Log(slog.LevelError, "the task journal cannot be used", "error", message.err))
+			t.announce(task.JournalUnusable{Err: message.err})
 		}
 		j.sweepBy(ctx, message.next)
 	case save:
@@ -80,9 +88,9 @@ func (j *journal) commit() {
 	go func() {
 		records := make([]task.Record, len(saves))
 		for i, save := range saves {
-			records[i] = t.concealer.ForJournal(save.record).Shown().NotingScratch(t.config.ScratchID)
+			records[i] = j.concealer.ForJournal(save.record).Shown().NotingScratch(j.scratchID)
 		}
-		t.send(t.journal, committed{saves, t.config.Journal.Save(records)})
+		t.send(t.journal, committed{saves, j.store.Save(records)})
 	}()
 }
 
@@ -108,7 +116,7 @@ func (j *journal) noteHealth(failure error) {
 	if failure != nil {
 		state = "failing"
 		if !j.failing {
-			j.tree.announce(task.Log(slog.LevelError, "the task journal cannot be written", "error", failure))
+			j.tree.announce(task.JournalFailing{Err: failure})
 		}
 	}
 	j.failing = failure != nil
@@ -117,7 +125,9 @@ func (j *journal) noteHealth(failure error) {
 
 // sweepBy makes sure of a sweep soon after due. Nothing ticks while idle.
 func (j *journal) sweepBy(ctx actor.Context, due time.Time) {
-	if !due.IsZero() {
-		j.sweep.ringBy(ctx, due.Add(sweepSlack), sweepDue{})
+	if due.IsZero() || (!j.nextSweep.IsZero() && j.nextSweep.Before(due)) {
+		return
 	}
+	j.nextSweep = due
+	j.sweep.set(ctx, time.Until(due)+sweepSlack, sweepDue{})
 }

@@ -42,17 +42,28 @@ func carryOutAll[Action any](actions []Action, do func(Action)) {
 }
 
 // spawn starts a child of parent.
-func (t *tree) spawn(parent actor.SpawnerContext, name string, child actor.Actor, options ...actor.PropsOption) *node {
+func (t *tree) spawn(
+	parent actor.SpawnerContext, name string, behaviour actor.Actor, middleware ...actor.ReceiverMiddleware,
+) *node {
 	n := &node{name: name, mailbox: actor.Unbounded()()}
 	n.state.Store("running")
-	options = append(options,
+	n.pid = parent.Spawn(actor.PropsFromProducer(
+		func() actor.Actor { return behaviour },
 		actor.WithMailbox(func() actor.Mailbox { return n.mailbox }),
 		actor.WithDispatcher(t.dispatcher),
 		actor.WithSupervisor(keepState),
-		actor.WithReceiverMiddleware(hearAlarms, t.reportPanics(n)),
-	)
-	n.pid = parent.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, options...))
+		actor.WithGuardian(guardianOf(parent)),
+		actor.WithReceiverMiddleware(append(middleware, hearAlarms, t.reportPanics(n))...),
+	))
 	return n
+}
+
+// guardianOf supervises the root, which has no parent to do it.
+func guardianOf(parent actor.SpawnerContext) actor.SupervisorStrategy {
+	if parent.Self() == nil {
+		return keepState
+	}
+	return nil
 }
 
 // reportPanics announces a panic while its stack still exists, and passes it on to

@@ -52,7 +52,7 @@ func (t *tree) announce(notice task.Notice) {
 func (t *tree) notify(observer func(task.Notice), notice task.Notice) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			t.config.Log.Error("observer panicked",
+			t.log.Error("observer panicked",
 				"notice", fmt.Sprintf("%T", notice), "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		}
 	}()
@@ -64,22 +64,43 @@ func logNotice(log *slog.Logger, notice task.Notice) {
 	switch n := notice.(type) {
 	case task.OnBranch:
 		logNotice(log.With("branch", n.Branch), n.Notice)
-	case task.LogLine:
-		log.Log(context.Background(), n.Level, n.Message, n.Args...)
 	case task.CallStuck:
 		log.Warn("query ignores its interrupt", "task", n.ID)
+	case task.ApprovalAsked:
+		log.Info("write waits for approval", "task", n.Record.ID, "client", n.Record.Client)
 	case task.CallEnded:
 		logEnd(log, n.Record)
-	case task.EngineDied:
-		log.Warn("engine exited", "cause", n.Cause, "queries", n.Queries)
+	case task.EngineStarted:
+		log.Info("engine ready", "pid", n.PID, "generation", n.Generation, "read_write", n.ReadWrite)
+	case task.EngineFailed:
+		log.Error("the database cannot be opened", "error", n.QueryError.Message)
+	case task.EngineEnded:
+		if !n.Released {
+			log.Warn("engine exited", "cause", n.Cause, "queries", n.Queries)
+		}
 	case task.ClientJoined:
 		log.Debug("client joined", "number", n.Number)
 	case task.ClientLeft:
-		log.Debug("client left", "number", n.Number, "client", n.Name)
+		log.Debug("client left", "number", n.Number, "client", n.Principal.Name)
+	case task.ClientIsolated:
+		log.Warn("client keeps killing the engine, and runs only alone for a while",
+			"client", n.Principal.Name, "pid", n.Principal.PID)
+	case task.SessionEnded:
+		if n.Cause != "" {
+			log.Info("session lost", "session", n.ID[:8], "cause", n.Cause)
+		}
 	case task.DatabaseLent:
 		log.Info("database lent", "to", n.Borrower)
+	case task.DatabaseReturned:
+		log.Info("database returned")
+	case task.JournalFailing:
+		log.Error("the task journal cannot be written", "error", n.Err)
+	case task.JournalUnusable:
+		log.Error("the task journal cannot be used", "error", n.Err)
 	case task.ActorPanicked:
 		log.Error("actor panicked", "actor", n.Actor, "message", n.Message, "panic", n.Panic, "stack", n.Stack)
+	case task.ShuttingDown:
+		log.Info("shutting down", "cause", n.Cause)
 	}
 }
 

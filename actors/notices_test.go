@@ -31,8 +31,8 @@ func TestAnObserverHearsAllThatHappensUntilItStops(t *testing.T) {
 		f.start("unheard")
 
 		want := []string{
-			"task.ClientJoined", "task.TreeChanged", "task.TreeChanged", "task.CallEnded",
-			"task.CallStuck", "task.EngineDied", "task.LogLine", "task.ClientLeft",
+			"task.ClientJoined", "task.CallQueued", "task.CallStarted", "task.CallEnded",
+			"task.CallStuck", "task.EngineEnded", "task.EngineStarted", "task.ClientLeft",
 		}
 		if !slices.Equal(heard, want) {
 			t.Errorf("heard %s", heard)

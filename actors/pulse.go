@@ -27,8 +27,10 @@ func (p *pulse) observe(notice task.Notice) {
 			beat.Failed++
 		}
 		p.state.Ended++
-	case task.EngineDied:
-		p.beat(time.Now()).Restart = n.Cause
+	case task.EngineEnded:
+		if !n.Released {
+			p.beat(time.Now()).Restart = n.Cause
+		}
 	}
 	p.state.Notices++
 	if p.changed != nil {

@@ -30,11 +30,11 @@ func (c *callActor) resolve() {
 		c.step(task.Resolved{Branch: request.Branch})
 		return
 	}
-	t, self, alive := c.tree, c.ctx.Self(), c.whileAlive()
+	t, self, resolver, alive := c.tree, c.ctx.Self(), c.resolver, c.whileAlive()
 	last := make(chan task.Record, 1)
 	c.lastRecord = last
 	go func() {
-		resolution := t.config.Resolver.Resolve(alive, request)
+		resolution := resolver.Resolve(alive, request)
 		t.tell(self, resolution)
 		if resolution.Done != nil {
 			resolution.Done(<-last)

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"log/slog"
 	"sync"
 	"time"
 
@@ -67,6 +66,10 @@ type shutdown struct {
 	starting sync.RWMutex
 }
 
+func newShutdown() *shutdown {
+	return &shutdown{draining: make(chan struct{}), stopped: make(chan struct{})}
+}
+
 // unlessDraining calls submit, and reports whether it has. The drain does not start meanwhile.
 func (s *shutdown) unlessDraining(submit func()) bool {
 	s.starting.RLock()
@@ -86,9 +89,10 @@ func (s *shutdown) startDraining() {
 
 // root starts the tree and takes it down.
 type root struct {
-	tree          *tree
-	shutdown      *shutdown
-	spawnChildren func(actor.Context)
+	tree                                *tree
+	shutdown                            *shutdown
+	spawnChildren                       func(actor.Context)
+	drainTime, interruptGrace, idleExit time.Duration
 
 	draining bool
 	// stopped counts the answers to [recovery.Stop]: one for the main database, and one for all branches.
@@ -158,7 +162,7 @@ func (r *root) drain(ctx actor.Context, why string) {
 		return
 	}
 	t := r.tree
-	t.announce(task.Log(slog.LevelInfo, "shutting down", "cause", why))
+	t.announce(task.ShuttingDown{Cause: why})
 	r.draining = true
 	t.root.state.Store("draining")
 	r.idle.stop()
@@ -169,8 +173,8 @@ func (r *root) drain(ctx actor.Context, why string) {
 	t.send(t.tasks, admission.Draining{})
 	t.toEngines(recovery.Draining{})
 
-	r.drainEnd.set(ctx, t.config.Drain, drainOver{})
-	r.overdue.set(ctx, t.config.Drain+t.config.InterruptGrace+commitWait, commitsOverdue{})
+	r.drainEnd.set(ctx, r.drainTime, drainOver{})
+	r.overdue.set(ctx, r.drainTime+r.interruptGrace+commitWait, commitsOverdue{})
 }
 
 // join is decided here, so that a client cannot slip in as the daemon goes idle.
@@ -186,7 +190,7 @@ func (r *root) join(ctx actor.Context, message join) {
 }
 
 func (r *root) watchIdleness(ctx actor.Context) {
-	wait := r.tree.config.IdleExit
+	wait := r.idleExit
 	if wait == 0 || r.draining || r.clients > 0 || r.busy || r.sessionsOpen {
 		r.idle.stop()
 		return

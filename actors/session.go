@@ -2,11 +2,12 @@ package actors
 
 import (
 	"fmt"
-	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/actors/task"
@@ -24,10 +25,15 @@ type (
 	idleOver  struct{ cause string }
 )
 
+// idleLimits end a session that gets no call, and one that has a transaction open. Zero is no limit.
+type idleLimits struct{ session, transaction time.Duration }
+
 // session owns one connection of the engine, and lends it to one call at a time.
 type session struct {
-	tree *tree
-	id   op.ID
+	tree   *tree
+	limits idleLimits
+	id     op.ID
+	owner  identity.Principal
 	// branch is known once the first call has ended.
 	branch op.Target
 	// node is set by the parent, before it passes on the first call.
@@ -53,7 +59,7 @@ func (s *session) Receive(ctx actor.Context) {
 	}
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		t.announce(task.TreeChanged{})
+		t.announce(task.SessionOpened{ID: s.id, Principal: s.owner})
 		return
 	case borrow:
 		if len(s.line) < maxInLine {
@@ -95,10 +101,10 @@ func (s *session) advance(ctx actor.Context) {
 			t.send(t.tasks, route{s.borrower.call, task.Lent{Session: state, Branch: s.branch}})
 		}
 	}
-	state, flag, limit := "idle", "--session-idle", t.config.SessionIdle
+	state, flag, limit := "idle", "--session-idle", s.limits.session
 	if s.inTransaction {
 		state = "transaction"
-		if own := t.config.TransactionIdle; own > 0 && (limit == 0 || own < limit) {
+		if own := s.limits.transaction; own > 0 && (limit == 0 || own < limit) {
 			flag, limit = "--transaction-idle", own
 		}
 	}
@@ -157,11 +163,7 @@ func (s *session) end(cause string) {
 	s.ended = true
 	s.idle.stop()
 	t.send(t.sessions, last)
-	if cause != "" {
-		t.announce(task.Log(slog.LevelInfo, "session lost", "session", s.id[:8], "cause", cause))
-	} else {
-		t.announce(task.TreeChanged{})
-	}
+	t.announce(task.SessionEnded{ID: s.id, Cause: cause})
 	if closing {
 		t.settle(s.borrower.call, closed(s.id, s.inTransaction))
 	}

@@ -42,6 +42,7 @@ type (
 // like a task: it outlives the connection that opened it.
 type sessions struct {
 	tree   *tree
+	limits idleLimits
 	roster *roster[op.ID, openSession]
 	// known has the open sessions, and those in ended, which is oldest first.
 	known map[op.ID]*sessionEntry
@@ -55,6 +56,13 @@ type sessionEntry struct {
 	// node is nil once the session has ended, and loss then unless it was closed.
 	node *node
 	loss *task.End
+}
+
+func newSessions(t *tree, config Config, shown *roster[op.ID, openSession]) *sessions {
+	return &sessions{
+		tree: t, limits: idleLimits{config.SessionIdle, config.TransactionIdle}, roster: shown,
+		known: map[op.ID]*sessionEntry{}, open: map[identity.Principal]int{},
+	}
 }
 
 func (s *sessions) Receive(ctx actor.Context) {
@@ -85,7 +93,7 @@ func (s *sessions) openFor(ctx actor.Context, b borrow) {
 			maxSessionsEach, maxSessions))
 		return
 	}
-	child := &session{tree: t, id: b.session}
+	child := &session{tree: t, limits: s.limits, id: b.session, owner: b.principal}
 	node := t.spawn(ctx, fmt.Sprint("session/", b.session), child)
 	s.known[b.session] = &sessionEntry{owner: b.principal, access: b.access, node: node}
 	s.open[origin]++

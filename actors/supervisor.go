@@ -35,7 +35,16 @@ type supervisor struct {
 	admission *admission.Machine
 	tick      alarm
 
+	// reportsBusy says that the root watches for idleness.
+	reportsBusy       bool
 	draining, drained bool
+}
+
+func newSupervisor(t *tree, config Config, shown *roster[op.ID, liveCall]) *supervisor {
+	return &supervisor{
+		tree: t, calls: map[op.ID]*node{}, roster: shown, reportsBusy: config.IdleExit > 0,
+		admission: admission.NewMachine(config.MaxRunning, config.MaxQueued),
+	}
 }
 
 func (s *supervisor) Receive(ctx actor.Context) {
@@ -124,9 +133,9 @@ func (s *supervisor) remove(ctx actor.Context, id op.ID) {
 	}
 }
 
-// reportBusy tells the root of the first call and of the last, if it watches for idleness.
+// reportBusy tells the root of the first call and of the last.
 func (s *supervisor) reportBusy(anyCall bool) {
-	if s.tree.config.IdleExit > 0 {
+	if s.reportsBusy {
 		s.tree.send(s.tree.root, busy(anyCall))
 	}
 }

@@ -3,32 +3,27 @@ package actors
 import (
 	"log/slog"
 	"slices"
-	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/duckherd/duckherd/actors/internal/conceal"
 	"github.com/duckherd/duckherd/actors/internal/recovery"
 	"github.com/duckherd/duckherd/actors/op"
 )
 
-// tree is what every actor is given: the daemon's settings, the means to spawn, send and
-// announce, and the addresses of the actors that last as long as the daemon.
+// tree is what every actor is given: the means to spawn, send and announce, and
+// the addresses of the actors that last as long as the daemon.
 type tree struct {
-	config     Config
-	concealer  conceal.Concealer
 	system     *actor.ActorSystem
 	dispatcher dispatcher
 	observers  observers
-	// questions counts the writes that wait for approval.
-	questions atomic.Int32
+	log        *slog.Logger
 
 	// These are set before [Start] returns, and never change.
 	root, journal, engine, tasks, clients, sessions, branches *node
 }
 
 // newTree returns a tree without actors. Its goroutines end once stopped is closed.
-func newTree(config Config, stopped <-chan struct{}) *tree {
+func newTree(log *slog.Logger, stopped <-chan struct{}) *tree {
 	// protoactor's own log would print whole messages, SQL and all.
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler)
@@ -37,7 +32,7 @@ func newTree(config Config, stopped <-chan struct{}) *tree {
 	// memory that it was once given. With an actor for every call, that adds up.
 	registry := system.ProcessRegistry.LocalPIDs
 	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
-	return &tree{config: config, concealer: config.HasEncrypted, system: system, dispatcher: newDispatcher(stopped)}
+	return &tree{system: system, dispatcher: newDispatcher(stopped), log: log}
 }
 
 func (t *tree) send(to *node, message any) { t.tell(to.pid, message) }

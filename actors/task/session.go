@@ -1,6 +1,9 @@
 package task
 
-import "github.com/duckherd/duckherd/actors/op"
+import (
+	"github.com/duckherd/duckherd/actors/identity"
+	"github.com/duckherd/duckherd/actors/op"
+)
 
 // SessionState is what every answer in a session says of it.
 type SessionState struct {
@@ -25,3 +28,20 @@ type (
 
 func (Lent) event()    {}
 func (Settled) event() {}
+
+// Notices about sessions.
+type (
+	// SessionOpened says that a session has its actor.
+	SessionOpened struct {
+		ID        op.ID
+		Principal identity.Principal
+	}
+	// SessionEnded says that a session was closed, or else for what Cause it was lost.
+	SessionEnded struct {
+		ID    op.ID
+		Cause string
+	}
+)
+
+func (SessionOpened) notice() {}
+func (SessionEnded) notice()  {}

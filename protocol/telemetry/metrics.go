@@ -80,8 +80,10 @@ func (m *Metrics) Observe(notice task.Notice) {
 		m.reruns.Add(float64(record.Delay.Restarts))
 	case task.CallStuck:
 		m.stuck.Inc()
-	case task.EngineDied:
-		m.restarts.Inc()
+	case task.EngineEnded:
+		if !n.Released {
+			m.restarts.Inc()
+		}
 	case task.ActorPanicked:
 		m.panics.Inc()
 	}

@@ -43,12 +43,14 @@ func AttachesEncrypted(sql string) bool {
 	return false
 }
 
-// Concealer takes the values out of what is stored, once it reports that an encrypted database
-// has been attached. It may be nil.
-type Concealer func() (hasEncrypted bool)
+// Concealer takes the values out of what is stored, once an encrypted database is attached.
+type Concealer struct {
+	// HasEncrypted reports whether an encrypted database has been attached. It may be nil.
+	HasEncrypted func() bool
+}
 
 func (c Concealer) mustConceal(record task.Record) bool {
-	return (c != nil && c()) || AttachesEncrypted(record.SQL)
+	return (c.HasEncrypted != nil && c.HasEncrypted()) || AttachesEncrypted(record.SQL)
 }
 
 // ForHistory returns a call as the history may keep it.

@@ -3,7 +3,6 @@ package recovery
 import (
 	"crypto/sha256"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -121,8 +120,7 @@ func (m *Machine) recordOffence(j *job, deaths int) bool {
 		leftAt: j.clientLeftAt,
 	})
 	if before < maxDeaths && before+deaths >= maxDeaths {
-		m.do(Announce{task.Log(slog.LevelWarn, "client keeps killing the engine, and runs only alone for a while",
-			"client", j.Principal.Name, "pid", j.Principal.PID)})
+		m.do(Announce{task.ClientIsolated{Principal: j.Principal}})
 	}
 	return before+deaths >= maxDeaths
 }

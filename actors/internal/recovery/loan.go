@@ -1,7 +1,6 @@
 package recovery
 
 import (
-	"log/slog"
 	"slices"
 	"time"
 
@@ -46,7 +45,7 @@ func (m *Machine) returned(id op.ID) {
 	wasLent := m.isLent()
 	m.loans = slices.DeleteFunc(m.loans, func(l loan) bool { return l.ID == id })
 	if wasLent && len(m.loans) == 0 {
-		m.do(Announce{task.Log(slog.LevelInfo, "database returned")})
+		m.do(Announce{task.DatabaseReturned{}})
 		for _, j := range m.waiting { // restart the wait for the lock, which the borrower may hold a moment longer
 			j.since = m.now
 		}

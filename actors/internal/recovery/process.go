@@ -1,7 +1,6 @@
 package recovery
 
 import (
-	"log/slog"
 	"slices"
 	"time"
 
@@ -165,10 +164,10 @@ func (m *Machine) exited(exit task.EngineExited) {
 		m.diedStarting(exit)
 	case closing:
 		m.readersOnly = false
-		m.do(Announce{task.TreeChanged{}})
+		m.do(Announce{task.EngineEnded{Cause: cause, Released: true}})
 	case running, killed:
 		m.readersOnly = false
-		m.do(Announce{task.EngineDied{Cause: cause, Queries: len(m.running)}})
+		m.do(Announce{task.EngineEnded{Cause: cause, Queries: len(m.running)}})
 		m.lose(exit, was == killed)
 	}
 	m.health = health{}
@@ -215,7 +214,7 @@ func (m *Machine) diedStarting(exit task.EngineExited) {
 // failedToOpen fails the waiting calls with the error, except those that a later attempt may still serve.
 func (m *Machine) failedToOpen(failure *op.QueryError, locked bool) {
 	if m.lastFailure == nil || *m.lastFailure != *failure {
-		m.do(Announce{task.Log(slog.LevelError, "the database cannot be opened", "error", failure.Message)})
+		m.do(Announce{task.EngineFailed{QueryError: failure}})
 	}
 	m.lastFailure, m.attempted = failure, true
 	m.do(OpenFailed{failure, locked})
