@@ -159,7 +159,7 @@ func (s *Session) register(r *request, m method) error {
 	if s.pending[r.key] != nil {
 		return wire.IDInUse
 	}
-	if s.early.take(r.key) && r.call != nil {
+	if s.early.take(r.key) && (r.call != nil || m.waits) { // any other request is quick, and is simply answered
 		return errWithdrawn
 	}
 	s.rename(r.params.Meta.ClientInfo.Name)
