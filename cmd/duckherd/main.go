@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,10 +15,8 @@ import (
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/form"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/locate"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/query"
-	"github.com/duckherd/duckherd/cmd/duckherd/internal/self"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/settings"
 	"github.com/duckherd/duckherd/cmd/duckherd/internal/tune"
-	"github.com/duckherd/duckherd/persistence/engine"
 )
 
 // Exit codes.
@@ -155,20 +152,4 @@ func shieldComments(args []string) []string {
 		}
 	}
 	return args
-}
-
-func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print the version, the commit and DuckDB's version",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return show(versionText()) },
-	}
-	settings.Default().Register(cmd.Flags(), addressSettings)
-	return cmd
-}
-
-func versionText() string {
-	return fmt.Sprintf("duckherd %s\ncommit   %s\nDuckDB   %s\nGo       %s %s/%s\n",
-		self.Version(), self.Commit(), engine.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

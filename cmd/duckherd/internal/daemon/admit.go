@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/duckherd/duckherd/persistence/notes"
 	"github.com/duckherd/duckherd/protocol/control"
 	"github.com/duckherd/duckherd/protocol/mcp"
-	"github.com/duckherd/duckherd/protocol/policyfile"
 	"github.com/duckherd/duckherd/protocol/serve"
 	"github.com/duckherd/duckherd/protocol/tools"
 	"github.com/duckherd/duckherd/protocol/wire"
@@ -134,21 +132,6 @@ func (d *Daemon) openNotes(client *settings.Settings) (string, error) {
 	return d.notesDir(), nil
 }
 
-// openPolicies returns what binds a client. role is empty except for a caller over HTTP.
-func (d *Daemon) openPolicies(role identity.Role, client *settings.Settings) (tools.Policies, error) {
-	files := policyfile.Files{Own: client.Policy, Served: client.ServedPolicy}
-	switch {
-	case files.Own != "" && d.settings.IsCluster():
-		return nil, errPolicyOnCluster
-	case role != "" || (client == d.settings && d.kind == Served):
-		files = policyfile.Files{Served: client.Policy}
-	case client.Person: // who runs the machine, and so counts as an admin
-		d.policies.Open(files)
-		files.Served = ""
-	}
-	return d.policies.Open(files), nil
-}
-
 // Connect adds a caller to the tree.
 func (d *Daemon) Connect(caller identity.Principal) (serve.Client, bool) {
 	handle, joined := d.Herd.Connect(caller)
@@ -162,20 +145,3 @@ type client struct {
 }
 
 func (c client) FindLost(lost task.Record) *task.Watch { return c.Recover(lost, c.lookUp) }
-
-// CheckPolicy refuses a --policy that has mistakes of form, or that the back end cannot enforce.
-func CheckPolicy(s *settings.Settings) error {
-	if s.Policy == "" {
-		return nil
-	}
-	if s.IsCluster() {
-		return errPolicyOnCluster
-	}
-	if _, problems := policyfile.Load(s.Policy); problems != nil {
-		return problems
-	}
-	return nil
-}
-
-var errPolicyOnCluster = errors.New("--policy is not for Trino, whose own access control hides tables, " +
-	"masks columns and filters rows for every program. Connect as a user whom that restricts")
