@@ -117,8 +117,7 @@ func (s lineSender) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// send returns once the line is on its way, so that lines leave in order. For a cancel in a session it
-// waits for the server's 202, as the SDKs do, or the next line could overtake it on another socket.
+// send returns once the line is on its way, so that lines leave in order.
 func (b *Bridge) send(line []byte) {
 	m := readEnvelope(line)
 	ctx, closeStream := context.WithCancel(b.ctx)
@@ -133,11 +132,9 @@ func (b *Bridge) send(line []byte) {
 
 	left := make(chan struct{})
 	leave := sync.OnceFunc(func() { close(left) })
-	if session == "" || m.Method != "notifications/cancelled" {
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) {
-			leave()
-		}})
-	}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) {
+		leave()
+	}})
 	go func() {
 		defer leave()
 		defer closeStream()
