@@ -91,6 +91,16 @@ func (d *decoder) expr(raw *expression, input []*Column) *Expr {
 		constant := raw.Value.expr()
 		constant.place = raw.place
 		return constant
+	case raw.Class == "BOUND_CASE":
+		for i := range raw.Cases {
+			e.Args = append(e.Args, d.expr(&raw.Cases[i].When, input), d.expr(&raw.Cases[i].Then, input))
+		}
+		e.Op, e.Args = Case, append(e.Args, d.expr(raw.Else, input))
+		e.Type = e.Args[1].Type
+	case raw.Class == "BOUND_UNNEST":
+		e.Name, e.Args = "unnest", []*Expr{d.expr(raw.Child, input)}
+	case len(e.Args) == 0: // every operator below has an operand
+		d.call(e, raw, input)
 	case raw.Type == "OPERATOR_CAST":
 		return d.cast(e, raw)
 	case comparisons[raw.Type] != "":
@@ -107,14 +117,6 @@ func (d *decoder) expr(raw *expression, input []*Column) *Expr {
 		return negation(e.Args[0])
 	case plainOps[raw.Type] != Unknown:
 		e.Op = plainOps[raw.Type]
-	case raw.Class == "BOUND_CASE":
-		for i := range raw.Cases {
-			e.Args = append(e.Args, d.expr(&raw.Cases[i].When, input), d.expr(&raw.Cases[i].Then, input))
-		}
-		e.Op, e.Args = Case, append(e.Args, d.expr(raw.Else, input))
-		e.Type = e.Args[1].Type
-	case raw.Class == "BOUND_UNNEST":
-		e.Name, e.Args = "unnest", []*Expr{d.expr(raw.Child, input)}
 	default:
 		d.call(e, raw, input)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"errors"
 	"testing"
 
@@ -20,6 +21,7 @@ func FuzzAPlanIsRefusedOrIsATreeThatCanBeSpelled(f *testing.F) {
 			f.Fatal(sql, err, unread)
 		}
 		f.Add(serialized, sql)
+		f.Add(bytes.ReplaceAll(serialized, []byte(`"children":[{"expression`), []byte(`"lost":[{"expression`)), sql)
 	}
 	f.Fuzz(func(t *testing.T, serialized []byte, sql string) {
 		p, err := Read(serialized, sql)
