@@ -36,7 +36,7 @@ const (
 	TypographicMinus
 	// FullWidth is the digits of East Asian keyboards.
 	FullWidth
-	// Spaced is a space or an apostrophe between thousands.
+	// Spaced is a space or an apostrophe between thousands, or a space beside a sign, a bracket or a unit.
 	Spaced
 	Plus
 	plainSpace
@@ -130,6 +130,9 @@ func (n *number) unwrap(text string) string {
 		last++
 	}
 	before, after := text[:first], text[last+1:]
+	if strings.ContainsAny(before, Spaces) || strings.ContainsAny(after, Spaces) {
+		n.quirks |= Spaced
+	}
 	if strings.Contains(before, "(") && strings.Contains(after, ")") {
 		before, after = strings.Replace(before, "(", "", 1), strings.Replace(after, ")", "", 1)
 		n.quirks |= Brackets | negative

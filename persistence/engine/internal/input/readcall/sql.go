@@ -100,7 +100,7 @@ func cleaned(r grid.Reading, cell string) string {
 		cell = fmt.Sprintf("translate(%s, '%s', '%s')", cell, grid.WideDigits, grid.NarrowDigits)
 	}
 	replace(r.Unit != "", r.Unit, "")
-	rewrite(r.Unit != "" || r.Quirks&grid.Spaced != 0, `[\pZ'’]`, "")
+	rewrite(r.Unit != "" || r.Quirks&grid.Spaced != 0, `[\pZ\s'’]`, "")
 	rewrite(r.Quirks&grid.TypographicMinus != 0, `[−–]`, "-")
 	rewrite(r.Quirks&grid.Brackets != 0, `^\((.*)\)$`, `-\1`)
 	rewrite(r.Quirks&grid.TrailingMinus != 0, `^(.*)-$`, `-\1`)
