@@ -1,6 +1,21 @@
-// Package tune adjusts the Go runtime and the process for fast small calls and low idle memory. An
-// adjustment stays only while it gains at least 5% on a benchmark row; docs/performance.md has the
-// figures.
+// Package tune adjusts the Go runtime and the process for fast small calls and low idle memory.
+//
+// An adjustment, here or elsewhere, stays only while it gains at least 5% on a benchmark row. Without each, SELECT 1
+// takes this much more CPU time, to within about 5 points:
+//
+//	27%  reusing actors' goroutines
+//	17%  1 ms of timer slack
+//	12%  8 MiB of heap ballast
+//	11%  no DuckDB workers after 64 calls in a row of under 5 ms, until one takes longer
+//	 9%  one processor for a quiet daemon
+//	 9%  jemalloc for the whole process
+//	 7%  remembering the last head of a frame, at both ends of the engine's link
+//
+// And without each of these, idle memory is this much larger:
+//
+//	100%  releasing the binary's pages at rest
+//	 27%  releasing them after the start
+//	 17%  releasing an idle heap
 package tune
 
 import (
