@@ -63,6 +63,7 @@ func FuzzAnyQuotedTextComesBackAsOneCell(f *testing.F) {
 func FuzzTheSieveHidesNoLineThatChangesTheReading(f *testing.F) {
 	f.Add("name,12,1.500,2024-02-28 10:00:00", "other,34,2.250,2024-11-03 12:30:00")
 	f.Add(`"a b",-5,"1,5",13/03/24`, `"c d",-7,"2,5",14/04/25`)
+	f.Add("+ :", "rules, and then the first row")
 	f.Fuzz(func(t *testing.T, usual, line string) {
 		text, taught := "k,n,x,at\n"+strings.Repeat(usual+"\n", 101), new(surveyor)
 		if !utf8.ValidString(line) || strings.ContainsAny(usual+line, "\r\n") ||

@@ -130,7 +130,9 @@ func (s *Survey) Add(number int, cells []Cell) {
 }
 
 // MaySkip reports whether the last row was ordinary data, so that rows like those seen need not be added.
-func (s *Survey) MaySkip() bool { return s.settled && !s.apart && len(s.held) == 0 && !s.hasEnded() }
+func (s *Survey) MaySkip() bool {
+	return s.settled && s.table.Rows > 0 && !s.apart && len(s.held) == 0 && !s.hasEnded()
+}
 
 // HeaderRow returns the number of the header, or 0 if none has been found.
 func (s *Survey) HeaderRow() int { return s.header.number }
