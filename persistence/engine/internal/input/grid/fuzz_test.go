@@ -14,7 +14,7 @@ func FuzzACellIsTheNumberOrTheDayThatGoReads(f *testing.F) {
 	for _, text := range []string{
 		"-12.50", "1e5", "(1.234,5 €)", "5-", "１２", "2024-02-29",
 		"Mon, 3 Apr 2026 1:30 PM +02:00", "10:30:00.123",
-		"n/a",
+		"n/a", "2024-02-2 ",
 	} {
 		f.Add(text)
 	}
@@ -28,6 +28,7 @@ func FuzzACellIsTheNumberOrTheDayThatGoReads(f *testing.F) {
 			(notNumber == nil && v.kind == Number && got.fits && math.Abs(got.amount-want) > math.Abs(want)/1e12) {
 			t.Errorf("%q is of the kind %d, with %+v", text, v.kind, got)
 		}
+		text = trim(text)
 		isISO := len(text) == len(time.DateOnly) && text[4] == '-' && text[7] == '-' && text[0] > '0' && text[0] < '3'
 		if _, err := time.Parse(time.DateOnly, text); isISO && (err == nil) != (v.kind == Date) {
 			t.Errorf("%q is of the kind %d, and to Go %v", text, v.kind, err)
