@@ -26,7 +26,7 @@ var mayImport = map[string][]string{
 	"actors/redact":                 {},
 	"actors/resolve":                {"persistence/branches", "persistence/history"},
 	"actors/task":                   {"actors/identity", "actors/op", "actors/redact"},
-	"persistence/branches":          {"persistence/disk", "persistence/system"},
+	"persistence/branches":          {"persistence/disk", "persistence/internal/ledger", "persistence/system"},
 	"persistence/disk":              {"persistence/system"},
 	"persistence/history":           {"persistence/disk", "persistence/system"},
 	"persistence/internal/duckfile": {"persistence/system"},

@@ -47,6 +47,21 @@ func TestADeathBeforeACommitLandsIsARollback(t *testing.T) {
 	}
 }
 
+func TestANewBranchCastsNoDoubtOnALostCommit(t *testing.T) {
+	const sql = "INSERT INTO t VALUES (2, 'slow')"
+	w := newWorld(t)
+	c := w.mcp(sharedFile...)
+	c.rows(slowIndex)
+	call := c.sql(sql)
+	w.awaitCall(sql, task.Committing)
+	daemon, thaw := w.daemon().PID, w.freeze(c.process.Cmd.Process.Pid)
+	w.kill(daemon)
+	eventually(t, "the daemon has gone", func() bool { return !alive(daemon) })
+	w.mustRun(append([]string{"query", "--branch", "later", "FROM t"}, sharedFile...)...)
+	thaw()
+	c.stopped(call, "server_restart", "rolled_back")
+}
+
 // A checkpoint follows a large commit before its answer, which leaves time to kill.
 func TestADeathAfterACommitHasLandedIsASuccess(t *testing.T) {
 	for _, victim := range []string{"engine", "daemon"} {

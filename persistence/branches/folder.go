@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/duckherd/duckherd/persistence/internal/ledger"
 	"github.com/duckherd/duckherd/persistence/system"
 )
 
@@ -75,7 +76,8 @@ func (f Folder) Use(ctx context.Context) error {
 		return fmt.Errorf("the snapshot in %s has been removed", f)
 	}
 	database, err := states[0].Database()
-	if err = errors.Join(err, states[0].Sync()); err != nil {
+	// From now on its ledger is asked about every lost commit, and must be able to say that it was not here.
+	if err = errors.Join(err, states[0].Sync(), ledger.Ledger(f.Ledger()).CreateComplete()); err != nil {
 		return err
 	}
 	err = f.Data().CopyFrom(database, filepath.Base(database), func(float64) error { return ctx.Err() })

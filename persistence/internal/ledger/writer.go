@@ -42,6 +42,14 @@ func (l Ledger) NewWriter(durable bool) *Writer {
 	return &Writer{ledger: l, durable: durable}
 }
 
+// CreateComplete makes the ledger of a database that has had no commit, so that it lacks none of any time.
+func (l Ledger) CreateComplete() error {
+	if err := l.create(); err != nil {
+		return err
+	}
+	return os.Chtimes(l.path("horizon"), time.Time{}, time.Unix(0, 0))
+}
+
 func (l Ledger) create() error {
 	if _, err := l.horizon(); err == nil {
 		return nil

@@ -68,7 +68,8 @@ func (d *Daemon) lookUp(call op.ID, gate time.Time) task.Landing {
 			break
 		}
 		if launcher, err := d.branchLauncher(b.ID); err == nil { // or it has never been used
-			if there := launcher.Lookup(call, gate); there.Outcome != op.RolledBack {
+			// One that has been dropped meanwhile has lost its ledger.
+			if there := launcher.Lookup(call, gate); there.Outcome != op.RolledBack && d.branches().IsPublished(b.ID) {
 				landing = there
 			}
 		}
