@@ -128,6 +128,7 @@ func TestUnderNoSQLNoRouteRunsOtherSQL(t *testing.T) {
 	w, flags := withTools(t)
 	w.write("own.yaml", "tools: [{name: own, sql: SELECT 1}]")
 	w.serve(append(flags, "--no-sql")...)
+	eventually(t, "serve has made the database", func() bool { return w.exists("db.duckdb") })
 	for _, c := range []*client{w.direct(), w.mcp(sharedFile...)} {
 		equal(t, c.toolNames(),
 			"[{echo} {add_twice} {sneak} {greet} {never} {always} {required} {get_task} {cancel_task}]")
