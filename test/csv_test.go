@@ -289,6 +289,8 @@ func TestAFileIsCheckedHoweverItIsNamedAndWhereverItsRowsGo(t *testing.T) {
 		"sql": "SELECT n + ? FROM read_csv(?, delim = ?) WHERE price > ?", "params": []any{1, "parts/b.csv", ";", 2},
 	}
 	equal(t, string(c.table(c.Tool("execute_query", params)).Rows), "[[1201]]")
+	params = object{"sql": "FROM 'parts/*.csv' LIMIT?", "params": []int{1}}
+	equal(t, string(c.table(c.Tool("execute_query", params)).Rows), "[[1,2]]")
 	for tool, arguments := range map[string]object{
 		"export": {"sql": "FROM 'parts/b.csv'", "format": "csv"}, "chart": {"sql": "FROM 'parts/b.csv'"},
 		"pieces": {"part": "b"},

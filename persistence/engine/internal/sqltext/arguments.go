@@ -66,6 +66,9 @@ func (s Statement) WithNumberedParams() Statement {
 	next := 0
 	for i, t := range s.tokens {
 		sql.WriteString(t.gap)
+		if t.text == "?" && t.gap == "" { // a $ would become part of a name or another $ before it, as in LIMIT?
+			sql.WriteString(" ")
+		}
 		switch {
 		case t.text != "?":
 			sql.WriteString(t.text)

@@ -27,7 +27,7 @@ func FuzzThePartsOfAStatementLieWithinIt(f *testing.F) {
 		"MERGE INTO t USING v ON t.k = v.k WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (1)",
 		"WITH gone AS (DELETE FROM t USING v WHERE a RETURNING a) FROM gone ORDER BY a LIMIT 5",
 		"COPY (FROM 'a.parquet') TO 'b.csv' (HEADER)", "CREATE OR REPLACE TEMP VIEW a.b AS FROM t",
-		"SET search_path = 'a'",
+		"SET search_path = 'a'", "FROM t LIMIT?", "$?$$?",
 	} {
 		f.Add(sql)
 	}
@@ -65,7 +65,7 @@ func FuzzThePartsOfAStatementLieWithinIt(f *testing.F) {
 		}
 		s.Limited(5)
 		s.HasFewerRows(5)
-		if numbered := s.WithNumberedParams().Reread(); numbered.Has("?") {
+		if numbered := s.WithNumberedParams(); numbered.Has("?") || (s.Has("?") && !numbered.Has("$")) {
 			t.Errorf("%q became %q", sql, numbered.SQL())
 		}
 	})
