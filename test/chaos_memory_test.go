@@ -39,8 +39,10 @@ func ownMemory(pid int) (kib int) {
 	return kib
 }
 
-// check compares the lowest sample of the last quarter with that of the second. A leak raises the
-// lowest, while answers that a client leaves unread raise only some samples.
+func lowerQuartile(samples []int) int { return slices.Sorted(slices.Values(samples))[len(samples)/4] }
+
+// check compares the last quarter with the second. A leak raises every sample. Answers that a client leaves
+// unread raise only some, and a pause in which a process returns its free memory lowers only one or two.
 func (m *memory) check(t *testing.T) {
 	var engine []int
 	for _, samples := range m.engines {
@@ -65,8 +67,8 @@ func (m *memory) check(t *testing.T) {
 			t.Errorf("%s lived too briefly to show a trend", series.name)
 			continue
 		}
-		if early, late := slices.Min(series.samples[quarter:2*quarter]),
-			slices.Min(series.samples[3*quarter:]); late > early+series.slack {
+		early, late := lowerQuartile(series.samples[quarter:2*quarter]), lowerQuartile(series.samples[3*quarter:])
+		if late > early+series.slack {
 			t.Errorf("%s grew from %d to %d KiB", series.name, early, late)
 		}
 	}
