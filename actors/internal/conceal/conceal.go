@@ -76,7 +76,8 @@ func withoutValues(record task.Record) task.Record {
 	}
 	end := *record.End
 	if end.Result != nil {
-		end.Result = []byte(`{"success":true,"columns":[],"columnTypes":[],"rows":[],"rowCount":0,"warning":"It completed. ` + notKept + `"}`)
+		end.Result = []byte(`{"success":true,"columns":[],"columnTypes":[],"rows":[],"rowCount":0,` +
+			`"warning":"It completed. ` + notKept + `"}`)
 	}
 	if end.QueryError != nil {
 		end.QueryError = &op.QueryError{Type: end.QueryError.Type, Message: "It failed. " + notKept}

@@ -21,7 +21,8 @@ var duckDBDialect = dialect{
 	tables: "SELECT database, schema, name, len(column_names) AS columns FROM (SHOW ALL TABLES)",
 	likelyWords: `-- completion
 WITH reserved AS (SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'),
-names AS (SELECT unnest([database_name, schema_name, table_name, column_name]) AS name FROM duckdb_columns() WHERE NOT internal)
+names AS (SELECT unnest([database_name, schema_name, table_name, column_name]) AS name
+	FROM duckdb_columns() WHERE NOT internal)
 SELECT if(regexp_full_match(name, '[\pL_][\pL\pN_]*') AND lower(name) NOT IN (FROM reserved) AND $1[1] <> '"',
 	name, '"' || replace(name, '"', '""') || '"')
 FROM names WHERE starts_with(lower(name), lower(ltrim($1, '"'))) AND NOT regexp_matches(name, '\pC')
@@ -38,7 +39,8 @@ var trinoDialect = dialect{
 	tables: "SHOW TABLES",
 	likelyWords: `-- completion
 SELECT DISTINCT name FROM information_schema.columns, UNNEST(ARRAY[table_name, column_name]) t(name)
-WHERE table_schema = current_schema AND starts_with(name, lower($1)) AND regexp_like(name, '^[a-z_][a-z0-9_]*\z') ORDER BY 1 LIMIT 100`,
+WHERE table_schema = current_schema AND starts_with(name, lower($1)) AND regexp_like(name, '^[a-z_][a-z0-9_]*\z')
+ORDER BY 1 LIMIT 100`,
 	otherWords: `-- completion
 SELECT catalog_name FROM system.metadata.catalogs WHERE starts_with(catalog_name, lower($1)) ORDER BY 1 LIMIT 100`,
 }

@@ -79,7 +79,8 @@ func (d *DuckDB) readSchemas() error {
 	for _, row := range keywords {
 		d.keywords[row[0]] = true
 	}
-	rows, err := d.Conn.Texts(`SELECT s.oid::VARCHAR, parent_schema_oid::VARCHAR, schema_name, d.database_name, d.type, d.path, d.internal::VARCHAR,
+	rows, err := d.Conn.Texts(`SELECT s.oid::VARCHAR, parent_schema_oid::VARCHAR, schema_name, d.database_name,
+			d.type, d.path, d.internal::VARCHAR,
 			(d.database_name = current_database())::VARCHAR, (schema_name = current_schema())::VARCHAR
 		FROM system.main.duckdb_databases() d LEFT JOIN system.main.duckdb_schemas() s USING (database_oid)
 		WHERE d.database_name <> 'system' AND NOT (d.readonly AND starts_with(d.database_name, $1))
@@ -178,8 +179,10 @@ func (d *DuckDB) readObjects() error {
 	if err := d.readSchemas(); err != nil || d.about != nil {
 		return err
 	}
-	rows, err := d.Conn.Texts(`SELECT schema_oid::VARCHAR, table_oid::VARCHAR, table_name, comment, estimated_size::VARCHAR, NULL FROM system.main.duckdb_tables()
-		UNION ALL SELECT schema_oid::VARCHAR, view_oid::VARCHAR, view_name, comment, NULL, coalesce(nullif(sql, ''), '?') FROM system.main.duckdb_views() WHERE NOT internal`)
+	rows, err := d.Conn.Texts(`SELECT schema_oid::VARCHAR, table_oid::VARCHAR, table_name, comment,
+			estimated_size::VARCHAR, NULL FROM system.main.duckdb_tables()
+		UNION ALL SELECT schema_oid::VARCHAR, view_oid::VARCHAR, view_name, comment,
+			NULL, coalesce(nullif(sql, ''), '?') FROM system.main.duckdb_views() WHERE NOT internal`)
 	d.about = map[*Object]*stored{}
 	for _, row := range rows {
 		s := d.schemas[row[0]]

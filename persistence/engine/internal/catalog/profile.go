@@ -221,7 +221,8 @@ func (d *DuckDB) takeFooters(p *Profile, r relation) error {
 		}
 		columns = append(columns, c)
 		figures = append(figures,
-			fmt.Sprintf(`min(TRY_CAST(stats_min_value AS %s)) FILTER (%s), max(TRY_CAST(stats_max_value AS %[1]s)) FILTER (%[2]s),
+			fmt.Sprintf(`min(TRY_CAST(stats_min_value AS %s)) FILTER (%s),
+				max(TRY_CAST(stats_max_value AS %[1]s)) FILTER (%[2]s),
 			if(bool_and(stats_null_count IS NOT NULL) FILTER (%[2]s), sum(stats_null_count) FILTER (%[2]s), NULL)`,
 				c.Type, "path_in_schema = "+sqltext.Literal(c.Name)))
 	}

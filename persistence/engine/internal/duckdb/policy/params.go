@@ -39,7 +39,8 @@ func inSessionZone(c duck.Conn, params []op.Param) (_ []op.Param, err error) {
 		}
 		ambiguous := false
 		local := instant.ReplaceAllFunc(param.Value, func(text []byte) []byte {
-			clock, failure := c.Texts(`SELECT replace(t::TIMESTAMP::VARCHAR, ' ', 'T'), (t::TIMESTAMP::TIMESTAMPTZ <> t)::VARCHAR
+			clock, failure := c.Texts(`SELECT replace(t::TIMESTAMP::VARCHAR, ' ', 'T'),
+				(t::TIMESTAMP::TIMESTAMPTZ <> t)::VARCHAR
 				FROM (SELECT $1::TIMESTAMPTZ AS t)`, duck.Text(string(text)))
 			if failure != nil {
 				err = failure

@@ -164,7 +164,8 @@ func (a *Additions) functionsOf(c duck.Conn, extension string) (names []string, 
 		return known.([]string), nil
 	}
 	rows, err := c.Texts(`SELECT lower(function_name) FROM system.main.duckdb_functions() GROUP BY 1
-		HAVING bool_and(extension_name IS NOT DISTINCT FROM $1) OR bool_or(extension_name = $1 AND function_type = 'table')`, duck.Text(extension))
+		HAVING bool_and(extension_name IS NOT DISTINCT FROM $1)
+			OR bool_or(extension_name = $1 AND function_type = 'table')`, duck.Text(extension))
 	if err != nil {
 		return nil, err
 	}

@@ -176,7 +176,8 @@ func (r *Reader) loadDefinitions(c duck.Conn, withMacros bool) (*definitions, er
 	query := "SELECT database_name, schema_name, view_name AS name, 'view', sql, ''" +
 		" FROM system.main.duckdb_views() WHERE NOT internal"
 	if withMacros {
-		query += ` UNION ALL SELECT database_name, schema_name, function_name, function_type, macro_definition, array_to_string(parameters, chr(10))
+		query += ` UNION ALL SELECT database_name, schema_name, function_name, function_type, macro_definition,
+			array_to_string(parameters, chr(10))
 			FROM system.main.duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL`
 	}
 	rows, err := c.Texts("SELECT o.*, d.path FROM (" + query +

@@ -134,7 +134,8 @@ type Key struct {
 func (f *File) Keys(table string) ([]Key, error) {
 	rows, err := f.texts(`SELECT -1, pk, name, '', '' FROM pragma_table_info(?1) WHERE pk
 		UNION ALL
-		SELECT id, seq, "from", "table", coalesce("to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1), 'rowid')
+		SELECT id, seq, "from", "table",
+			coalesce("to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1), 'rowid')
 		FROM pragma_foreign_key_list(?1) k
 		ORDER BY 1, 2`, table)
 	var keys []Key
