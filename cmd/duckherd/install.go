@@ -54,9 +54,6 @@ func (o *installOptions) run(cmd *cobra.Command, s *settings.Settings, args []st
 	if err := plan.Prepare(); err != nil {
 		return err
 	}
-	if err := missingDatabase(s); err != nil {
-		warn(err.Error())
-	}
 	if o.dryRun || (!o.yes && !plan.IsEmpty()) {
 		draw := func(render.Screen) string { return render.Lines(plan.Lines()) }
 		if proceed, err := o.ask(cmd.Context(), plan, draw, "Go ahead?"); !proceed {

@@ -61,3 +61,11 @@ func IsFar(path, dir string) bool {
 	volume := filepath.VolumeName(path)
 	return len(volume) > len("C:") && system.Comparable(volume) != system.Comparable(filepath.VolumeName(dir))
 }
+
+// RealUnlessFar is [RealPath] for a path that someone who works in dir has given. One that [IsFar] is not looked at.
+func RealUnlessFar(path, dir string) string {
+	if IsFar(path, dir) {
+		return filepath.Clean(path)
+	}
+	return RealPath(path)
+}

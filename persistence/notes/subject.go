@@ -29,10 +29,8 @@ func (n *Note) File(folder Folder) string {
 	switch {
 	case !NamesFile(n.About):
 		return ""
-	case layout.IsFar(n.About, string(folder)):
-		return filepath.Clean(n.About)
 	case filepath.IsAbs(n.About):
-		return layout.RealPath(n.About)
+		return layout.RealUnlessFar(n.About, string(folder))
 	}
 	return layout.RealPath(filepath.Join(filepath.Dir(string(folder)), n.About))
 }

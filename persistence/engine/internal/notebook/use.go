@@ -42,9 +42,7 @@ func (b *Book) touchedFiles(name string) (touched []*entry) {
 		return nil
 	}
 	path, _ := files.Absolute(name, b.request.Rights.Dir)
-	if !layout.IsFar(path, b.request.Rights.Dir) {
-		path = layout.RealPath(path)
-	}
+	path = layout.RealUnlessFar(path, b.request.Rights.Dir)
 	for _, e := range b.onFiles {
 		if layout.Holds(e.file, path) || layout.Holds(path, e.file) || matches(path, e.file) {
 			touched = append(touched, e)

@@ -69,9 +69,7 @@ func (f *Files) ReadStaged(s sqltext.Statement, dir string) sqltext.Statement {
 	for _, at := range s.FileNames() {
 		name, _ := s.String(at)
 		path, _ := files.Absolute(name, dir)
-		if !layout.IsFar(path, dir) {
-			path = layout.RealPath(path)
-		}
+		path = layout.RealUnlessFar(path, dir)
 		for _, d := range slices.Backward(f.redirects) {
 			if _, isBelow := layout.Below(d.Path, path); isBelow || path == d.Path {
 				s.Replace(at, at+1, sqltext.Literal(d.Staged+path[len(d.Path):]))
