@@ -12,7 +12,7 @@ import (
 // Engine is a running DuckDB process. Only RSS and WALSize may block.
 type Engine interface {
 	Run(op.ID, op.Request)
-	Interrupt(op.ID)
+	Interrupt(id op.ID, grace time.Duration)
 	Grant(op.ID)
 	// Demote leaves a stuck query only the CPU that no other wants.
 	Demote(op.ID)

@@ -140,7 +140,7 @@ func (e *engine) carryOut(action recovery.Action) {
 	case recovery.Run:
 		e.process.Run(a.ID, a.Request)
 	case recovery.Interrupt:
-		e.process.Interrupt(a.ID)
+		e.process.Interrupt(a.ID, a.Grace)
 	case recovery.Grant:
 		e.process.Grant(a.ID)
 	case recovery.Demote:

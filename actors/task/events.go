@@ -59,6 +59,8 @@ type (
 		// If the daemon dies, only the next one can put them back.
 		InDoubt bool
 	}
+	// Defied says that the query has had the time to obey its interrupt, and has not.
+	Defied struct{}
 	// Finished says that the query is over and its connection free. With
 	// neither field set, it stopped on an interrupt.
 	Finished struct {
@@ -96,6 +98,7 @@ func (Progressed) event()   {}
 func (Irrevocable) event()  {}
 func (CommitAsked) event()  {}
 func (CommitDone) event()   {}
+func (Defied) event()       {}
 func (Finished) event()     {}
 func (Lost) event()         {}
 

@@ -4,16 +4,20 @@
 // Both ends are the same binary, even after an upgrade, so the frames carry no version.
 package link
 
-import "github.com/duckherd/duckherd/actors/op"
+import (
+	"time"
+
+	"github.com/duckherd/duckherd/actors/op"
+)
 
 // Kind says what a frame means.
 type Kind string
 
 // From the daemon to the engine.
 const (
-	Open      Kind = "open" // always first; carries Config
-	Run       Kind = "run"  // carries Request
-	Interrupt Kind = "interrupt"
+	Open      Kind = "open"      // always first; carries Config
+	Run       Kind = "run"       // carries Request
+	Interrupt Kind = "interrupt" // carries Grace
 	Grant     Kind = "grant"
 	Close     Kind = "close"
 	Ping      Kind = "ping"
@@ -31,6 +35,7 @@ const (
 	Pong          Kind = "pong"
 	Remember      Kind = "remember"       // carries Change
 	Progress      Kind = "progress"       // carries Percent
+	Defiant       Kind = "defiant"        // the job has had the time to obey its interrupt, and has not
 	Irrevocable   Kind = "irrevocable"    // may carry an immediate Write
 	AskCommit     Kind = "ask_commit"     // carries Write, and the Statements and Changes that it would commit
 	CommitDone    Kind = "commit_done"    // carries Statements, and an unknown Outcome while files are in place early
@@ -52,6 +57,7 @@ type Frame struct {
 	QueryError    *op.QueryError `json:"mistake,omitempty"`
 	Outcome       op.Outcome     `json:"outcome,omitempty"`
 	Percent       float64        `json:"percent,omitempty"`
+	Grace         time.Duration  `json:"grace,omitempty"`
 	Statements    int            `json:"statements,omitempty"`
 	InTransaction bool           `json:"in_transaction,omitempty"`
 	Text          string         `json:"text,omitempty"`

@@ -70,6 +70,8 @@ func (f *Frame) event() task.Event {
 	switch f.Kind {
 	case Progress:
 		return task.Progressed{Percent: f.Percent}
+	case Defiant:
+		return task.Defied{}
 	case Irrevocable:
 		return task.Irrevocable{Immediate: f.Write}
 	case AskCommit:

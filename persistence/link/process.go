@@ -34,8 +34,11 @@ func (p *Process) Run(id op.ID, request op.Request) {
 	p.send(Frame{Kind: Run, ID: id, Request: &request})
 }
 
-// Interrupt has the query's connection interrupted until the query has stopped.
-func (p *Process) Interrupt(id op.ID) { p.send(Frame{Kind: Interrupt, ID: id}) }
+// Interrupt has the query's connection interrupted until the query has stopped. The engine reports
+// [task.Defied] if that takes too much of the grace.
+func (p *Process) Interrupt(id op.ID, grace time.Duration) {
+	p.send(Frame{Kind: Interrupt, ID: id, Grace: grace})
+}
 
 // Grant lets the query commit.
 func (p *Process) Grant(id op.ID) { p.send(Frame{Kind: Grant, ID: id}) }

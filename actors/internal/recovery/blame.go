@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
@@ -31,7 +32,8 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 	}
 
 	for _, j := range m.running {
-		if !death.forStuck { // a query that was stuck has cost no engine, and may only have waited for the culprit
+		// A stuck query stays an offence only if it has cost the engine, and had the chance to stop.
+		if !death.forStuck || !j.defiant {
 			m.offences.excuse(j, false)
 		}
 		lost := task.Lost{Reason: death.reason, Detail: death.cause, Final: death.reason == task.ServerShutdown}
@@ -65,7 +67,9 @@ func (m *Machine) convict(j *job) string {
 		deaths += record.strikes
 		m.offences.dropPresumed()
 	}
-	if !m.recordOffence(j, deaths) {
+	// Commits wait for each other inside DuckDB, so of several the first need not be the one that hung.
+	presumed := slices.ContainsFunc(m.running, func(other *job) bool { return other != j && other.isCommitting() })
+	if !m.recordOffence(j, deaths, presumed) {
 		return ""
 	}
 	return "; as this client keeps killing DuckDB, for " + isolationWords +
@@ -157,8 +161,7 @@ func (s *suspects) finished(id op.ID) {
 func (m *Machine) blameEscaped() {
 	if escaped := m.suspects.escaped; escaped != nil {
 		m.suspects.escaped = nil
-		m.recordOffence(escaped.job, escaped.strikes+1)
-		m.offences[len(m.offences)-1].presumed = true
+		m.recordOffence(escaped.job, escaped.strikes+1, true)
 	}
 }
 

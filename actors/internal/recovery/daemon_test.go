@@ -156,7 +156,13 @@ func (d *daemon) say(id op.ID, event task.Event) {
 	d.step(Reported{task.EngineEvent{ID: id, Event: event}})
 }
 
+// stick has a query ignore its interrupt.
 func (d *daemon) stick(id op.ID) {
+	d.say(id, task.Defied{})
+	d.outlastGrace(id)
+}
+
+func (d *daemon) outlastGrace(id op.ID) {
 	d.rerun[id] = false
 	d.step(Stuck{id})
 }

@@ -94,8 +94,11 @@ type (
 		ID      op.ID
 		Request op.Request
 	}
-	// Interrupt stops a query that is running.
-	Interrupt struct{ ID op.ID }
+	// Interrupt stops a query that is running. It has the grace to obey.
+	Interrupt struct {
+		ID    op.ID
+		Grace time.Duration
+	}
 	// Grant lets the engine commit a query.
 	Grant struct{ ID op.ID }
 	// Demote lowers the CPU priority of a stuck query.

@@ -112,12 +112,12 @@ func (all *offences) dropPresumed() {
 }
 
 // recordOffence counts deaths against a query's client, and reports whether that client is now isolated.
-func (m *Machine) recordOffence(j *job, deaths int) bool {
+func (m *Machine) recordOffence(j *job, deaths int, presumed bool) bool {
 	m.offences.excuse(j, false) // one that was stuck and then crashed counts once
 	before, _ := m.offences.ofClient(j)
 	m.offences = append(m.offences, offence{
 		at: m.now, deaths: deaths, call: j.ID, statement: j.fingerprint(), principal: j.Principal,
-		leftAt: j.clientLeftAt,
+		leftAt: j.clientLeftAt, presumed: presumed,
 	})
 	if before < maxDeaths && before+deaths >= maxDeaths {
 		m.do(Announce{task.ClientIsolated{Principal: j.Principal}})
@@ -163,7 +163,7 @@ func (m *Machine) forgetOffences() {
 func (m *Machine) dispatchApart() {
 	var isolated []*job
 	presumed := first(m.waiting, m.isOnlyPresumed)
-	pausing := !m.health.killPlanned && presumed != nil &&
+	pausing := presumed != nil &&
 		m.pausesToRunEmpty(min(max(m.now.Sub(presumed.since)/10, pauseFor), longestPause))
 	for _, j := range slices.Clone(m.waiting) {
 		switch until := m.offences.isolatedUntil(j); {
@@ -175,7 +175,7 @@ func (m *Machine) dispatchApart() {
 			m.hold(j, task.ForTrial)
 		}
 	}
-	// An isolated query goes last, and does not start on an engine that is about to be killed.
+	// An isolated query goes last. Unless the others pause for it, it does not start on an engine that is to be killed.
 	mayStart := len(isolated) == len(m.waiting) && !m.health.killPlanned
 	for _, j := range isolated {
 		if (mayStart || (pausing && m.isOnlyPresumed(j))) && !m.wouldEndanger(j, m.offences.isolatedUntil(j)) {

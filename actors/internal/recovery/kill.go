@@ -162,33 +162,16 @@ func (m *Machine) stuck(id op.ID) {
 	}
 	j.stuckAt, j.askedAt = m.now, time.Time{}
 	m.do(Announce{task.CallStuck{ID: id}})
-	if m.state == running && !j.unheard {
-		m.blameStuck(j)
+	if m.state == running {
+		m.recordOffence(j, 1, false)
+		m.demoteIfStuck(j)
 	}
 }
 
-// endSilence starts the grace afresh for the queries that seemed stuck because the whole engine was frozen.
-func (m *Machine) endSilence() {
-	for _, j := range m.running {
-		if j.unheard && j.isStuck() {
-			j.blameAt = m.now.Add(m.config.InterruptGrace)
-		}
-		j.unheard = false
-	}
-}
-
-func (m *Machine) blameStillStuck() {
-	for _, j := range m.running {
-		if !j.blameAt.IsZero() && m.reached(j.blameAt) {
-			j.blameAt = time.Time{}
-			m.blameStuck(j)
-		}
-	}
-}
-
-func (m *Machine) blameStuck(j *job) {
-	m.recordOffence(j, 1)
-	if slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession() { // otherwise the kill is now
+// demoteIfStuck spares a query that is not defiant: on a busy machine, one that was about to stop would never get to.
+func (m *Machine) demoteIfStuck(j *job) {
+	// With nothing to wait for, the kill is now.
+	if j.isStuck() && j.defiant && (slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession()) {
 		m.do(Demote{j.ID})
 	}
 }

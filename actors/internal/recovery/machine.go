@@ -49,10 +49,9 @@ type job struct {
 	// writes is set once a read-only engine has refused the query because it writes.
 	writes bool
 
-	// unheard says that the engine has been silent since the query was interrupted. If the query became
-	// stuck meanwhile, blameAt is a grace after the end of that silence.
-	unheard bool
-	blameAt time.Time
+	// defiant is set once the engine has seen it ignore its interrupt. A stuck query that is not may only
+	// be short of CPU, or on a frozen engine.
+	defiant bool
 
 	recalled, withdrawn bool
 	clientLeftAt        time.Time
@@ -178,7 +177,6 @@ func (m *Machine) advance() {
 	if m.state == running {
 		m.watchSize()
 		m.watchCommits()
-		m.blameStillStuck()
 		m.serve()
 	}
 	switch m.advanceProcess(); {
@@ -264,12 +262,11 @@ func (m *Machine) holdAll(waitsFor task.Wait) {
 
 func (m *Machine) withdraw(id op.ID) {
 	if j := find(m.running, id); j != nil {
-		j.withdrawn, j.unheard = true, true
+		j.withdrawn = true
 		if record := m.suspects.records[id]; record != nil {
 			record.interrupted = true
 		}
-		m.do(Interrupt{id})
-		m.do(Ping{})
+		m.do(Interrupt{id, m.config.InterruptGrace})
 		return
 	}
 	if j := find(m.waiting, id); j != nil {
@@ -281,7 +278,6 @@ func (m *Machine) withdraw(id op.ID) {
 
 func (m *Machine) hear(report task.EngineReport) {
 	m.health.pulse = pulse{}
-	m.endSilence()
 	switch r := report.(type) {
 	case task.EngineReady:
 		m.opened()
@@ -301,6 +297,10 @@ func (m *Machine) deliver(j *job, event task.Event) {
 	switch e := event.(type) {
 	case task.CommitAsked:
 		j.ask, j.askedAt = e, m.now // for passAsks
+		return
+	case task.Defied:
+		j.defiant = true
+		m.demoteIfStuck(j)
 		return
 	case task.CommitDone:
 		j.grantedAt, j.lateAt = time.Time{}, time.Time{}

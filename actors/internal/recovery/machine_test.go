@@ -98,26 +98,36 @@ func TestAClientWithTwoStuckQueriesRunsOnlyAlone(t *testing.T) {
 	d.after(0, "kill", "run third")
 }
 
-func TestAQueryIsNotBlamedForTheTimeThatTheEngineWasFrozen(t *testing.T) {
-	stickWhileFrozen := func(d *daemon, id op.ID) {
+func TestAQueryThatHadNoChanceToStopIsNotBlamed(t *testing.T) {
+	d := newDaemon(t, settings)
+	for _, id := range []op.ID{"first", "second"} {
 		d.submit("bob", id)
-		d.frozen = true
-		d.step(Withdrawn{id})
-		d.pass(grace)
+		d.outlastGrace(id)
+	}
+	d.submit("ann", "slow")
+	d.submit("bob", "first#again")
+	d.after(time.Second, "run first", "kill", "run second", "kill", "run slow", "run first#again")
+}
+
+func TestAStuckQueryKeepsItsCPUUntilItHasHadAChanceToStop(t *testing.T) {
+	d := newDaemon(t, settings)
+	d.submit("ann", "slow")
+	d.submit("bob", "starved")
+	d.outlastGrace("starved")
+	d.after(time.Minute, "run slow", "run starved")
+	d.say("starved", task.Defied{})
+	d.after(0, "demote starved")
+}
+
+func TestTwoRestartsForAClientsStuckQueriesIsolateIt(t *testing.T) {
+	d := newDaemon(t, settings)
+	for _, id := range []op.ID{"first", "second"} {
+		d.submit("bob", id)
 		d.stick(id)
 	}
-	d := newDaemon(t, settings)
-	stickWhileFrozen(d, "first")
-	stickWhileFrozen(d, "second")
 	d.submit("ann", "slow")
 	d.submit("bob", "third")
-	d.after(time.Second, "run first", "kill", "run second", "kill", "run slow", "run third")
-
-	stickWhileFrozen(d, "truly stuck")
-	d.frozen = false
-	d.step(Reported{task.EngineAlive{}})
-	d.after(grace-time.Millisecond, "run truly stuck")
-	d.after(time.Millisecond, "demote truly stuck")
+	d.after(time.Second, "run first", "kill", "run second", "kill", "run slow")
 }
 
 func TestAStuckQueryIsNotBlamedForAnEngineThatDiedOfSomethingElse(t *testing.T) {
@@ -384,7 +394,8 @@ func TestOnlyAClientsQueriesBeyondTheCoresYield(t *testing.T) {
 	}
 }
 
-func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
+// afterAWrongGuess returns an idle daemon that presumes ann to have crashed its engine.
+func afterAWrongGuess(t *testing.T) *daemon {
 	d := newDaemon(t, settings)
 	d.submit("cy", "first")
 	d.submit("ann", "bystander")
@@ -392,6 +403,11 @@ func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
 	d.crash()
 	d.say("first", rows)
 	d.orders = nil
+	return d
+}
+
+func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
+	d := afterAWrongGuess(t)
 	d.submit("cy", "second")
 	d.submit("ann", "next")
 	d.submit("cy", "third")
@@ -402,12 +418,7 @@ func TestAGuessDoesNotStarveAClientOnABusyEngine(t *testing.T) {
 }
 
 func TestAGuessDoesNotStarveAClientAmongQueriesThatAreNeverQuick(t *testing.T) {
-	d := newDaemon(t, settings)
-	d.submit("cy", "first")
-	d.submit("ann", "bystander")
-	d.rerun["bystander"] = false
-	d.crash()
-	d.say("first", rows)
+	d := afterAWrongGuess(t)
 	d.submit("cy", "0")
 	d.submit("ann", "next")
 	for n := 1; !slices.Contains(d.orders, "run next"); n++ {
@@ -421,4 +432,34 @@ func TestAGuessDoesNotStarveAClientAmongQueriesThatAreNeverQuick(t *testing.T) {
 			d.say(last, rows)
 		}
 	}
+}
+
+func TestAGuessDoesNotStarveAClientWhileAKillWaitsForASession(t *testing.T) {
+	d := afterAWrongGuess(t)
+	d.sessions["open"] = &session{usedAt: d.now, client: "cy"}
+	d.submit("bob", "stuck")
+	d.stick("stuck")
+	d.submit("ann", "next")
+	d.after(0, "run stuck", "demote stuck", "run next")
+}
+
+func TestTheFirstOfSeveralHungCommitsIsOnlyPresumedGuilty(t *testing.T) {
+	d := newDaemon(t, settings)
+	for _, id := range []op.ID{"first", "second"} {
+		for _, client := range []string{"ann", "bob"} {
+			d.submit(client, op.ID(client)+id)
+			d.say(op.ID(client)+id, task.CommitAsked{})
+		}
+		d.step(CommitLate{"bob" + id})
+		d.pass(lateCommit + lastCommits)
+		if d.onIt["bob"+id] {
+			d.say("bob"+id, rows)
+		}
+	}
+	d.orders = nil
+	d.submit("cy", "before")
+	d.submit("ann", "next")
+	d.submit("cy", "after")
+	d.say("before", rows)
+	d.after(0, "run before", "run next")
 }

@@ -22,7 +22,8 @@ type Job struct {
 	ctx      context.Context
 	stop     context.CancelFunc
 	granted  chan struct{}
-	demote   atomic.Pointer[func()]
+	thread   atomic.Pointer[Thread]
+	excused  atomic.Bool
 	finished atomic.Bool
 }
 
@@ -52,18 +53,19 @@ func (unheard) Send(link.Frame) {}
 func (j *Job) Receive(frame link.Frame) {
 	switch frame.Kind {
 	case link.Interrupt:
-		j.stop()
+		if !j.IsStopped() {
+			j.stop()
+			// Half, so that on a quiet machine the daemon has the report when the grace ends.
+			go j.reportDefiance(frame.Grace / 2)
+		}
 	case link.Grant:
 		j.granted <- struct{}{}
 	case link.Demote:
-		if demote := j.demote.Load(); demote != nil {
-			go (*demote)()
+		if thread := j.thread.Load(); thread != nil {
+			go (*thread).Demote()
 		}
 	}
 }
-
-// OnDemote sets the function that lowers the job's CPU priority, should it ignore its interrupt.
-func (j *Job) OnDemote(demote func()) { j.demote.Store(&demote) }
 
 // Context ends when the call is interrupted, and at no other time.
 func (j *Job) Context() context.Context { return j.ctx }

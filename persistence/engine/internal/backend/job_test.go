@@ -3,6 +3,7 @@ package backend
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/link"
@@ -20,7 +21,7 @@ func (r *recorder) Exit(link.Frame) {}
 func (r *recorder) Send(frame link.Frame) {
 	r.heard = append(r.heard, frame.Kind)
 	if frame.Kind == link.AskCommit {
-		r.job.Receive(link.Frame{Kind: r.answer})
+		r.job.Receive(link.Frame{Kind: r.answer, Grace: time.Hour})
 	}
 }
 

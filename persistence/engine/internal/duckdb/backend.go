@@ -100,7 +100,7 @@ func (b *Backend) Close() {
 // Serve runs a job on one thread, from which the CPU can be taken if the job sticks.
 func (b *Backend) Serve(job *backend.Job) {
 	usage := b.threads.NewUsage(job.Request.Yields)
-	job.OnDemote(usage.Demote)
+	job.RunsOn(usage)
 	if demoted := usage.Run(func() { b.serve(job) }); demoted {
 		runtime.Goexit() // which takes the thread with it
 	}

@@ -50,6 +50,7 @@ func (t *transactor) compareOn(conn duck.Conn, use func(*compare.Conn) error) er
 	defer os.RemoveAll(dir) // or it goes with the daemon
 	return use(&compare.Conn{
 		Conn: inspect.Conn{Conn: conn, Instance: r.Conn.Instance}, Database: t.db.Spelled, Dir: dir, Stopped: r.Stopped,
+		Excuse: t.Excuse,
 	})
 }
 

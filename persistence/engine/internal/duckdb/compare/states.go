@@ -33,6 +33,8 @@ type Conn struct {
 	Dir string
 	// Stopped returns an error once the call has been stopped.
 	Stopped func() error
+	// Excuse runs a step that no interrupt stops.
+	Excuse func(step func() error) error
 
 	temps int
 }
@@ -118,7 +120,12 @@ func (c *Conn) attach(snapshot branches.Snapshot, name string) error {
 			return err
 		}
 	}
-	return c.Run("ATTACH %s AS %s (TYPE duckdb, READ_ONLY)", sqltext.Literal(link), name)
+	if err := c.Stopped(); err != nil {
+		return err
+	}
+	return c.Excuse(func() error { // it replays the snapshot's log, which can take seconds
+		return c.Run("ATTACH %s AS %s (TYPE duckdb, READ_ONLY)", sqltext.Literal(link), name)
+	})
 }
 
 func (c *Conn) stateOf(listed inspect.Catalog, database string) (state State) {
