@@ -117,6 +117,30 @@ func TestAPolicyLeavesOrdinarySQLWhatItDoesNotHide(t *testing.T) {
 	owner.refuses("COPY log TO 'policy.yaml' (FORMAT csv)", "set-up")
 }
 
+func TestARuleThatReadsTheClockIsNeverAnsweredFromAnEarlierTime(t *testing.T) {
+	for name, rule := range map[string]string{
+		"a mask":       `mask: {t.n: "epoch_us(now())"}`,
+		"a row filter": `rows: {t: "n = epoch_ms(current_timestamp) % 1000"}`,
+		"a macro":      `mask: {t.n: "clock()"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.mcp(onPolicyShop...).rows(
+				"CREATE TABLE t AS FROM range(1000) r(n); CREATE MACRO clock() AS epoch_us(now())")
+			w.write("policy.yaml", "rules: [{"+rule+"}]")
+			agent, seen := w.mcp(underPolicy...), map[string]bool{}
+			for n := range 100 {
+				if answer := agent.rows("SELECT max(n) FROM t"); n >= 80 { // by now on the short way, if ever
+					seen[answer] = true
+				}
+			}
+			if len(seen) < 4 { // each connection of the pool would have one time
+				t.Errorf("20 reads saw only the times %v", seen)
+			}
+		})
+	}
+}
+
 func TestATighterPolicyBindsAtOnce(t *testing.T) {
 	w, owner := newPolicyShop(t)
 	ofOwner := owner.field("resultId", "execute_query", object{"sql": "FROM payroll", "keep": true})

@@ -28,7 +28,7 @@ func (s *script) isPlainRead() bool {
 	}
 	statement, isPlain := s.db.AsPlainRead(s.sql.Text)
 	// DuckDB lists no view of a user's own.
-	return isPlain && s.guard.SeesAll() &&
+	return isPlain && s.lens.HasPlainRules() && s.guard.SeesAll() &&
 		(s.guard.Caller.IsLocal() || (!s.stateful && !statement.Mentions(policy.Scratch)))
 }
 

@@ -23,6 +23,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/duckherd/duckherd/actors/identity"
 	"github.com/duckherd/duckherd/actors/op"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duck"
 	"github.com/duckherd/duckherd/persistence/engine/internal/duckdb/database"
@@ -62,6 +63,17 @@ func (l *Lens) Stamp() string {
 		return ""
 	}
 	return l.guard.Policy.Stamp
+}
+
+// HasPlainRules reports whether the masks and row filters, which run as a part of the caller's SQL, may run in a
+// snapshot that is kept. There the clock stands still. It is true of a nil lens.
+func (l *Lens) HasPlainRules() bool {
+	if l == nil {
+		return true
+	}
+	isNotPlain := func(rule identity.Rule) bool { return !l.db.IsPlainRead(sqltext.One("SELECT " + rule.SQL)) }
+	return !slices.ContainsFunc(l.guard.Policy.Masks, isNotPlain) &&
+		!slices.ContainsFunc(l.guard.Policy.Rows, isNotPlain)
 }
 
 func (l *Lens) seesKnownCatalog() bool {
