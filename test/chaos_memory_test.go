@@ -59,7 +59,11 @@ func (m *memory) check(t *testing.T) {
 		{"the daemon", m.daemon, 4 << 10},
 		{fmt.Sprintf("the longest-lived of %d engines", len(m.engines)), engine, 8 << 10},
 	} {
-		t.Logf("KiB in %s: %v", series.name, series.samples)
+		var trend []int
+		for part := range slices.Chunk(series.samples, len(series.samples)/20+1) {
+			trend = append(trend, lowerQuartile(part))
+		}
+		t.Logf("KiB in %s: %v", series.name, trend)
 		quarter := len(series.samples) / 4
 		if *chaosFor < warmUp {
 			continue

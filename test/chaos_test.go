@@ -206,7 +206,7 @@ func (n *nemesis) injectFaults(clients []*chaosClient, at stage) {
 	all.Go(func() { n.oversee(&acting) })
 	editor := rand.New(rand.NewPCG(n.random.Uint64(), 0))
 	all.Go(func() { n.world.editPolicy(ctx, n.history, editor) })
-	sample := time.NewTicker(*chaosFor / 60)
+	sample := time.NewTicker(min(*chaosFor/60, time.Second))
 	defer sample.Stop()
 	pause := func() <-chan time.Time { return time.After(time.Duration(n.random.Int64N(int64(chaosPace())))) }
 	for next := pause(); ctx.Err() == nil; {
