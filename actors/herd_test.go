@@ -53,15 +53,20 @@ func (e *scripted) Run(id op.ID, request op.Request) {
 	e.note("run", id)
 }
 
-func (e *scripted) Interrupt(id op.ID, _ time.Duration) { e.note("interrupt", id) }
-func (e *scripted) Grant(id op.ID)                      { e.note("grant", id) }
-func (e *scripted) Close()                              { e.exit("close") }
-func (e *scripted) Kill()                               { e.exit("kill") }
-func (e *scripted) Demote(op.ID)                        {}
-func (e *scripted) Ping()                               { e.say(task.EngineAlive{}) }
-func (e *scripted) WALSize() int64                      { return 0 }
-func (e *scripted) PID() int                            { return 1 }
-func (e *scripted) RSS() int64                          { return e.rss.Load() }
+// Interrupt is obeyed only when a test says so.
+func (e *scripted) Interrupt(id op.ID, _ time.Duration) {
+	e.note("interrupt", id)
+	e.say(task.EngineEvent{ID: id, Event: task.Defied{}})
+}
+
+func (e *scripted) Grant(id op.ID) { e.note("grant", id) }
+func (e *scripted) Close()         { e.exit("close") }
+func (e *scripted) Kill()          { e.exit("kill") }
+func (e *scripted) Demote(op.ID)   {}
+func (e *scripted) Ping()          { e.say(task.EngineAlive{}) }
+func (e *scripted) WALSize() int64 { return 0 }
+func (e *scripted) PID() int       { return 1 }
+func (e *scripted) RSS() int64     { return e.rss.Load() }
 
 func (e *scripted) exit(how string) {
 	e.note(how, "")

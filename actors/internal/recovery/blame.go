@@ -33,7 +33,7 @@ func (m *Machine) lose(exit task.EngineExited, wasKilled bool) {
 
 	for _, j := range m.running {
 		// A stuck query stays an offence only if it has cost the engine, and had the chance to stop.
-		if !death.forStuck || !j.defiant {
+		if !death.forStuck || !j.isDefiant() {
 			m.offences.excuse(j, false)
 		}
 		lost := task.Lost{Reason: death.reason, Detail: death.cause, Final: death.reason == task.ServerShutdown}

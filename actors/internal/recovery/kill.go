@@ -115,7 +115,8 @@ func (m *Machine) planKill() (_ kill, planned bool) {
 	case stuck >= maxStuck, h.wal != nil && *h.wal-*h.leastWAL > maxWALGrowth:
 		plan.due = m.now
 	}
-	return plan, stuck > 0
+	// One that is not defiant is about to stop, and a restart would cost more than it does.
+	return plan, stuck > 0 && (m.reached(plan.due) || slices.ContainsFunc(m.running, (*job).isDefiant))
 }
 
 // scheduleKill makes a kill due at once. An earlier kill is kept, unless this one stops waiting for commits sooner.
@@ -164,14 +165,14 @@ func (m *Machine) stuck(id op.ID) {
 	m.do(Announce{task.CallStuck{ID: id}})
 	if m.state == running {
 		m.recordOffence(j, 1, false)
-		m.demoteIfStuck(j)
+		m.demoteIfDefiant(j)
 	}
 }
 
-// demoteIfStuck spares a query that is not defiant: on a busy machine, one that was about to stop would never get to.
-func (m *Machine) demoteIfStuck(j *job) {
+// demoteIfDefiant spares other stuck queries: on a busy machine, one that was about to stop would never get to.
+func (m *Machine) demoteIfDefiant(j *job) {
 	// With nothing to wait for, the kill is now.
-	if j.isStuck() && j.defiant && (slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession()) {
+	if j.isDefiant() && (slices.ContainsFunc(m.running, (*job).isHealthy) || m.sparesSession()) {
 		m.do(Demote{j.ID})
 	}
 }

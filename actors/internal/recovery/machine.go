@@ -49,9 +49,9 @@ type job struct {
 	// writes is set once a read-only engine has refused the query because it writes.
 	writes bool
 
-	// defiant is set once the engine has seen it ignore its interrupt. A stuck query that is not may only
+	// defied is set once the engine has seen it ignore its interrupt. Until then a stuck query may only
 	// be short of CPU, or on a frozen engine.
-	defiant bool
+	defied bool
 
 	recalled, withdrawn bool
 	clientLeftAt        time.Time
@@ -59,6 +59,7 @@ type job struct {
 }
 
 func (j *job) isStuck() bool      { return !j.stuckAt.IsZero() }
+func (j *job) isDefiant() bool    { return j.isStuck() && j.defied }
 func (j *job) isHealthy() bool    { return j.stuckAt.IsZero() }
 func (j *job) isCommitting() bool { return !j.grantedAt.IsZero() }
 func (j *job) mayWrite() bool     { return j.Request.MayWrite() }
@@ -299,8 +300,8 @@ func (m *Machine) deliver(j *job, event task.Event) {
 		j.ask, j.askedAt = e, m.now // for passAsks
 		return
 	case task.Defied:
-		j.defiant = true
-		m.demoteIfStuck(j)
+		j.defied = true
+		m.demoteIfDefiant(j)
 		return
 	case task.CommitDone:
 		j.grantedAt, j.lateAt = time.Time{}, time.Time{}

@@ -98,15 +98,17 @@ func TestAClientWithTwoStuckQueriesRunsOnlyAlone(t *testing.T) {
 	d.after(0, "kill", "run third")
 }
 
-func TestAQueryThatHadNoChanceToStopIsNotBlamed(t *testing.T) {
+func TestAQueryThatHadNoChanceToStopIsWaitedForAndNotBlamed(t *testing.T) {
 	d := newDaemon(t, settings)
 	for _, id := range []op.ID{"first", "second"} {
 		d.submit("bob", id)
 		d.outlastGrace(id)
+		d.after(settings.RecycleWait-time.Millisecond, "run "+string(id))
+		d.after(time.Millisecond, "kill")
 	}
 	d.submit("ann", "slow")
-	d.submit("bob", "first#again")
-	d.after(time.Second, "run first", "kill", "run second", "kill", "run slow", "run first#again")
+	d.submit("bob", "second#again")
+	d.after(0, "run slow", "run second#again")
 }
 
 func TestAStuckQueryKeepsItsCPUUntilItHasHadAChanceToStop(t *testing.T) {
@@ -312,6 +314,7 @@ func TestAnyOrderOfEventsEndsEveryQueryAndTheEngine(t *testing.T) {
 			"finish": onEngine(func(*job) bool { return true }, func(id op.ID) { d.say(id, rows) }),
 			"ask":    onEngine(isWorking, func(id op.ID) { d.say(id, task.CommitAsked{}) }),
 			"stick":  onEngine(isWorking, d.stick),
+			"starve": onEngine(isWorking, d.outlastGrace),
 			"late":   onEngine((*job).isCommitting, func(id op.ID) { d.step(CommitLate{id}) }),
 			"crash":  onEngine(isWorking, func(op.ID) { d.crash() }),
 			"swell":  onEngine(isWorking, func(op.ID) { d.size.Memory += ceiling + 1 }),
@@ -324,13 +327,14 @@ func TestAnyOrderOfEventsEndsEveryQueryAndTheEngine(t *testing.T) {
 			},
 		})
 
-		// Every query that is not stuck now ends as soon as it runs.
+		// Every query that is not defiant now ends as soon as it runs.
+		mayEnd := func(j *job) bool { return !j.isDefiant() }
 		for round := 0; len(d.submitted) > 0; round++ {
 			d.pass(time.Second)
 			if round > 100 {
 				t.Fatalf("never ended: %s", slices.Sorted(maps.Keys(d.submitted)))
 			}
-			for j := first(d.running, (*job).isHealthy); j != nil && !d.frozen; j = first(d.running, (*job).isHealthy) {
+			for j := first(d.running, mayEnd); j != nil && !d.frozen; j = first(d.running, mayEnd) {
 				d.say(j.ID, rows)
 			}
 		}
