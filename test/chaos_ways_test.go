@@ -50,10 +50,7 @@ func (m *team) viaHTTP(user string) dialer {
 	token := m.token(user, "writer")
 	return func() connection {
 		bridge := drive.NewBridge(m.url+"/mcp", token)
-		return connection{Client: bridge.Client, rest: bridge.Rest, unordered: true, hangUp: func() {
-			bridge.End()
-			bridge.Close()
-		}}
+		return connection{Client: bridge.Client, rest: bridge.Rest, unordered: true, hangUp: bridge.Leave}
 	}
 }
 

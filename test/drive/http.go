@@ -96,6 +96,14 @@ func (b *Bridge) End() {
 	}
 }
 
+// Leave ends the session and drops every connection. It stops listening first, since a request that the
+// session's end overtakes is rightly refused.
+func (b *Bridge) Leave() {
+	_ = b.out.Close()
+	b.End()
+	b.Close()
+}
+
 // Rest closes the idle connections.
 func (b *Bridge) Rest() { b.http.CloseIdleConnections() }
 
